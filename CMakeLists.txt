@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.22)
+project(allot VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+option(ALLOT_TESTS "Build the tests and benchmarks" OFF)
+option(ALLOT_WERROR "Treat compiler warnings as errors" OFF)
+option(ALLOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# A fused multiply-add rounds differently, and a replay should give one journal on every machine.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
+                    -ffp-contract=off)
+if(ALLOT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(ALLOT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# allot starts for every command and every job, so it links statically wherever it can.
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_library(YAML_CPP libyaml-cpp.a REQUIRED)
+find_library(CSV libcsv.a REQUIRED)
+find_library(SQLITE libsqlite3.a REQUIRED)
+find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
+find_path(MICROHTTPD_INCLUDE microhttpd.h REQUIRED)
+
+add_subdirectory(src)
+
+# For scripts/test-gpu, which runs where the other tests' tools may be absent.
+add_executable(cuda-probe tests/gpu/cuda_probe.cpp)
+target_link_libraries(cuda-probe PRIVATE allot_os)
+target_link_options(cuda-probe PRIVATE -static-libstdc++ -static-libgcc)
+
+if(ALLOT_TESTS)
+  add_subdirectory(bench)
+  add_subdirectory(tests)
+endif()

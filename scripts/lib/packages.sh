@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Installs Debian or Ubuntu packages. Sourced by the scripts beside this folder.
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# install_missing PACKAGE...
+install_missing() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt-get. Assuming that it has the equivalents of: $*" >&2
+    return
+  fi
+  local missing=() package
+  for package in "$@"; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing: ${missing[*]}" >&2
+  as_root apt-get update -qq &&
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_packages() {
+  install_missing g++ cmake ninja-build ccache libcli11-dev libcsv-dev libfmt-dev libmicrohttpd-dev \
+    libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev
+}

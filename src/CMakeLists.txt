@@ -1,0 +1,23 @@
+# Each folder is a library of all its sources, and may use only the libraries listed after it.
+function(allot_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(allot_${folder} STATIC ${sources})
+  target_include_directories(allot_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(allot_${folder} PUBLIC ${ARGN})
+endfunction()
+
+allot_library(core)
+allot_library(os ${CMAKE_DL_LIBS})
+allot_library(spec allot_core allot_os fmt::fmt-header-only nlohmann_json::nlohmann_json ${YAML_CPP} ${CSV})
+allot_library(journal allot_spec ${SQLITE})
+allot_library(sim allot_journal)
+allot_library(host allot_journal)
+allot_library(api allot_host)
+target_compile_definitions(allot_api PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(allot ${cli_sources})
+target_link_libraries(allot PRIVATE allot_api allot_sim)
+if(NOT ALLOT_SANITIZE)
+  target_link_options(allot PRIVATE -static-libstdc++ -static-libgcc)
+endif()

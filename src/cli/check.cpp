@@ -1,0 +1,102 @@
+#include <nlohmann/json.hpp>
+
+#include "api/views.hpp"
+#include "cli/connect.hpp"
+#include "cli/output.hpp"
+#include "host/machine.hpp"
+#include "spec/text.hpp"
+#include "spec/yaml.hpp"
+
+namespace allot {
+namespace {
+
+class Findings {
+ public:
+  void add(const char* check, const char* status, const std::string& detail) {
+    list_.push_back({{"check", check}, {"status", status}, {"detail", detail}});
+  }
+  bool any_failed() const {
+    return std::ranges::any_of(list_,
+                               [](const Json& finding) { return finding["status"] == "fail"; });
+  }
+  const Json& list() const { return list_; }
+
+ private:
+  Json list_ = Json::array();
+};
+
+void check_gpus(const Json& gpus, const Json& driver, Findings& findings) {
+  std::map<std::string, int> usable;
+  for (const Json& gpu : gpus) {
+    if (gpu.at("reason").is_null()) {
+      ++usable[gpu.at("model")];
+    } else {
+      findings.add("gpus", "warn",
+                   "GPU " + cell(gpu["index"]) + " is unavailable: " + cell(gpu["reason"]));
+    }
+  }
+  std::vector<std::string> parts;
+  parts.reserve(usable.size());
+  for (const auto& [model, count] : usable) parts.push_back(std::to_string(count) + " x " + model);
+  if (usable.empty()) {
+    findings.add("gpus", "fail", "no GPU can be given out");
+  } else if (gpus.at(0).at("pretend")) {
+    findings.add("gpus", "warn", join(parts, ", ") + ", all pretend");
+  } else {
+    findings.add("gpus", "ok", join(parts, ", ") + ", driver " + cell(driver));
+  }
+}
+
+void check_without_server(Findings& findings) {
+  try {
+    const Inventory inventory = discover_gpus();
+    check_gpus(gpus_view(inventory, nullptr), inventory.driver, findings);
+  } catch (const std::runtime_error& error) {
+    findings.add("gpus", "fail", error.what());
+  }
+}
+
+int check(const Arguments& arguments) {
+  Findings findings;
+  if (const std::optional<Value> file = arguments.value("config")) {
+    const Value document = read_yaml(file->text);
+    read_config(document, Driver::server);
+    read_machine_labels(document, machine_name());
+    findings.add("config", "ok", file->text + " is valid");
+  }
+  const Client client = connect(arguments);
+  try {
+    const Json server = client.get("/v1/server");
+    findings.add("server", "ok",
+                 "allot " + cell(server["version"]) + " at " + client.socket() + ", state in " +
+                     cell(server["state_folder"]));
+    check_gpus(client.get("/v1/gpus"), server["driver"], findings);
+  } catch (const ServerDown& error) {
+    findings.add("server", "warn", error.what());
+    check_without_server(findings);
+  }
+  findings.add("isolation", "warn",
+               "jobs are told their GPUs by CUDA_VISIBLE_DEVICES; nothing holds them to those, or "
+               "to a share, cpus, memory or disk");
+
+  if (arguments.has("json")) {
+    print_json(findings.list());
+  } else {
+    Rows rows;
+    for (const Json& finding : findings.list())
+      rows.push_back({finding["status"], finding["check"], finding["detail"]});
+    print_table(rows);
+  }
+  return findings.any_failed() ? 1 : 0;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {.name = "check",
+          .help = "Check this machine's driver, GPUs and server",
+          .run = check,
+          .flags = {{"--config", "FILE", "Check a configuration too"}, json_flag(), socket_flag()}};
+}
+
+}  // namespace allot

@@ -1,0 +1,154 @@
+#include "cli/command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "spec/text.hpp"
+
+namespace allot {
+namespace {
+
+using Words = std::vector<std::string>;
+
+[[noreturn]] void refuse(const char* what, const std::string& typed, Words known,
+                         const Words& planned) {
+  if (std::ranges::count(planned, typed) > 0)
+    throw InputError(typed + " is not supported by this version of allot");
+  known.insert(known.end(), planned.begin(), planned.end());
+  throw InputError(std::string("unknown ") + what + " " + in_quotes(typed) + "; did you mean " +
+                   nearest(typed, known) + "?");
+}
+
+const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
+  const auto found = std::ranges::find(commands, name, &Command::name);
+  if (found != commands.end()) return *found;
+  Words known;
+  for (const Command& command : commands) {
+    if (!command.help.empty()) known.push_back(command.name);
+  }
+  refuse("command", name, known,
+         split("update exec queues dashboard backup drain resume withdraw reserve token reload "
+               "report import eval",
+               " "));
+}
+
+void print_overview(const std::vector<Command>& commands, std::FILE* to) {
+  std::fputs("allot shares GPUs between jobs.\n\nUsage: allot COMMAND [FLAGS]\n\n", to);
+  for (const Command& command : commands) {
+    if (!command.help.empty())
+      std::fprintf(to, "  %-8s%s\n", command.name.c_str(), command.help.c_str());
+  }
+  std::fputs("\nFor a command's flags: allot COMMAND --help\n", to);
+}
+
+void declare(CLI::App& app, const Command& command) {
+  app.allow_extras();
+  for (const Flag& flag : command.flags) {
+    if (flag.type.empty()) {
+      app.add_flag(flag.name)->description(flag.help)->disable_flag_override();
+    } else {
+      app.add_option(flag.name)
+          ->description(flag.help)
+          ->type_name(flag.type)
+          ->take_all()
+          ->allow_extra_args(false);
+    }
+  }
+}
+
+std::string usage_of(const CLI::App& app, const Command& command) {
+  std::string help = app.help();
+  std::string operands = command.operands.name + (command.operands.most > 1 ? "..." : "");
+  if (command.takes_command) operands += operands.empty() ? "-- COMMAND" : " | -- COMMAND";
+  constexpr std::string_view options = "[OPTIONS]";
+  if (!operands.empty()) help.insert(help.find(options) + options.size(), " " + operands);
+  if (!command.operands.help.empty())
+    help += command.operands.name + ": " + command.operands.help + "\n";
+  return help;
+}
+
+void read_flags(const CLI::App& app, const Command& command, Arguments& arguments) {
+  for (const Flag& flag : command.flags) {
+    std::string name = flag.name.substr(flag.name.find("--"));
+    const Words& given = app.get_option(name)->results();
+    if (given.empty()) continue;
+    if (given.size() > 1 && !flag.repeatable && !flag.type.empty())
+      throw InputError(name + " is given twice");
+    std::ranges::replace(name, '-', '_');
+    arguments.flags[name.substr(2)] = given;
+  }
+}
+
+void read_operands(const CLI::App& app, const Command& command, Arguments& arguments) {
+  const Operands& wanted = command.operands;
+  for (const std::string& word : app.remaining()) {
+    if (word.size() > 1 && word.starts_with('-')) {
+      Words known{"--help"};
+      for (const Flag& flag : command.flags)
+        known.push_back(flag.name.substr(flag.name.find("--")));
+      refuse("flag", word.substr(0, word.find('=')), known, command.planned_flags);
+    }
+    if (arguments.operands.size() == wanted.most) {
+      throw InputError("unexpected " + in_quotes(word) +
+                       (command.takes_command ? "; put -- before the command" : ""));
+    }
+    arguments.operands.push_back(word);
+  }
+  if (arguments.operands.size() < wanted.least)
+    throw InputError("allot " + command.name + " needs " + wanted.name);
+}
+
+}  // namespace
+
+std::optional<Value> Arguments::value(const std::string& key) const {
+  if (!has(key)) return std::nullopt;
+  return Value::of_flag(key, flags.at(key).back());
+}
+
+Words Arguments::all(const std::string& key) const { return has(key) ? flags.at(key) : Words(); }
+
+std::string flag_for(std::string key) {
+  std::ranges::replace(key, '_', '-');
+  return "--" + key;
+}
+
+Invocation parse_command_line(const std::vector<Command>& commands, Words words) {
+  // `allot --socket PATH ps` is `allot ps --socket PATH`.
+  if (words.size() > 2 && words[0] == "--socket")
+    std::rotate(words.begin(), words.begin() + 2, words.begin() + 3);
+  if (words.size() > 1 && words[0].starts_with("--socket=")) std::swap(words[0], words[1]);
+  if (words.size() > 1 && words[0] == "help") words = {words[1], "--help"};
+  if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    print_overview(commands, words.empty() ? stderr : stdout);
+    if (words.empty()) throw InputError("no command was given");
+    return {};
+  }
+  if (words[0] == "--version") {
+    std::puts("allot " ALLOT_VERSION);
+    return {};
+  }
+  Invocation invocation{&find_command(commands, words[0])};
+  const Command& command = *invocation.command;
+  // CLI11 alters what follows `--`, so it never sees that.
+  const auto dashes = std::ranges::find(words, "--");
+  if (dashes != words.end()) {
+    if (!command.takes_command)
+      throw InputError("allot " + command.name + " takes no command after --");
+    invocation.arguments.command.emplace(dashes + 1, words.end());
+  }
+  CLI::App app(command.help, "allot " + command.name);
+  declare(app, command);
+  try {
+    app.parse(Words(std::make_reverse_iterator(dashes), words.rend() - 1));
+  } catch (const CLI::CallForHelp&) {
+    std::fputs(usage_of(app, command).c_str(), stdout);
+    return {};
+  } catch (const CLI::ParseError& error) {
+    throw InputError(error.what());
+  }
+  read_operands(app, command, invocation.arguments);
+  read_flags(app, command, invocation.arguments);
+  return invocation;
+}
+
+}  // namespace allot

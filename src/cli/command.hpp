@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "spec/value.hpp"
+
+namespace allot {
+
+struct Flag {
+  std::string name;  // "--time-limit", or "-f,--follow"
+  std::string type;  // of its value; empty if it takes none
+  std::string help;
+  bool repeatable = false;
+};
+
+// What was typed. Flags are found by their keys: "time_limit".
+struct Arguments {
+  std::map<std::string, std::vector<std::string>> flags;
+  std::vector<std::string> operands;
+  std::optional<std::vector<std::string>> command;  // after `--`
+
+  bool has(const std::string& key) const { return flags.contains(key); }
+  std::optional<Value> value(const std::string& key) const;
+  std::vector<std::string> all(const std::string& key) const;
+};
+
+struct Operands {
+  std::string name;
+  std::size_t least = 0;
+  std::size_t most = 0;
+  std::string help;
+};
+
+struct Command {
+  std::string name;
+  std::string help;  // empty hides it
+  int (*run)(const Arguments&);
+  std::vector<Flag> flags;
+  Operands operands;
+  bool takes_command = false;
+  // Flags of allot's interface whose features this version lacks. They are refused by name.
+  std::vector<std::string> planned_flags;
+  int failure_status = 1;
+};
+
+// One file each.
+Command serve_command();
+Command run_command();
+Command submit_command();
+Command ps_command();
+Command show_command();
+Command why_command();
+Command logs_command();
+Command wait_command();
+Command cancel_command();
+Command gpus_command();
+Command events_command();
+Command check_command();
+Command sim_command();
+Command keys_command();
+Command shepherd_command();
+
+struct Invocation {
+  const Command* command = nullptr;  // null if help or the version was asked for, and printed
+  Arguments arguments;
+};
+
+// Throws InputError, and suggests the nearest name.
+Invocation parse_command_line(const std::vector<Command>& commands, std::vector<std::string> words);
+
+// "--time-limit" from "time_limit".
+std::string flag_for(std::string key);
+
+}  // namespace allot

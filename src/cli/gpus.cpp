@@ -1,0 +1,53 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/connect.hpp"
+#include "cli/output.hpp"
+#include "spec/text.hpp"
+#include "spec/units.hpp"
+
+namespace allot {
+namespace {
+
+std::string holders_of(const Json& gpu) {
+  std::vector<std::string> jobs;
+  for (const Json& job : gpu.at("jobs")) {
+    jobs.push_back(cell(job["id"]) + " " + cell(job["name"]) +
+                   (job["share"] == 1 ? "" : " (" + cell(job["share"]) + ")"));
+  }
+  return jobs.empty() ? "-" : join(jobs, ", ");
+}
+
+int gpus(const Arguments& arguments) {
+  const Json list = connect(arguments).get("/v1/gpus");
+  if (arguments.has("json")) {
+    print_json(list);
+    return 0;
+  }
+  Rows rows{{"GPU", "MODEL", "MEMORY", "STATE", "FREE", "JOBS"}};
+  for (const Json& gpu : list) {
+    const Json& memory = gpu.at("memory_mib");
+    rows.push_back({cell(gpu["index"]), cell(gpu["model"]),
+                    memory.is_null() ? "-" : approximate_size({memory}), cell(gpu["state"]),
+                    cell(gpu["free"]), holders_of(gpu)});
+    for (const Json& slice : gpu.at("mig_slices"))
+      rows.push_back({"", "  MIG " + cell(slice["profile"])});
+  }
+  print_table(rows);
+  for (const Json& gpu : list) {
+    if (!gpu.at("reason").is_null())
+      print_line("GPU " + cell(gpu["index"]) + " is unavailable: " + cell(gpu["reason"]));
+  }
+  print_pretend_note(list.at(0));
+  return 0;
+}
+
+}  // namespace
+
+Command gpus_command() {
+  return {.name = "gpus",
+          .help = "List the GPUs and who holds them",
+          .run = gpus,
+          .flags = {json_flag(), socket_flag()}};
+}
+
+}  // namespace allot

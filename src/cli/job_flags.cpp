@@ -1,0 +1,63 @@
+#include "cli/job_flags.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "cli/connect.hpp"
+#include "spec/job.hpp"
+
+namespace allot {
+namespace {
+
+Value list_of(const std::string& key, const std::vector<std::string>& words) {
+  Value list{.kind = Value::Kind::list, .key = key, .origin = {.flag = true}};
+  for (const std::string& word : words) list.items.push_back(Value::of_flag(key, word));
+  return list;
+}
+
+}  // namespace
+
+Command with_job_flags(Command command) {
+  for (const JobKey& key : job_keys()) {
+    if (key.simulator_only || std::string_view(key.name) == "command") continue;
+    command.flags.push_back({flag_for(key.name), key.type,
+                             std::string(key.help) + " (default: " + key.default_value + ")",
+                             key.form == JobKey::Form::list});
+  }
+  for (const std::string& key : planned_job_keys()) command.planned_flags.push_back(flag_for(key));
+  command.flags.push_back(socket_flag());
+  command.takes_command = true;
+  return command;
+}
+
+Value job_from_flags(const Arguments& arguments) {
+  Value job{.kind = Value::Kind::map};
+  for (const auto& [name, given] : arguments.flags) {
+    const JobKey* key = find_job_key(name);
+    if (key == nullptr) continue;
+    job.items.push_back(key->form == JobKey::Form::list ? list_of(name, given)
+                                                        : Value::of_flag(name, given[0]));
+  }
+  if (arguments.command) {
+    if (arguments.command->empty() || arguments.command->front().empty())
+      throw InputError("give a command after --");
+    job.items.push_back(list_of("command", *arguments.command));
+  }
+  read_job(job, {}, Driver::server);
+  return job;
+}
+
+Json this_submitter() {
+  std::vector<std::string> environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
+  const mode_t mask = umask(0);
+  umask(mask);
+  return {{"environment", bytes_to_json(environment)},
+          {"folder", bytes_to_json(std::filesystem::current_path().string())},
+          {"umask", mask}};
+}
+
+}  // namespace allot

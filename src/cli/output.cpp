@@ -1,0 +1,89 @@
+#include "cli/output.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "spec/text.hpp"
+#include "spec/units.hpp"
+
+namespace allot {
+namespace {
+
+std::size_t width_of(const std::string& text) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
+}
+
+}  // namespace
+
+void print_line(const std::string& line) { std::puts(printable(line).c_str()); }
+
+void note(const std::string& message) {
+  std::fprintf(stderr, "allot: %s\n", printable(message).c_str());
+}
+
+void print_table(const Rows& rows) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], width_of(printable(row[column])));
+    }
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const std::string text = printable(row[column]);
+      line += text + std::string(widths[column] - width_of(text) + 2, ' ');
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    std::puts(line.c_str());
+  }
+}
+
+Flag json_flag() { return {"--json", "", "Print JSON"}; }
+
+void print_json(const Json& json) { std::puts(dump(json, 2).c_str()); }
+
+void print_pretend_note(const Json& view) {
+  if (view.value("pretend", false))
+    print_line("(pretend GPUs: the jobs are real, the GPUs are not)");
+}
+
+std::string state_sentence(const Json& job, const Json& reason) {
+  const std::string state = job.at("state");
+  const bool happened = state == "succeeded" || state == "failed";
+  return "job " + cell(job.at("id")) + " (" + cell(job.at("name")) + ") " +
+         (happened ? "" : "is ") + state + ": " + cell(reason);
+}
+
+std::string cell(const Json& value) {
+  if (value.is_null()) return "-";
+  if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
+  if (value.is_number()) return value.dump();
+  const Value read = to_value(value);
+  if (read.kind == Value::Kind::text) return read.text;
+  std::vector<std::string> parts;
+  for (const auto& [key, item] : value.items())
+    parts.push_back((value.is_object() ? key + "=" : "") + cell(item));
+  return join(parts, ",");
+}
+
+std::string gpus_cell(const Json& replicas) {
+  std::vector<std::string> parts;
+  for (const Json& replica : replicas) {
+    if (replica.at("gpus").empty()) continue;
+    parts.push_back(cell(replica["gpus"]) +
+                    (replica.contains("share") ? " (" + cell(replica["share"]) + ")" : ""));
+  }
+  return parts.empty() ? "-" : join(parts, " + ");
+}
+
+std::string duration_cell(const Json& seconds) {
+  return seconds.is_null() ? "-"
+                           : format_duration(Millis{1000} * std::llround(seconds.get<double>()));
+}
+
+}  // namespace allot

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "spec/json.hpp"
+
+namespace allot {
+
+// These escape control characters, so that a job's name cannot drive the terminal.
+void print_line(const std::string& line);
+// "allot: ...", on standard error.
+void note(const std::string& message);
+// Aligned columns. The first row is the header, if there is one.
+using Rows = std::vector<std::vector<std::string>>;
+void print_table(const Rows& rows);
+
+Flag json_flag();
+void print_json(const Json& json);
+// Says so, under a view, if its GPUs are pretend.
+void print_pretend_note(const Json& view);
+
+// "job 12 (train) is waiting: `reason`"
+std::string state_sentence(const Json& job, const Json& reason);
+// A field as a table shows it: null is "-", and lists are joined.
+std::string cell(const Json& value);
+// "0,1", or "3 (0.25)" for a share, from a list of replicas.
+std::string gpus_cell(const Json& replicas);
+// Whole seconds, as "1h30m".
+std::string duration_cell(const Json& seconds);
+
+}  // namespace allot

@@ -1,0 +1,108 @@
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "api/http_server.hpp"
+#include "api/routes.hpp"
+#include "cli/connect.hpp"
+#include "cli/output.hpp"
+#include "host/host.hpp"
+#include "host/machine.hpp"
+#include "os/files.hpp"
+#include "spec/explain.hpp"
+#include "spec/yaml.hpp"
+
+namespace allot {
+namespace {
+
+void prepare_process() {
+  umask(077);  // the journal holds jobs' environments
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGCHLD, SIG_IGN);  // shepherds report through their folders, so none is waited for
+  // Each running job and each waiting client takes a few descriptors.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+void announce(const Host& host, const std::string& socket) {
+  const Inventory& inventory = host.inventory();
+  note(describe_hardware(host.cluster()) + (inventory.pretend ? ". The GPUs are pretend" : ""));
+  for (std::size_t index = 0; index < inventory.gpus.size(); ++index) {
+    const std::string& cause = inventory.gpus[index].unavailable;
+    if (!cause.empty()) note("GPU " + std::to_string(index) + " is unavailable: " + cause);
+  }
+  note("serving " + host.user() + " at " + socket + ", with state in " + host.folder().path());
+}
+
+void serve_until_signalled(EventLoop& loop, Host& host, HttpServer& http, const Fd& signals) {
+  bool serving = true;
+  const EventLoop::Watch watch(loop, signals.get(), EPOLLIN, [&] { serving = false; });
+  const auto handler = [&](const Request& request) { return route(host, request); };
+  while (true) {
+    http.answer_new(handler);
+    if (host.settle()) http.answer_open(handler);
+    http.send();
+    if (!serving) return;
+    const auto host_ms = host.idle_ms();
+    const auto http_ms = http.idle_ms();
+    // An empty optional is the lesser, but means no limit.
+    loop.wait(host_ms && http_ms ? std::min(host_ms, http_ms) : std::max(host_ms, http_ms));
+  }
+}
+
+int serve(const Arguments& arguments) {
+  const std::optional<Value> file = arguments.value("config");
+  const Value document = file ? read_yaml(file->text) : Value{};
+  Config config = read_config(document, Driver::server);
+  Labels labels = read_machine_labels(document, machine_name());
+  const std::optional<Value> state = arguments.value("state");
+  if (state && state->text.empty()) state->fail("is not a path");
+  const std::string socket = std::filesystem::absolute(own_socket(arguments));
+  const std::optional<Value> pretend = arguments.value("pretend");
+  // Blocked before NVML can start a thread that would take them.
+  const Fd signals = signal_fd({SIGINT, SIGTERM});
+  Inventory inventory = pretend ? pretend_gpus(*pretend) : discover_gpus();
+
+  prepare_process();
+  const StateFolder folder(state ? state->text : default_state_folder());
+  make_private_folder(std::filesystem::path(socket).parent_path());
+  EventLoop loop;
+  HttpServer http(loop, listen_at(socket));
+  Host host(loop, folder, std::move(inventory), std::move(config), std::move(labels));
+  announce(host, socket);
+  try {
+    serve_until_signalled(loop, host, http, signals);
+  } catch (const std::exception& error) {
+    // Memory may now be ahead of the journal. Jobs run on, and the next server starts from the
+    // journal.
+    http.fail_all(error_response(503, std::string("the server is stopping: ") + error.what()));
+    throw;
+  }
+  unlink(socket.c_str());
+  note("stopped; running jobs go on, and the next server takes them over");
+  return 0;
+}
+
+}  // namespace
+
+Command serve_command() {
+  return {.name = "serve",
+          .help = "Schedule this machine's GPUs",
+          .run = serve,
+          .flags = {{"--config", "FILE", "A configuration; none is needed"},
+                    {"--state", "FOLDER",
+                     "Where the journal and logs are kept (default: ~/.local/state/allot)"},
+                    {"--socket", "PATH",
+                     "Where to listen (default: ALLOT_SOCKET, or ~/.local/state/allot/allot.sock)"},
+                    {"--pretend", "GPUS",
+                     "Declare GPUs that are not there, such as 8xH100, to try allot out"}},
+          .planned_flags = {"--listen", "--kubernetes", "--kubeconfig", "--shadow"}};
+}
+
+}  // namespace allot

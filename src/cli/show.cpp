@@ -1,0 +1,53 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/connect.hpp"
+#include "cli/output.hpp"
+#include "spec/text.hpp"
+
+namespace allot {
+namespace {
+
+// As it would be typed in a shell.
+std::string command_line(const Json& command) {
+  std::vector<std::string> words = byte_list_from_json(command);
+  for (std::string& word : words) {
+    if (!word.empty() && word.find_first_of(" \t\n'\"\\$`*?[]{}()<>|&;#~!") == std::string::npos)
+      continue;
+    std::string quoted = "'";
+    for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    word = quoted + "'";
+  }
+  return join(words, " ");
+}
+
+int show(const Arguments& arguments) {
+  const Json job = connect(arguments).get(job_path(arguments.operands[0]));
+  if (arguments.has("json")) {
+    print_json(job);
+    return 0;
+  }
+  Rows rows;
+  for (const auto& [key, value] : job.items()) {
+    if (value.empty() || value == false || key == "pretend") continue;
+    if (key == "command") {
+      rows.push_back({key, command_line(value)});
+    } else {
+      rows.push_back({key, key == "placement" ? gpus_cell(value) : cell(value)});
+    }
+  }
+  print_table(rows);
+  print_pretend_note(job);
+  return 0;
+}
+
+}  // namespace
+
+Command show_command() {
+  return {.name = "show",
+          .help = "Show all about a job",
+          .run = show,
+          .flags = {json_flag(), socket_flag()},
+          .operands = {"ID", 1, 1}};
+}
+
+}  // namespace allot

@@ -1,0 +1,150 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "cli/output.hpp"
+#include "cli/progress_bar.hpp"
+#include "sim/fill.hpp"
+#include "sim/summary.hpp"
+#include "spec/text.hpp"
+#include "spec/units.hpp"
+#include "spec/yaml.hpp"
+
+namespace allot {
+namespace {
+
+Scenario load(const Arguments& arguments) {
+  if (arguments.operands.empty() && !arguments.has("nodes"))
+    throw InputError("allot sim needs SCENARIO, or --nodes");
+  const Value document = arguments.operands.empty() ? Value{} : read_yaml(arguments.operands[0]);
+  Scenario scenario = read_scenario(document, arguments.all("nodes"), arguments.all("jobs"));
+  const std::optional<Value> seed = arguments.value("seed");
+  if (std::optional<Value> load = arguments.value("fill")) {
+    if (load->text.ends_with('%')) load->text.pop_back();
+    fill(scenario, read_integer(*load, 1, 10'000),
+         static_cast<std::uint64_t>(seed ? read_integer(*seed, 0, UINT32_MAX) : 1));
+  } else if (seed) {
+    seed->fail("has no effect without --fill: a replay draws nothing at random");
+  }
+  return scenario;
+}
+
+std::ofstream open_journal(const Arguments& arguments, const Value& path) {
+  for (const auto& inputs : {arguments.operands, arguments.all("nodes"), arguments.all("jobs")}) {
+    for (const std::string& input : inputs) {
+      std::error_code absent;
+      if (std::filesystem::equivalent(input, path.text, absent))
+        path.fail("is an input, and would be overwritten");
+    }
+  }
+  std::ofstream file(path.text == "-" ? "/dev/stdout" : path.text,
+                     path.text == "-" ? std::ios::app : std::ios::trunc);
+  if (!file) path.fail(std::string("cannot be written: ") + std::strerror(errno));
+  return file;
+}
+
+// "3 succeeded, 1 waiting", without the zeros.
+std::string counts_of(const Json& jobs) {
+  std::vector<std::string> parts;
+  for (const auto& [state, count] : jobs.items()) {
+    if (state != "total" && count != 0) parts.push_back(cell(count) + " " + state);
+  }
+  return cell(jobs["total"]) + (parts.empty() ? "" : ": " + join(parts, ", "));
+}
+
+// "80.0% busy, 20.0% stranded by cpus"
+std::string shares_of(const Json& summary) {
+  const double all = summary["until"].get<double>() * summary["gpus"]["total"].get<double>();
+  std::vector<std::string> parts;
+  const auto add = [&](const std::string& name, const Json& seconds) {
+    if (seconds.is_number() && seconds > 0)
+      parts.push_back(fmt::format("{:.1f}% {}", 100 * seconds.get<double>() / all, name));
+  };
+  for (const auto& [name, seconds] : summary["gpu_seconds"].items()) add(name, seconds);
+  for (const auto& [cause, seconds] : summary["gpu_seconds"]["stranded"].items())
+    add("stranded by " + cause, seconds);
+  return parts.empty() ? "-" : join(parts, ", ");
+}
+
+void print_summary(const Json& summary) {
+  const Json& gpus = summary["gpus"];
+  const auto of_all = [&](const Json& some) {
+    return fmt::format("{} ({:.2f}%)", cell(some),
+                       100 * some.get<double>() / std::max(gpus["total"].get<double>(), 1.0));
+  };
+  Rows rows{{"Replayed", fmt::format("{} on {} with {}, policy {}", duration_cell(summary["until"]),
+                                     count_of(summary["nodes"], "node"),
+                                     count_of(gpus["total"], "GPU"), cell(summary["policy"]))},
+            {"Jobs", counts_of(summary["jobs"])},
+            {"GPUs allocated",
+             of_all(gpus["peak"]) + " at the peak, " + of_all(gpus["allocated"]) + " at the end"},
+            {"GPU time", shares_of(summary)}};
+  if (const Json& waits = summary["wait_seconds"]; !waits.is_null()) {
+    rows.push_back(
+        {"Wait to start", fmt::format("mean {}, median {}, 99th percentile {}, longest {}",
+                                      duration_cell(waits["mean"]), duration_cell(waits["p50"]),
+                                      duration_cell(waits["p99"]), duration_cell(waits["max"]))});
+  }
+  if (const std::size_t total = summary["expect"]["total"]; total > 0) {
+    rows.push_back({"Expectations",
+                    fmt::format("{} of {} met", total - summary["expect"]["unmet"].size(), total)});
+  }
+  print_table(rows);
+}
+
+int sim(const Arguments& arguments) {
+  ReplayOptions options;
+  if (const std::optional<Value> policy = arguments.value("policy"))
+    options.policy = read_policy_name(*policy);
+  const std::optional<Value> events = arguments.value("events");
+  const bool events_on_stdout = events && events->text == "-";
+  if (events_on_stdout && arguments.has("json"))
+    events->fail("and --json would both write to standard output");
+  const Scenario scenario = load(arguments);
+
+  std::ofstream journal;
+  if (events) {
+    journal = open_journal(arguments, *events);
+    options.on_event = [&](const Json& event) { journal << dump(event) << '\n'; };
+  }
+  std::optional<ProgressBar> bar(std::in_place);
+  if (!events_on_stdout)
+    options.on_progress = [&](std::size_t done, std::size_t total) { bar->show(done, total); };
+  const Json summary = summarise(scenario, replay(scenario, options), options.policy);
+  bar.reset();
+  if (events && !journal.flush()) throw_errno("cannot write " + events->text);
+
+  if (arguments.has("json")) {
+    print_json(summary);
+  } else if (!events_on_stdout) {
+    print_summary(summary);
+  }
+  for (const Json& unmet : summary["expect"]["unmet"]) note(unmet);
+  return summary["expect"]["unmet"].empty() ? 0 : 1;
+}
+
+}  // namespace
+
+Command sim_command() {
+  return {
+      .name = "sim",
+      .help = "Replay a scenario or a trace through the scheduler",
+      .run = sim,
+      .flags =
+          {{"--jobs", "CSV", "Add jobs: a CSV of job keys, an openb pod list or the philly trace",
+            true},
+           {"--nodes", "CSV", "Add nodes: a CSV of node keys, or openb's node list", true},
+           {"--policy", "NAME",
+            "How to place: allot, or a baseline, best-fit or fgd (default: allot)"},
+           {"--events", "FILE", "Write the journal there as JSON Lines; - is standard output"},
+           {"--fill", "PERCENT",
+            "The packing experiment: redraw the jobs until they ask for this much of the GPUs"},
+           {"--seed", "NUMBER", "For --fill (default: 1)"},
+           json_flag()},
+      .operands = {"SCENARIO", 0, 1, "a YAML or JSON file of nodes, jobs, events and expectations"},
+      .planned_flags = {"--html", "--why"}};
+}
+
+}  // namespace allot

@@ -1,0 +1,30 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/connect.hpp"
+#include "cli/output.hpp"
+
+namespace allot {
+namespace {
+
+int why(const Arguments& arguments) {
+  const Json answer = connect(arguments).get(job_path(arguments.operands[0]) + "/why");
+  if (arguments.has("json")) {
+    print_json(answer);
+    return 0;
+  }
+  print_line(state_sentence(answer, answer.at("reason")));
+  print_pretend_note(answer);
+  return 0;
+}
+
+}  // namespace
+
+Command why_command() {
+  return {.name = "why",
+          .help = "Say why a job waits, or how it ended",
+          .run = why,
+          .flags = {json_flag(), socket_flag()},
+          .operands = {"ID", 1, 1}};
+}
+
+}  // namespace allot

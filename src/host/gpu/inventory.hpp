@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/amounts.hpp"
+#include "spec/value.hpp"
+
+namespace allot {
+
+struct MigSlice {
+  std::string uuid;
+  std::string profile;  // "3g.40gb"
+};
+
+struct GpuDevice {
+  std::string uuid;
+  std::string model;
+  Mib memory;               // zero if unknown
+  std::string unavailable;  // why it is not given out; empty if it is
+  std::vector<MigSlice> slices;
+};
+
+// This machine's GPUs, in the order that nvidia-smi lists them.
+struct Inventory {
+  std::vector<GpuDevice> gpus;
+  std::string driver;
+  bool pretend = false;
+};
+
+// Asks NVML. If there is no driver or no GPU, throws a message that says so and names --pretend.
+Inventory discover_gpus();
+
+// GPUs that are not there, from "8xH100" or "2xA100,1xL40S". The same text gives the same UUIDs.
+Inventory pretend_gpus(const Value& description);
+
+}  // namespace allot

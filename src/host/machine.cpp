@@ -1,0 +1,51 @@
+#include "host/machine.hpp"
+
+#include <sched.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+#include "os/fd.hpp"
+
+namespace allot {
+namespace {
+
+utsname system_names() {
+  utsname names{};
+  uname(&names);
+  return names;
+}
+
+// Named as Kubernetes names it, so that one selector works on both.
+std::string architecture() {
+  std::string machine = system_names().machine;
+  if (machine == "x86_64") return "amd64";
+  return machine == "aarch64" ? "arm64" : machine;
+}
+
+Millicores usable_cpus() {
+  std::array<cpu_set_t, 8> cpus{};
+  if (sched_getaffinity(0, sizeof cpus, cpus.data()) != 0) throw_errno("sched_getaffinity");
+  return Millicores{1000} * CPU_COUNT_S(sizeof cpus, cpus.data());
+}
+
+}  // namespace
+
+std::string machine_name() { return system_names().nodename; }
+
+Cluster describe_machine(const Inventory& inventory, Labels labels, const std::string& scratch) {
+  Cluster cluster;
+  labels.emplace("arch", architecture());
+  const Mib memory{sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20};
+  const Mib disk{static_cast<std::int64_t>(std::filesystem::space(scratch).available >> 20)};
+  Node node{machine_name(), {usable_cpus(), memory, disk}, {}, std::move(labels)};
+  for (const GpuDevice& gpu : inventory.gpus) {
+    node.gpus.push_back({cluster.intern({gpu.model, gpu.memory}), gpu.unavailable.empty()});
+  }
+  cluster.nodes.push_back(std::move(node));
+  return cluster;
+}
+
+}  // namespace allot

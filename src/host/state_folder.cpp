@@ -1,0 +1,41 @@
+#include "host/state_folder.hpp"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "os/files.hpp"
+
+namespace allot {
+
+std::string default_state_folder() {
+  const char* state = std::getenv("XDG_STATE_HOME");
+  if (state && *state == '/') return std::string(state) + "/allot";
+  const char* home = std::getenv("HOME");
+  const passwd* user = home ? nullptr : getpwuid(getuid());
+  if (home == nullptr) home = user ? user->pw_dir : "";
+  return std::string(home) + "/.local/state/allot";
+}
+
+StateFolder::StateFolder(const std::string& path) : path_(std::filesystem::absolute(path)) {
+  make_private_folder(path_);
+  lock_ = Fd(open((path_ + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), path_ + "/lock");
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
+    throw std::runtime_error("another server already uses the state folder " + path_);
+  }
+  make_private_folder(path_ + "/logs");
+  make_private_folder(path_ + "/attempts");
+}
+
+void StateFolder::remove_attempts_except(const std::function<bool(JobId)>& in_use) const {
+  for (const auto& entry : std::filesystem::directory_iterator(path_ + "/attempts")) {
+    const JobId job = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
+    if (job > 0 && !in_use(job)) attempt(job).remove();
+  }
+}
+
+}  // namespace allot

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/placement.hpp"
+#include "host/supervise/attempt.hpp"
+#include "os/fd.hpp"
+
+namespace allot {
+
+// $XDG_STATE_HOME/allot, or ~/.local/state/allot.
+std::string default_state_folder();
+
+// Where a server keeps its journal, logs and attempts. Only one server can have it at a time.
+class StateFolder {
+ public:
+  explicit StateFolder(const std::string& path);
+
+  const std::string& path() const { return path_; }
+  std::string journal() const { return path_ + "/journal.db"; }
+  std::string log(JobId job) const { return path_ + "/logs/" + std::to_string(job) + ".log"; }
+  Attempt attempt(JobId job) const { return Attempt(path_ + "/attempts/" + std::to_string(job)); }
+
+  // Removes what a crash left of attempts whose end is already in the journal.
+  void remove_attempts_except(const std::function<bool(JobId)>& in_use) const;
+
+ private:
+  std::string path_;
+  Fd lock_;
+};
+
+}  // namespace allot

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "host/supervise/launch.hpp"
+#include "os/fd.hpp"
+
+namespace allot {
+
+// The folder through which the server and one attempt's shepherd talk. Either may die at any point.
+//
+//   control      a FIFO. The shepherd holds it open for reading, from before it exists until it
+//                ends, so it is alive exactly while the FIFO has a reader. A byte asks it to stop.
+//   launch.json  what to run
+//   launched     made, durably, before the command starts
+//   exit.json    made, durably, once all the job's processes are gone
+class Attempt {
+ public:
+  explicit Attempt(std::string folder) : folder_(std::move(folder)) {}
+
+  // Starts a shepherd whose output goes to `log`.
+  void start(const Launch& launch, const std::string& log) const;
+  // The writing end of `control`, which polls as an error once the shepherd is gone; none if it is.
+  Fd connect() const;
+
+  bool launched() const;
+  std::optional<Exit> exit() const;
+  void remove() const;
+
+  // The shepherd's side: all that `allot shepherd FOLDER` does.
+  void shepherd() const;
+
+ private:
+  std::string path(const char* name) const { return folder_ + "/" + name; }
+
+  std::string folder_;
+};
+
+}  // namespace allot

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "core/placement.hpp"
+#include "spec/job.hpp"
+#include "spec/json.hpp"
+
+namespace allot {
+
+// The journal's events, as both drivers write them. docs/journal.md describes the format.
+
+// `{"t": 600, "event": "finish", "job": "big"}`, and then the fields of `more`.
+Json make_event(Time t, const char* event, const std::string& job, const Json& more);
+
+// The further fields of a `submit` event. They leave out the command, which may hold secrets.
+Json submit_fields(const JobSpec& job);
+// The `replicas` of a `start` event.
+Json placement_to_json(const Cluster& cluster, const Placement& placement);
+
+// The `reason` of a `reject` event at the end of `max_wait`.
+std::string max_wait_reason(const JobSpec& job, const std::string& refusal);
+
+}  // namespace allot

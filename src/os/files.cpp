@@ -1,0 +1,48 @@
+#include "os/files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "os/fd.hpp"
+
+namespace allot {
+
+std::optional<std::string> try_read_file(const std::string& path) {
+  try {
+    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
+    return read_up_to(file.get(), std::string::npos, path);
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), path);
+  write_all(file.get(), bytes, path);
+}
+
+void write_file_durably(const std::string& folder, const std::string& name,
+                        std::string_view bytes) {
+  const std::string path = folder + "/" + name;
+  write_file(path + ".new", bytes);
+  sync_path(path + ".new");
+  std::filesystem::rename(path + ".new", path);
+  sync_path(folder);
+}
+
+void sync_path(const std::string& path) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
+  if (fsync(file.get()) != 0) throw_errno(path);
+}
+
+void make_private_folder(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::create_directories(path, error)) {
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all, error);
+  }
+  if (error) throw std::system_error(error, "cannot make the folder " + path);
+}
+
+}  // namespace allot

@@ -1,0 +1,112 @@
+#include "os/process.hpp"
+
+#include <poll.h>
+#include <pwd.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
+
+#include "os/files.hpp"
+
+namespace allot {
+namespace {
+
+std::vector<pid_t> all_pids() {
+  std::vector<pid_t> pids;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const auto pid = static_cast<pid_t>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
+    if (pid > 0) pids.push_back(pid);
+  }
+  return pids;
+}
+
+std::optional<std::string> proc_file(pid_t pid, const char* name) {
+  return try_read_file("/proc/" + std::to_string(pid) + "/" + name);
+}
+
+// A field of /proc/PID/stat, numbered as in proc(5). The name in field 2 may hold anything.
+std::optional<std::string> stat_field(pid_t pid, int number) {
+  const std::optional<std::string> stat = proc_file(pid, "stat");
+  if (!stat) return std::nullopt;
+  std::istringstream fields(stat->substr(stat->rfind(')') + 1));
+  std::string field;
+  for (int at = 3; at <= number; ++at) fields >> field;
+  return field;
+}
+
+Fd pidfd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
+
+}  // namespace
+
+std::optional<ProcessId> identify(pid_t pid) {
+  const std::optional<std::string> started = stat_field(pid, 22);
+  if (!started) return std::nullopt;
+  return ProcessId{pid, boot_id() + "/" + *started};
+}
+
+Fd open_process(const ProcessId& process) {
+  Fd handle = pidfd(process.pid);
+  const std::optional<ProcessId> now = identify(process.pid);
+  return now && now->birth == process.birth ? std::move(handle) : Fd();
+}
+
+void signal_process(int process_fd, int signal) {
+  syscall(SYS_pidfd_send_signal, process_fd, signal, nullptr, 0);
+}
+
+std::vector<pid_t> children_of(pid_t parent) {
+  std::vector<pid_t> pids = all_pids();
+  std::erase_if(pids, [&](pid_t pid) { return stat_field(pid, 4) != std::to_string(parent); });
+  return pids;
+}
+
+void kill_by_environment(const std::string& entry) {
+  const auto marked = [&](pid_t pid) {
+    return ('\0' + proc_file(pid, "environ").value_or("")).find('\0' + entry + '\0') !=
+           std::string::npos;
+  };
+  // Another round catches whatever was forked during the one before.
+  bool found = true;
+  for (int round = 0; found && round < 10; ++round) {
+    found = false;
+    for (const pid_t pid : all_pids()) {
+      // Opened before the check, so that the signal cannot reach a later owner of the pid.
+      const Fd handle = pidfd(pid);
+      if (!handle || pid == getpid() || !marked(pid)) continue;
+      found = true;
+      signal_process(handle.get(), SIGKILL);
+      pollfd gone{handle.get(), POLLIN, 0};
+      poll(&gone, 1, 100);
+    }
+  }
+}
+
+Fd signal_fd(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  sigprocmask(SIG_BLOCK, &set, nullptr);
+  return {signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"};
+}
+
+std::string boot_id() {
+  static const std::string id = try_read_file("/proc/sys/kernel/random/boot_id").value_or("");
+  return id.substr(0, id.find('\n'));
+}
+
+std::string user_name(uid_t uid) {
+  const passwd* entry = getpwuid(uid);
+  return entry ? entry->pw_name : std::to_string(uid);
+}
+
+std::int64_t uptime_ms() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+}
+
+}  // namespace allot

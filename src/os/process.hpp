@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/fd.hpp"
+
+namespace allot {
+
+// A process, told apart from any later one that gets the same pid.
+struct ProcessId {
+  pid_t pid = 0;
+  std::string birth;  // the boot and the clock tick at which it started
+};
+
+std::optional<ProcessId> identify(pid_t pid);
+// A descriptor that becomes readable when the process ends; none if it has gone already.
+Fd open_process(const ProcessId& process);
+void signal_process(int process_fd, int signal);
+
+std::vector<pid_t> children_of(pid_t parent);
+// Kills each of this user's processes that started with `entry` ("NAME=value") in its environment,
+// and waits a moment for them to go.
+void kill_by_environment(const std::string& entry);
+
+// Blocks the signals, and returns a descriptor to read them from.
+Fd signal_fd(std::initializer_list<int> signals);
+
+std::string boot_id();
+std::string user_name(uid_t uid);
+// Milliseconds since boot, time asleep included.
+std::int64_t uptime_ms();
+
+}  // namespace allot

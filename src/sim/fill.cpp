@@ -1,0 +1,50 @@
+#include "sim/fill.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "spec/compile.hpp"
+#include "spec/limits.hpp"
+
+namespace allot {
+
+void fill(Scenario& scenario, std::int64_t percent, std::uint64_t seed) {
+  if (!scenario.cancellations.empty() || !scenario.expectations.empty()) {
+    throw InputError("--fill redraws the jobs, so the scenario cannot have `events` or `expect`");
+  }
+  Dice dice(seed);
+  dice.shuffle(scenario.cluster.nodes);
+  dice.shuffle(scenario.jobs);
+  const std::vector<JobSpec> pool = std::exchange(scenario.jobs, {});
+
+  Cluster cluster = scenario.cluster;
+  JobCompiler compiler(cluster);
+  std::vector<MilliGpus> demands;
+  for (const JobSpec& job : pool) {
+    const Shape shape = compiler.shape(job);
+    demands.push_back(Fit(cluster, shape).demand() * job.replicas);
+  }
+  if (std::ranges::none_of(demands, &MilliGpus::any))
+    throw InputError("--fill needs jobs that ask for GPUs");
+
+  MilliGpus left{cluster.offered_gpus().value * percent / 100};
+  for (std::size_t count = 0;; ++count) {
+    const bool again = count >= pool.size();
+    const std::size_t drawn = again ? dice.below(pool.size()) : count;
+    if (demands[drawn] > left) return;
+    if (count == limits::replay_jobs) {
+      throw InputError(
+          fmt::format("--fill would take more than the limit of {} jobs", limits::replay_jobs));
+    }
+    left -= demands[drawn];
+    JobSpec& job = scenario.jobs.emplace_back(pool[drawn]);
+    if (again) job.name += fmt::format("#{}", count);
+    job.submit = Millis{1000} * static_cast<std::int64_t>(count);
+    job.max_wait = Millis{};
+    job.duration = job.time_limit = std::nullopt;
+  }
+}
+
+}  // namespace allot

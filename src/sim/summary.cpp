@@ -1,0 +1,111 @@
+#include "sim/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "spec/text.hpp"
+#include "spec/units.hpp"
+
+namespace allot {
+namespace {
+
+using State = Outcome::State;
+
+std::string observed(const Expectation& expected, const Outcome& outcome, const Cluster& cluster) {
+  const auto time = [](std::optional<Time> at) { return at ? format_duration(*at) : "never"; };
+  if (expected.key == "start") return time(outcome.start);
+  if (expected.key == "end") return time(outcome.end);
+  if (expected.key == "finish")
+    return time(outcome.state == State::succeeded ? outcome.end : std::nullopt);
+  if (expected.key == "state") return to_string(outcome.state);
+  return outcome.node ? cluster.nodes[*outcome.node].name : "none";
+}
+
+Json rounded(double amount) { return thousandths_to_json(std::llround(amount * 1000)); }
+
+Json job_counts(const Replay& replay) {
+  Json counts{{"total", replay.outcomes.size()}};
+  for (const State state : {State::succeeded, State::failed, State::cancelled, State::running,
+                            State::starting, State::waiting, State::unsubmitted}) {
+    counts[to_string(state)] = std::ranges::count(replay.outcomes, state, &Outcome::state);
+  }
+  return counts;
+}
+
+// From submission to start, of the jobs that started.
+Json waits(const Scenario& scenario, const Replay& replay) {
+  std::vector<double> seconds;
+  for (std::size_t job = 0; job < replay.outcomes.size(); ++job) {
+    if (const auto& start = replay.outcomes[job].start) {
+      seconds.push_back((*start - scenario.jobs[job].submit).real() / 1000);
+    }
+  }
+  if (seconds.empty()) return nullptr;
+  std::ranges::sort(seconds);
+  const auto percentile = [&](std::size_t percent) {
+    return rounded(seconds[(seconds.size() * percent + 99) / 100 - 1]);
+  };
+  const double sum = std::accumulate(seconds.begin(), seconds.end(), 0.0);
+  return {{"mean", rounded(sum / static_cast<double>(seconds.size()))},
+          {"p50", percentile(50)},
+          {"p99", percentile(99)},
+          {"max", percentile(100)}};
+}
+
+// The classes and causes that stay at zero arise only with evictions, holds, failures, quotas and
+// power budgets.
+Json gpu_seconds(const GpuSeconds& totals) {
+  const auto stranded = [&](Stranding cause) {
+    return rounded(totals.stranded.at(static_cast<std::size_t>(cause)));
+  };
+  return {{"busy", rounded(totals.busy)},
+          {"starting", rounded(totals.starting)},
+          {"idle", 0},
+          {"held", 0},
+          {"stranded",
+           {{"quota", 0},
+            {"power", 0},
+            {"cpus", stranded(Stranding::cpus)},
+            {"memory", stranded(Stranding::memory)},
+            {"disk", stranded(Stranding::disk)},
+            {"fragmentation", stranded(Stranding::fragmentation)},
+            {"placement", stranded(Stranding::placement)}}},
+          {"free", rounded(totals.free)},
+          {"unavailable", 0}};
+}
+
+}  // namespace
+
+std::vector<std::string> unmet_expectations(const Scenario& scenario, const Replay& replay) {
+  std::vector<std::string> unmet;
+  for (const Expectation& expected : scenario.expectations) {
+    const std::string seen = observed(expected, replay.outcomes[expected.job], scenario.cluster);
+    if (seen == expected.wanted) continue;
+    unmet.push_back(fmt::format("{}job {}: expected {} {}, but it was {}", expected.origin.prefix(),
+                                in_quotes(scenario.jobs[expected.job].name), expected.key,
+                                expected.wanted, seen));
+  }
+  return unmet;
+}
+
+Json summarise(const Scenario& scenario, const Replay& replay, PolicyName policy) {
+  return {
+      {"policy", to_string(policy)},
+      {"until", thousandths_to_json(replay.until.value)},
+      {"nodes", scenario.cluster.nodes.size()},
+      {"gpus",
+       {{"total", thousandths_to_json(scenario.cluster.offered_gpus().value)},
+        {"allocated", rounded(replay.allocated_gpus)},
+        {"peak", rounded(replay.peak_gpus)}}},
+      {"jobs", job_counts(replay)},
+      {"wait_seconds", waits(scenario, replay)},
+      {"gpu_seconds", gpu_seconds(replay.gpu_seconds)},
+      {"expect",
+       {{"total", scenario.expectations.size()}, {"unmet", unmet_expectations(scenario, replay)}}}};
+}
+
+}  // namespace allot

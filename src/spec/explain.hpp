@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/refusal.hpp"
+#include "spec/json.hpp"
+
+namespace allot {
+
+// How a driver refers to a job: "12 (train)" on a server, "train" in a replay.
+using JobLabel = std::function<std::string(JobId)>;
+
+// A refusal as one line: what is short, by how much, and which jobs hold it; or, if the job can
+// never fit, what the hardware has.
+std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLabel& label);
+
+// The same record for programs. Amounts are in GPUs, CPUs and MiB.
+Json refusal_to_json(const Refusal& refusal, const Cluster& cluster);
+
+// "8 x H100 (79.6 GiB), 96 CPUs, 1 TiB of memory", for each sort of node.
+std::string describe_hardware(const Cluster& cluster);
+
+}  // namespace allot

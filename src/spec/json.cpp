@@ -1,0 +1,97 @@
+#include "spec/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "spec/limits.hpp"
+#include "spec/text.hpp"
+
+namespace allot {
+namespace {
+
+bool holds_bytes(const Json& json) {
+  return json.is_object() && json.size() == 1 && json.contains("bytes") && json["bytes"].is_array();
+}
+
+}  // namespace
+
+Json bytes_to_json(const std::string& bytes) {
+  if (is_utf8(bytes)) return bytes;
+  return {{"bytes", std::vector<unsigned char>(bytes.begin(), bytes.end())}};
+}
+
+Json bytes_to_json(const std::vector<std::string>& list) {
+  Json json = Json::array();
+  for (const std::string& bytes : list) json.push_back(bytes_to_json(bytes));
+  return json;
+}
+
+std::string bytes_from_json(const Json& json) {
+  if (!holds_bytes(json)) return json;
+  const auto bytes = json["bytes"].get<std::vector<unsigned char>>();
+  return {bytes.begin(), bytes.end()};
+}
+
+std::vector<std::string> byte_list_from_json(const Json& json) {
+  std::vector<std::string> list;
+  for (const Json& item : json) list.push_back(bytes_from_json(item));
+  return list;
+}
+
+Json thousandths_to_json(std::int64_t amount) {
+  if (amount % 1000 == 0) return amount / 1000;
+  return static_cast<double>(amount) / 1000;
+}
+
+Json millis_to_json(std::optional<Millis> time) { return time ? Json(time->value) : Json(); }
+
+std::optional<Millis> millis_from_json(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  return Millis{json.get<std::int64_t>()};
+}
+
+Json parse_json(const std::string& text) {
+  const auto guard = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+    if (static_cast<std::size_t>(depth) > limits::nesting)
+      throw InputError("the JSON nests too deep");
+    return true;
+  };
+  try {
+    return Json::parse(text, guard);
+  } catch (const Json::exception& error) {
+    throw InputError(std::string("not valid JSON: ") + error.what());
+  }
+}
+
+std::string dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Value to_value(const Json& json, const std::string& key) {
+  Value value{.key = key};
+  if (json.is_string() || holds_bytes(json)) {
+    value.kind = Value::Kind::text;
+    value.text = bytes_from_json(json);
+  } else if (json.is_array()) {
+    value.kind = Value::Kind::list;
+    for (const Json& item : json) value.items.push_back(to_value(item, key));
+  } else if (json.is_object()) {
+    value.kind = Value::Kind::map;
+    for (const auto& [name, item] : json.items()) value.items.push_back(to_value(item, name));
+  } else if (!json.is_null()) {
+    value.kind = Value::Kind::text;
+    value.text = json.dump();
+  }
+  return value;
+}
+
+Json to_json(const Value& value) {
+  if (value.kind == Value::Kind::null) return nullptr;
+  if (value.kind == Value::Kind::text) return bytes_to_json(value.text);
+  Json json = value.kind == Value::Kind::list ? Json::array() : Json::object();
+  for (const Value& item : value.items) {
+    (json.is_array() ? json.emplace_back() : json[item.key]) = to_json(item);
+  }
+  return json;
+}
+
+}  // namespace allot

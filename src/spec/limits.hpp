@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The largest input that allot takes. docs/commands.md lists these. Products of amounts and counts
+// within them stay far inside 64 bits.
+namespace allot::limits {
+
+inline constexpr std::size_t file_bytes = std::size_t{128} << 20;
+inline constexpr std::size_t request_bytes = std::size_t{16} << 20;
+inline constexpr std::size_t nesting = 32;
+inline constexpr std::size_t yaml_values = 4'000'000;
+inline constexpr std::size_t alias_bytes = std::size_t{256} << 20;
+inline constexpr std::size_t name_bytes = 255;
+inline constexpr std::size_t replay_jobs = 2'000'000;
+inline constexpr std::size_t submitted_jobs = 10'000;
+inline constexpr std::int64_t nodes = 100'000;
+inline constexpr std::int64_t node_gpus = 128;
+inline constexpr std::int64_t replicas = 100'000;
+inline constexpr std::int64_t server_replicas = 256;
+inline constexpr std::int64_t count = 1'000'000;            // GPUs or CPUs
+inline constexpr std::int64_t mib = std::int64_t{1} << 30;  // 1 PiB
+inline constexpr std::int64_t days = std::int64_t{100} * 365;
+
+}  // namespace allot::limits

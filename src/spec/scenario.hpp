@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "spec/config.hpp"
+
+namespace allot {
+
+struct Cancellation {
+  Time at;
+  std::size_t job = 0;  // an index into the jobs
+};
+
+// One thing that a scenario says must be so at the end.
+struct Expectation {
+  std::size_t job = 0;
+  std::string key;     // start, finish, end, state or node
+  std::string wanted;  // as the simulator would write it
+  Origin origin;
+};
+
+struct Scenario {
+  Config config;
+  Cluster cluster;
+  std::vector<JobSpec> jobs;  // in file order, each with its own name
+  std::vector<Cancellation> cancellations;
+  std::optional<Time> until;
+  std::vector<Expectation> expectations;
+};
+
+// Reads a scenario, and adds the nodes and jobs of CSV files after its own.
+Scenario read_scenario(const Value& document, const std::vector<std::string>& node_files = {},
+                       const std::vector<std::string>& job_files = {});
+
+}  // namespace allot

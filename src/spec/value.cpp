@@ -1,0 +1,108 @@
+#include "spec/value.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "os/fd.hpp"
+#include "spec/limits.hpp"
+#include "spec/text.hpp"
+
+namespace allot {
+namespace {
+
+std::string label_of(const Value& value) {
+  if (!value.origin.flag) return printable(value.key);
+  std::string flag = "--" + value.key;
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
+
+std::string shown(const Value& value) {
+  if (value.kind == Value::Kind::text) return in_quotes(value.text);
+  if (value.kind == Value::Kind::null) return "an empty value";
+  return value.kind == Value::Kind::list ? "this list" : "this map";
+}
+
+}  // namespace
+
+std::string Origin::prefix() const {
+  if (!file) return "";
+  return line > 0 ? fmt::format("{}:{}: ", *file, line) : *file + ": ";
+}
+
+Value Value::of_flag(std::string key, std::string text) {
+  return {Kind::text, std::move(key), std::move(text), {}, {.flag = true}};
+}
+
+const Value* Value::find(std::string_view wanted) const {
+  const auto entry = std::ranges::find(as_map(), wanted, &Value::key);
+  return entry == items.end() ? nullptr : &*entry;
+}
+
+void Value::fail(std::string_view problem) const {
+  throw InputError(fmt::format("{}{}{}{} {}", origin.prefix(), label_of(*this),
+                               key.empty() ? "" : ": ", shown(*this), problem));
+}
+
+void Value::fail_unknown(const std::vector<std::string>& known) const {
+  throw InputError(
+      fmt::format("{}unknown key {}{}; did you mean \"{}\"?", origin.prefix(), in_quotes(key),
+                  kind == Kind::text ? " with value " + shown(*this) : "", nearest(key, known)));
+}
+
+void Value::fail_unsupported() const {
+  throw InputError(fmt::format("{}{} is not supported by this version of allot", origin.prefix(),
+                               label_of(*this)));
+}
+
+void Value::check_keys(const std::vector<std::string>& known,
+                       const std::vector<std::string>& planned) const {
+  for (const Value& entry : as_map()) {
+    if (std::ranges::count(known, entry.key) > 0) continue;
+    if (std::ranges::count(planned, entry.key) > 0) entry.fail_unsupported();
+    std::vector<std::string> all = known;
+    all.insert(all.end(), planned.begin(), planned.end());
+    entry.fail_unknown(all);
+  }
+}
+
+const std::string& Value::as_text() const {
+  if (kind != Kind::text) fail("is not a single value");
+  if (text.find('\0') != std::string::npos) fail("holds a NUL character");
+  return text;
+}
+
+const std::vector<Value>& Value::as_list() const {
+  if (kind != Kind::list && kind != Kind::null) fail("is not a list");
+  return items;
+}
+
+const std::vector<Value>& Value::as_map() const {
+  if (kind != Kind::map && kind != Kind::null) fail("is not a map of `key: value` pairs");
+  return items;
+}
+
+std::string read_input_file(const std::string& path) {
+  std::string text;
+  try {
+    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
+    text = read_up_to(file.get(), limits::file_bytes + 1, path);
+  } catch (const std::system_error& error) {
+    throw InputError(error.what());
+  }
+  if (text.size() > limits::file_bytes) {
+    throw InputError(
+        fmt::format("{}: larger than the limit of {} MiB", path, limits::file_bytes >> 20));
+  }
+  if (!is_utf8(text) || text.find('\0') != std::string::npos) {
+    throw InputError(path + ": not UTF-8 text; save it as UTF-8 (in a spreadsheet: \"CSV UTF-8\")");
+  }
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  if (text.starts_with(mark)) text.erase(0, mark.size());
+  return text;
+}
+
+}  // namespace allot

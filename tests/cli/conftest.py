@@ -1,0 +1,38 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture(autouse=True)
+def private_world(tmp_path, monkeypatch):
+    """No test can reach a server, or a state folder, that it did not make."""
+    for name in [name for name in os.environ if name.startswith(("ALLOT_SERVER", "XDG_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("ALLOT_SOCKET", str(tmp_path / "allot.sock"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def unstarted(tmp_path, private_world):
+    from support import Server
+    server = Server(tmp_path)
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def server(unstarted):
+    """A server with four pretend H100s."""
+    return unstarted.start()
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+    return write_file

@@ -1,0 +1,152 @@
+"""Runs the real program, and real servers with pretend GPUs."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ALLOT_BUILD", ROOT / "build"))
+ALLOT = BUILD / "allot"
+PATIENCE = 30
+
+
+def need(present, what):
+    """Skips a test that lacks `what`, except in CI, where nothing may be skipped for that."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
+def public_data(name):
+    """A file of the public data sets, which are no part of the repository."""
+    path = Path(os.environ.get("ALLOT_DATA", ROOT.parent / "shared" / "data")) / name
+    if not path.exists():
+        pytest.skip(f"needs {name} under ALLOT_DATA; docs/performance.md says where to get it")
+    return path
+
+
+def words(arguments):
+    return [word if isinstance(word, bytes) else str(word) for word in arguments]
+
+
+def allot(*arguments, status=0, program=ALLOT, **options):
+    """Runs allot and checks its exit status, unless that is None."""
+    options.setdefault("errors", "surrogateescape")
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run(words([program, *arguments]), capture_output=True, timeout=PATIENCE,
+                          **options)
+    assert status in (None, done.returncode), f"{done.returncode}: {done.stdout}{done.stderr}"
+    return done
+
+
+def refusal(*arguments, **options):
+    """The message with which allot refuses bad input."""
+    done = allot(*arguments, status=2, **options)
+    assert done.stdout == ""
+    return done.stderr
+
+
+def journal(*arguments, **options):
+    lines = allot("sim", *arguments, "--events", "-", **options).stdout.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return result
+
+
+def alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def numbers_in(path, count):
+    """The numbers that a job writes to a file, once there are that many."""
+    eventually(lambda: path.exists() and len(path.read_text().split()) >= count)
+    return [int(word) for word in path.read_text().split()]
+
+
+def until_exists(path):
+    """A shell command that ends when the test creates the file."""
+    return f"until [ -e {path} ]; do sleep 0.01; done"
+
+
+def show(job):
+    return json.loads(allot("show", job, "--json").stdout)
+
+
+def listed(*command):
+    return json.loads(allot(*command, "--json").stdout)
+
+
+def events():
+    return [json.loads(line) for line in allot("events", "--json").stdout.splitlines()]
+
+
+def submit(*arguments, **options):
+    return int(allot("submit", *arguments, **options).stdout)
+
+
+def shell(script, *flags, **options):
+    return submit(*flags, "--", "sh", "-c", script, **options)
+
+
+def ended(job):
+    allot("wait", job, status=None)
+    return show(job)
+
+
+def output(job):
+    allot("wait", job)
+    return allot("logs", job).stdout
+
+
+def reaches(job, state):
+    eventually(lambda: allot("show", job, status=None).returncode == 0
+               and show(job)["state"] == state)
+
+
+class Server:
+    def __init__(self, folder):
+        self.state = folder / "state"
+        self.log = folder / "server.log"
+        self.flags = ["--pretend", "4xH100"]
+        self.process = None
+
+    def start(self, *flags):
+        self.flags = list(flags) or self.flags
+        with open(self.log, "a") as log:
+            self.process = subprocess.Popen(
+                words([ALLOT, "serve", "--state", self.state, *self.flags]),
+                stdin=subprocess.DEVNULL, stderr=log)
+        eventually(lambda: self.process.poll() is not None
+                   or allot("ps", status=None).returncode == 0)
+        assert self.process.poll() is None, self.log.read_text()
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        assert self.process.wait(PATIENCE) == (0 if how == signal.SIGTERM else -how)
+
+    def close(self):
+        """Leaves no job running."""
+        if self.process is None:
+            return
+        if self.process.poll() is not None:
+            self.start()
+        live = [job["id"] for job in listed("ps")]
+        if live:
+            allot("cancel", *live)
+            allot("wait", *live, status=None)
+        self.stop()

@@ -1,0 +1,122 @@
+"""Discovery through NVML, against the stand-in library in tests/nvml."""
+
+import ctypes.util
+import re
+import subprocess
+
+import pytest
+
+from support import BUILD, ROOT, allot, listed, need, output, public_data, refusal, shell, show
+
+H100 = "81559 off NVIDIA H100 80GB HBM3"
+
+# The machines whose nvidia-smi output is published; docs/gpus.md gives the source.
+CAPTURED = {
+    "nvidia-geforce-rtx-4080-super__595.71.05": (
+        "NVIDIA GeForce RTX 4080 SUPER", 16376, "none", []),
+    "nvidia-h100-80gb-hbm3__590.48.01": ("NVIDIA H100 80GB HBM3", 81559, "off", []),
+    "nvidia-h100-mig__590.48.01": (
+        "NVIDIA H100 80GB HBM3", 81559, "on", ["3g.40gb", "2g.20gb", "1g.10gb", "1g.10gb"]),
+    "nvidia-h200-mig__590.48.01": (
+        "NVIDIA H200", 143771, "on", ["1c.3g.71gb", "2c.3g.71gb", "2g.35gb", "1g.18gb", "1g.18gb"]),
+}
+
+
+@pytest.fixture
+def machine(write, monkeypatch):
+    def describe(*lines):
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(BUILD / "stand-in"))
+        monkeypatch.setenv("NVML_STAND_IN", str(write("machine", "\n".join(lines))))
+    return describe
+
+
+def serve(unstarted):
+    unstarted.flags = []
+    unstarted.start()
+
+
+@pytest.mark.parametrize("capture", CAPTURED)
+def test_each_captured_machine_is_discovered(machine, unstarted, capture):
+    model, mib, mode, profiles = CAPTURED[capture]
+    driver = capture.split("__")[1]
+    # Slots 1 and up, because real instance numbers have gaps.
+    machine(f"driver {driver}", f"gpu GPU-0 {mib} {mode} {model}",
+            *[f"mig {slot} MIG-{slot} {profile}" for slot, profile in enumerate(profiles, 1)])
+    serve(unstarted)
+    [gpu] = listed("gpus")
+    assert (gpu["uuid"], gpu["model"], gpu["memory_mib"], gpu["pretend"]) == (
+        "GPU-0", model, mib, False)
+    assert [piece["profile"] for piece in gpu["mig_slices"]] == profiles
+    if profiles:
+        assert gpu["state"] == "unavailable" and "MIG mode" in refusal("submit", "--", "true")
+    else:
+        assert output(shell("echo $CUDA_VISIBLE_DEVICES")) == "GPU-0\n"
+        assert f"1 x {model}, driver {driver}" in allot("check").stdout
+
+
+@pytest.mark.parametrize("capture", CAPTURED)
+def test_the_stand_ins_machines_are_the_captured_ones(capture):
+    text = public_data(f"captures/nvidia-smi/linux-x86_64__{capture}.txt").read_text()
+    mode = re.search(r"MIG Mode\n +Current +: (\S+)", text)[1]
+    assert CAPTURED[capture] == (
+        re.search(r"^GPU 0: (.*) \(UUID", text, re.M)[1],
+        int(re.search(r"^    FB Memory Usage\n +Total +: (\d+)", text, re.M)[1]),
+        {"N/A": "none", "Disabled": "off", "Enabled": "on"}[mode],
+        re.findall(r"^  MIG (\S+) +Device", text, re.M))
+
+
+def test_the_captured_driver_exports_every_function_that_allot_calls():
+    capture = "captures/nvidia-smi/linux-x86_64__nvidia-h100-80gb-hbm3__590.48.01.txt"
+    exported = set(public_data(capture).read_text().split())
+    called = set(re.findall(r'"(nvml\w+)"', (ROOT / "src/host/gpu/nvml_api.hpp").read_text()))
+    assert len(called) > 10 and called <= exported
+
+
+def test_the_declarations_agree_with_nvidias_header():
+    check = BUILD / "nvml-header-check"
+    need(check.exists(), "micromamba, with which scripts/test fetches nvml.h")
+    assert subprocess.run([check]).returncode == 0
+
+
+def test_a_lost_gpu_is_named_and_the_other_seven_are_used(machine, unstarted):
+    machine(*[f"gpu GPU-{n} {H100.replace('off', 'lost') if n == 2 else H100}" for n in range(8)])
+    serve(unstarted)
+    assert "GPU 2 is unavailable: nvmlDeviceGetHandleByIndex_v2: GPU is lost" in allot(
+        "gpus").stdout
+    whole = shell("echo $ALLOT_GPUS", "--gpus", 7, "--min-gpu-memory", "80G", "--models", "H100")
+    assert output(whole) == ",".join(f"GPU-{n}" for n in range(8) if n != 2) + "\n"
+    share = shell("true", "--gpus", 0.5)
+    assert (show(whole)["enforced"], show(share)["enforced"]) == ("whole", "none")
+    assert "pretend" not in allot("ps").stdout
+
+
+def test_a_running_job_keeps_its_gpu_when_their_order_changes(machine, unstarted):
+    machine(f"gpu GPU-a {H100}", f"gpu GPU-b {H100}")
+    serve(unstarted)
+    shell("exec sleep 60")
+    unstarted.stop()
+    machine(f"gpu GPU-b {H100}", f"gpu GPU-a {H100}")
+    unstarted.start()
+    assert output(shell("echo $ALLOT_GPUS")) == "GPU-b\n"
+
+
+def test_a_gpu_that_reports_no_memory_still_runs_jobs(machine, unstarted):
+    machine("gpu GPU-0 0 none NVIDIA GB10")
+    serve(unstarted)
+    allot("run", "--gpus", 0.5, "--", "true")
+    assert "gpu_memory 1Gi" in refusal("submit", "--gpu-memory", "1G", "--", "true")
+
+
+@pytest.mark.parametrize("description, cause", [
+    (None, "libnvidia-ml.so.1"),
+    ("init-error 9", "Driver Not Loaded"),
+    ("init-error 18", "version mismatch"),
+    ("driver 590.48.01", "finds no GPU"),
+])
+def test_without_a_working_driver_it_says_so_and_names_pretend(machine, description, cause):
+    if description:
+        machine(description)
+    elif ctypes.util.find_library("nvidia-ml"):
+        pytest.skip("needs a machine without NVIDIA's driver")
+    for text in [allot("serve", status=1).stderr, allot("check", status=1).stdout]:
+        assert cause in text and "--pretend" in text

@@ -1,0 +1,158 @@
+"""Files as people save them, and bad input."""
+
+import json
+
+import pytest
+
+from support import ROOT, allot, journal, listed, refusal
+
+NODES = "nodes: [{name: n, gpus: 4, model: H100, labels: {rack: a}}]\n"
+CLEAN = """name,gpus,cpus,memory,time_limit,duration,models,selector
+a,0.5,1.125,16G,90m,3600,H100|A100,rack=a
+b,2,,1.5G,,60,,
+"""
+SAVED = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "bom": "\ufeff" + CLEAN,
+    "no final newline": CLEAN.rstrip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "points for thousands": CLEAN.replace(",", ";").replace(".", ",").replace("3600", "3.600"),
+    "commas for thousands": CLEAN.replace("3600", '"3,600"'),
+    "quoted decimal commas": CLEAN.replace("0.5", '"0,5"'),
+    "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "spaces": CLEAN.replace(",", " ,\u00a0").replace("|", " | "),
+    "header case": CLEAN.replace("name,gpus", "Name,GPUs").replace("time_limit", "Time Limit"),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "title": "Jobs for March, by name\n\n" + CLEAN,
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "repeated header": CLEAN + CLEAN.splitlines()[0],
+    "short rows": CLEAN.replace("60,,", "60"),
+    "units": CLEAN.replace("16G", "16 GB").replace("90m", "1h30m").replace("3600", "01:00:00"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_job_list_as_saved_gives_the_clean_journal(write, form):
+    write("s.yaml", NODES)
+    clean = journal("s.yaml", "--jobs", write("clean.csv", CLEAN))
+    assert clean[0]["request"]["cpus"] == 1.125 and clean[-1]["t"] == 3600
+    assert journal("s.yaml", "--jobs", write("saved.csv", SAVED[form])) == clean
+
+
+@pytest.mark.parametrize("text, message", [
+    ("name,gpsu\na,1\n", 'j.csv:1: unknown key "gpsu"; did you mean "gpus"?'),
+    ("title\n\nname,gpus\n\na,1\nb,1.5\n", 'j.csv:6: gpus: "1.5" is neither a fraction'),
+    ('name,gpus\r\n"two\r\nlines",1\r\nb,x\r\n', 'j.csv:4: gpus: "x" is not a number'),
+    ("name,memory\na,16\n", 'j.csv:2: memory: "16" has no unit'),
+    ("name,gpus\na,0,5\n", 'j.csv:2: "5" is in column 3, which has no header'),
+    ('name,duration\na,"3,600"\n', 'j.csv:2: duration: "3,600" is ambiguous'),
+    ('name,gpus\na,1\n"b,1\nc,1\n', "j.csv:3: a quote is never closed"),
+    ("name,gpus,GPUs\n", 'j.csv:1: the column "GPUs" is given twice'),
+    ("name,deadline\na,\n", "j.csv:1: deadline is not supported"),
+    ("name\na\na\n", 'j.csv:3: name: "a" is an earlier job\'s too'),
+    ("\n", "j.csv: the file is empty"),
+    (CLEAN.encode("utf-16"), "j.csv: not UTF-8 text"),
+])
+def test_a_bad_job_list_names_the_place_and_stores_nothing(write, tmp_path, text, message):
+    write("s.yaml", NODES)
+    write("j.csv", text)
+    assert message in refusal("sim", "s.yaml", "--jobs", "j.csv", "--events", "out")
+    assert not (tmp_path / "out").exists()
+
+
+BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(20))
+
+
+@pytest.mark.parametrize("text, message", [
+    ("jbos: []", 's.yaml:2: unknown key "jbos"; did you mean "jobs"?'),
+    ("jobs:\n  - mem: 4G", 's.yaml:3: unknown key "mem" with value "4G"; did you mean "memory"?'),
+    ("jobs: [{time_limit: 10x}]", 's.yaml:2: time_limit: "10x" is not a duration'),
+    ("jobs: [{replicas: 0}]", 'replicas: "0" is not between 1 and 100000'),
+    ("jobs: [{gpus: [1]}]", "gpus: this list is not a single value"),
+    ("jobs: [{gpus: 1, gpus: 2}]", 's.yaml:2: "gpus" is given twice'),
+    ("jobs: [{gpus: 1, gpu_memory: 1G}]", "stands in place of gpus"),
+    ("jobs: [{user: vision, queue: vison}]", 'did you mean "vision"?'),
+    ("jobs: [{name: train}]\nexpect: [{job: trian, start: 0}]", 'did you mean "train"?'),
+    ("jobs: [{name: a}]\nexpect: [{job: a}]", "something to expect"),
+    ("jobs: {name: a}", "jobs: this map is not a list"),
+    ("jobs: [{name: a", "not valid YAML"),
+    ("---\njobs: []", "a second document"),
+    ("jobs: &loop [*loop]", "inside its own anchor"),
+    ("jobs: " + "[" * 100 + "]" * 100, "nested deeper than the limit of 32"),
+    (BOMB, "aliases expand past the limit"),
+    ("queues: []", "s.yaml:2: queues is not supported by this version"),
+    ("policy: {hold_after: 1h}", "hold_after is not supported"),
+    ("jobs: [{preemptible: true}]", "preemptible is not supported"),
+    ("events: [{at: 1h, drain: n}]", "drain is not supported"),
+], ids=lambda text: text[:30])
+def test_a_bad_scenario_names_the_place(write, text, message):
+    write("s.yaml", NODES + text)
+    assert message in refusal("sim", "s.yaml")
+
+
+@pytest.mark.parametrize("nodes, message", [
+    ("[]", "there are no nodes"),
+    ("[{name: n, count: 1e9}]", 'count: "1e9" is not between 1 and 100000'),
+    ("[{name: n, count: 2}, {name: n-1}]", 'a second node called "n-1"'),
+    ("[{name: n, gpus: 1, mig: true}]", "mig is not supported"),
+])
+def test_bad_nodes(write, nodes, message):
+    assert message in refusal("sim", write("s.yaml", "nodes: " + nodes))
+
+
+def test_yaml_anchors_merges_and_leading_zeros(write):
+    write("s.yaml", NODES + """jobs:
+      - &base {name: a, gpus: 2, duration: 010}
+      - {name: b, <<: *base, submit: 1}""")
+    assert [(e["job"], e["t"]) for e in journal("s.yaml") if e["event"] == "finish"] == [
+        ("a", 10), ("b", 11)]
+
+
+def test_json_indented_with_tabs_and_escaped_emoji(write):
+    write("s.json", json.dumps({"nodes": [{"name": "n"}], "jobs": [{"name": "é🚀", "gpus": 0}]},
+                               indent="\t"))
+    assert journal("s.json")[0]["job"] == "é🚀"
+
+
+@pytest.mark.parametrize("arguments, message", [
+    ("sumbit", "did you mean submit?"),
+    ("submit --gpu 1 -- true", 'unknown flag "--gpu"; did you mean --gpus?'),
+    ("run --time-limit 10 -- true", '--time-limit: "10" has no unit'),
+    ("run --memory=lots -- true", '--memory: "lots" is not a size'),
+    ("run --gpus 1 --gpus 2 -- true", "--gpus is given twice"),
+    ("run --env NAME -- true", "is not of the form NAME=value"),
+    ("run python train.py --rate 3", "put -- before the command"),
+    ("submit --", "give a command after --"),
+    ("submit --preemptible -- true", "--preemptible is not supported"),
+    ("submit missing.yaml", "missing.yaml: No such file"),
+    ("show twelve", 'job id: "twelve" is not a whole number'),
+    ("why", "needs ID"),
+    ("wait --ready 1", "--ready is not supported"),
+    ("drain n", "drain is not supported"),
+    ("serve --pretend H100", "such as 8xH100"),
+    ("serve --listen localhost:1", "--listen is not supported"),
+    ("sim s.yaml --policy fdg", "is none of allot, best-fit, fgd"),
+])
+def test_a_bad_command_line_is_refused_before_any_server_is_asked(arguments, message):
+    assert message in refusal(*arguments.split())
+
+
+def test_a_remote_server_is_refused_by_name(monkeypatch):
+    monkeypatch.setenv("ALLOT_SERVER", "localhost:1")
+    assert "ALLOT_SERVER is not supported" in refusal("ps")
+
+
+def test_the_reference_the_help_and_the_schema_have_every_key():
+    reference = (ROOT / "docs/jobs.md").read_text()
+    flags = allot("submit", "--help").stdout
+    keys = listed("keys")
+    assert list(json.loads(allot("keys", "--schema").stdout)["properties"]) == [
+        key["key"] for key in keys]
+    for key in keys:
+        assert f"| `{key['key']}` | {key['help']} | {key['default']} |" in reference
+        is_flag = not key["simulator_only"] and key["key"] != "command"
+        assert (f"--{key['key'].replace('_', '-')} " in flags) == is_flag

@@ -1,0 +1,125 @@
+"""Acknowledged jobs survive the server, and no command runs twice."""
+
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+
+from support import (ALLOT, PATIENCE, alive, allot, ended, events, eventually, listed, numbers_in,
+                     output, shell, show, submit, until_exists)
+
+
+def test_jobs_run_on_end_and_wait_while_the_server_is_dead(server, tmp_path):
+    survivor = shell(f"echo $$ >> pids; {until_exists('later')}", "--gpus", 3)
+    ending = shell(f"echo $PPID > shepherd; {until_exists('now')}; exit 7")
+    waiting = shell("echo $KEPT", "--gpus", 2, "--env", "KEPT=yes")
+    [shepherd] = numbers_in(tmp_path / "shepherd", 1)
+    server.stop(signal.SIGKILL)
+    open("now", "w").close()
+    eventually(lambda: not alive(shepherd))
+    server.start()
+    assert show(ending)["exit_code"] == 7
+    assert [job["state"] for job in listed("ps")] == ["running", "waiting"]
+    open("later", "w").close()
+    assert output(waiting) == "yes\n" and show(survivor)["state"] == "succeeded"
+    assert len(numbers_in(tmp_path / "pids", 1)) == 1
+    assert submit("--", "true") == 4
+
+
+def test_a_shepherd_enforces_the_time_limit_by_itself(server, tmp_path):
+    job = shell("echo $PPID > shepherd; exec sleep 60", "--time-limit", "1s")
+    [shepherd] = numbers_in(tmp_path / "shepherd", 1)
+    server.stop()
+    eventually(lambda: not alive(shepherd))
+    server.start()
+    assert show(job)["end_reason"] == "time_limit"
+
+
+def test_an_adopted_job_can_be_cancelled_and_wait_rides_out_the_restart(server):
+    job = submit("--", "sleep", 60)
+    waiter = subprocess.Popen([ALLOT, "wait", str(job)], stderr=subprocess.PIPE, text=True)
+    time.sleep(0.2)
+    server.stop()
+    server.start()
+    allot("cancel", job)
+    assert "is cancelled" in waiter.communicate(timeout=PATIENCE)[1]
+
+
+def test_a_dead_shepherds_job_is_lost_and_its_processes_are_killed(server, tmp_path):
+    job = shell("setsid sleep 60 & echo $PPID $$ $! > pids; wait")
+    shepherd, *processes = numbers_in(tmp_path / "pids", 3)
+    subprocess.run(["kill", "-KILL", str(shepherd)], check=True)
+    assert ended(job).items() >= {"state": "failed", "end_reason": "lost"}.items()
+    eventually(lambda: not any(map(alive, processes)))
+
+
+def test_a_start_that_fails_backs_off_says_why_and_is_tried_again(server):
+    shutil.rmtree(server.state / "logs")
+    job = shell("echo $ALLOT_ATTEMPT")
+    assert "its last start failed" in allot("why", job).stdout
+    (server.state / "logs").mkdir()
+    assert output(job) == "1\n"
+    assert [event["event"] for event in events()][:3] == ["submit", "start", "stop"]
+
+
+def test_changed_hardware(server):
+    running = submit("--gpus", 3, "--", "sleep", 60)
+    too_large = submit("--gpus", 4, "--", "true")
+    server.stop()
+    server.start("--pretend", "2xL40S")
+    assert "the hardware changed" in show(too_large)["message"]
+    assert [gpu["state"] for gpu in listed("gpus")] == ["busy", "busy"]
+    allot("cancel", running)
+    allot("wait", submit("--gpus", 2, "--", "true"))
+
+
+def test_random_kills_lose_no_acknowledged_job_and_run_none_twice(server, tmp_path):
+    dice = random.Random(1)
+    acknowledged = []
+    for _ in range(25):
+        clients = [subprocess.Popen([ALLOT, "submit", "--", "sh", "-c", "echo $ALLOT_JOB_ID >>ran"],
+                                    stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+                   for _ in range(6)]
+        time.sleep(dice.random() * 0.02)
+        server.stop(signal.SIGKILL)
+        acknowledged += [int(job) for client in clients for job in client.communicate()[0].split()]
+        server.start()
+    stored = [job["id"] for job in listed("ps", "--all")]
+    allot("wait", *stored)
+    assert acknowledged and len(set(acknowledged)) == len(acknowledged)
+    assert set(acknowledged) <= set(stored)
+    assert sorted(numbers_in(tmp_path / "ran", len(stored))) == stored
+    assert list((server.state / "attempts").iterdir()) == []
+
+
+def test_what_cannot_be_stored_is_not_acknowledged_and_does_not_run(server, tmp_path):
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
+    done = allot("submit", "--", "touch", "ran", status=1)
+    assert done.stdout == "" and "journal.db" in done.stderr
+    assert server.process.wait(PATIENCE) == 1
+    server.start()
+    assert listed("ps", "--all") == [] and not (tmp_path / "ran").exists()
+
+
+def test_two_servers_share_neither_a_folder_nor_a_socket(server, write):
+    def second(state, socket):
+        return allot("serve", "--pretend", "1xT4", "--state", state, "--socket", socket,
+                     status=1).stderr
+
+    assert "already uses the state folder" in second(server.state, "other.sock")
+    assert "already listens" in second("other", "allot.sock")
+    precious = write("precious", "text")
+    assert "cannot listen" in second("other", precious) and precious.read_text() == "text"
+    assert len(listed("gpus")) == 4
+
+
+def test_a_newer_journal_is_refused_untouched(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "journal.db")) as database:
+        database.execute("PRAGMA user_version = 99")
+    before = (tmp_path / "journal.db").read_bytes()
+    assert "newer allot" in allot("serve", "--pretend", "1xT4", "--state", ".", status=1).stderr
+    assert (tmp_path / "journal.db").read_bytes() == before

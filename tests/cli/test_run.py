@@ -1,0 +1,150 @@
+"""`allot run` behaves as the command itself would."""
+
+import os
+import pty
+import signal
+import subprocess
+
+import pytest
+
+from support import (ALLOT, PATIENCE, alive, allot, ended, eventually, listed, numbers_in, reaches,
+                     show, submit, until_exists)
+
+pytestmark = pytest.mark.usefixtures("server")
+
+
+def start(script, *flags):
+    return subprocess.Popen([ALLOT, "run", *flags, "--", "sh", "-c", script], text=True,
+                            stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+
+
+def finish(client):
+    errors = client.communicate(timeout=PATIENCE)[1]
+    return client.returncode, errors
+
+
+class Terminal:
+    def __init__(self, *command):
+        self.pid, self.fd = pty.fork()
+        if self.pid == 0:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)
+            os.execv(ALLOT, [ALLOT, "run", *command])
+        self.seen = b""
+
+    def expect(self, text):
+        while text not in self.seen:
+            self.seen += os.read(self.fd, 4096)
+
+    def status(self):
+        status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        os.close(self.fd)
+        return status
+
+
+def test_input_output_environment_folder_descriptors_and_status(tmp_path):
+    with open("extra", "w") as extra:
+        done = allot("run", "--", "sh", "-c",
+                     f"cat; echo $A $PWD; echo oops >&2; echo x > /dev/fd/{extra.fileno()}; exit 9",
+                     input="typed\n", env={**os.environ, "A": "kept"}, pass_fds=[extra.fileno()],
+                     status=9)
+    assert (done.stdout, done.stderr) == (f"typed\nkept {tmp_path}\n", "oops\n")
+    assert (tmp_path / "extra").read_text() == "x\n"
+    assert show(1).items() >= {"state": "failed", "exit_code": 9, "attached": True}.items()
+    assert "terminal" in allot("logs", 1, status=1).stderr
+
+
+def test_own_errors_are_125_and_a_missing_command_is_127():
+    assert "This machine has" in allot("run", "--gpus", 5, "--", "true", status=125).stderr
+    assert "no server" in allot("run", "--socket", "none", "--", "true", status=125).stderr
+    assert "No such file" in allot("run", "--", "no-such-program", status=127).stderr
+    submit("--gpus", 4, "--", "sleep", 60)
+    assert "max_wait" in allot("run", "--max-wait", 0, "--", "true", status=125).stderr
+
+
+def test_it_says_why_it_waits_and_then_runs():
+    submit("--gpus", 4, "--", "sh", "-c", until_exists("go"))
+    client = start("exit 3")
+    assert "job 2 waits: short of 1 GPU" in client.stderr.readline()
+    open("go", "w").close()
+    assert finish(client) == (3, "")
+
+
+def test_the_command_has_the_terminal_and_gets_one_ctrl_c():
+    terminal = Terminal("--", "/usr/bin/python3", "-c", """if True:
+        import os, signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        print("ready", os.tcgetpgrp(0) == os.getpgrp(), flush=True)
+        print("from", signal.sigwaitinfo([signal.SIGINT]).si_pid, flush=True)
+        print("read", input(), signal.sigpending(), flush=True)""")
+    terminal.expect(b"ready True")
+    os.write(terminal.fd, b"\x03")
+    terminal.expect(b"from 0")
+    os.write(terminal.fd, b"hello\n")
+    terminal.expect(b"read hello set()")
+    assert terminal.status() == 0
+
+
+@pytest.mark.parametrize("busy, state", [(False, "failed"), (True, "cancelled")])
+def test_ctrl_c_ends_it_by_that_signal_whether_it_runs_or_waits(busy, state):
+    job = submit("--gpus", 4 if busy else 1, "--", "sleep", 60) + 1
+    terminal = Terminal("--", "sh", "-c", "echo ready; exec sleep 60")
+    terminal.expect(b"waits" if busy else b"ready")
+    os.write(terminal.fd, b"\x03")
+    assert terminal.status() == -signal.SIGINT
+    assert ended(job)["state"] == state
+
+
+def test_closing_the_terminal_hangs_the_command_up():
+    terminal = Terminal("--", "sh", "-c", "echo ready; exec sleep 60")
+    terminal.expect(b"ready")
+    os.close(terminal.fd)
+    os.waitpid(terminal.pid, 0)
+    assert ended(1)["exit_code"] == 128 + signal.SIGHUP
+
+
+def test_a_signal_to_allot_reaches_the_command(tmp_path):
+    client = start("trap 'exit 4' TERM; echo $$ > pid; sleep 60 & wait")
+    numbers_in(tmp_path / "pid", 1)
+    client.terminate()
+    assert finish(client) == (4, "")
+
+
+@pytest.mark.parametrize("suspended", [False, True])
+def test_cancel_ends_its_whole_tree(tmp_path, suspended):
+    client = start("(setsid sleep 60 & echo $! >> pids); echo $$ >> pids; exec sleep 60")
+    pids = numbers_in(tmp_path / "pids", 2)
+    if suspended:
+        client.send_signal(signal.SIGSTOP)
+        os.kill(pids[1], signal.SIGSTOP)
+    allot("cancel", 1)
+    status, errors = finish(client)
+    assert status == 143 and "was cancelled by" in errors
+    assert show(1)["state"] == "cancelled" and not any(map(alive, pids))
+
+
+def test_time_limit():
+    assert "time_limit" in allot("run", "--time-limit", "0.1s", "--", "sleep", 60,
+                                 status=143).stderr
+
+
+def test_killing_allot_leaves_no_process_and_no_gpu_taken(tmp_path):
+    client = start("(setsid sleep 60 & echo $! >> pids); echo $$ >> pids; exec sleep 60")
+    pids = numbers_in(tmp_path / "pids", 2)
+    client.kill()
+    finish(client)
+    assert ended(1)["end_reason"] == "lost"
+    eventually(lambda: not any(map(alive, pids)))
+    assert {gpu["state"] for gpu in listed("gpus")} == {"free"}
+
+
+def test_running_and_waiting_clients_outlive_the_server(server, tmp_path):
+    running = start("echo $$ > pid; exec sleep 60", "--gpus", "4")
+    numbers_in(tmp_path / "pid", 1)
+    waiting = start("exit 6")
+    reaches(2, "waiting")
+    server.stop(signal.SIGKILL)
+    server.start()
+    assert [job["state"] for job in listed("ps")] == ["running", "waiting"]
+    allot("cancel", 1)
+    assert (finish(running)[0], finish(waiting)[0]) == (143, 6)
