@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "sim/fill.hpp"
-#include "spec/yaml.hpp"
+#include "spec/document.hpp"
 
 namespace allot {
 namespace {

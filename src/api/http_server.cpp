@@ -23,8 +23,8 @@ constexpr unsigned idle_connection_seconds = 30;
 // Loaded on demand: with GnuTLS behind it, it would add 2 ms to every other command.
 struct Library {
   SharedLibrary file{"libmicrohttpd.so.12"};
-#define ALLOT_LOAD(name) \
-  decltype(&MHD_##name) name = file.symbol<decltype(MHD_##name)>("MHD_" #name)
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member of that name
+#define ALLOT_LOAD(f) decltype(&MHD_##f) f = file.symbol<decltype(MHD_##f)>("MHD_" #f)
   ALLOT_LOAD(start_daemon);
   ALLOT_LOAD(stop_daemon);
   ALLOT_LOAD(run);

@@ -233,6 +233,10 @@ std::optional<Response> route(Host& host, const Request& request) {
     return route_to_job(host, request, std::string_view(request.path).substr(jobs.size()));
   } catch (const InputError& error) {
     return error_response(400, error.what());
+  } catch (const std::exception& error) {
+    // A change that broke off half-way may have left memory ahead of the journal; a read cannot.
+    if (request.method != "GET") throw;
+    return error_response(500, error.what());
   }
 }
 

@@ -4,8 +4,8 @@
 #include "cli/connect.hpp"
 #include "cli/output.hpp"
 #include "host/machine.hpp"
+#include "spec/document.hpp"
 #include "spec/text.hpp"
-#include "spec/yaml.hpp"
 
 namespace allot {
 namespace {
@@ -59,7 +59,7 @@ void check_without_server(Findings& findings) {
 int check(const Arguments& arguments) {
   Findings findings;
   if (const std::optional<Value> file = arguments.value("config")) {
-    const Value document = read_yaml(file->text);
+    const Value document = read_document(file->text);
     read_config(document, Driver::server);
     read_machine_labels(document, machine_name());
     findings.add("config", "ok", file->text + " is valid");

@@ -12,8 +12,8 @@
 #include "host/host.hpp"
 #include "host/machine.hpp"
 #include "os/files.hpp"
+#include "spec/document.hpp"
 #include "spec/explain.hpp"
-#include "spec/yaml.hpp"
 
 namespace allot {
 namespace {
@@ -58,7 +58,7 @@ void serve_until_signalled(EventLoop& loop, Host& host, HttpServer& http, const 
 
 int serve(const Arguments& arguments) {
   const std::optional<Value> file = arguments.value("config");
-  const Value document = file ? read_yaml(file->text) : Value{};
+  const Value document = file ? read_document(file->text) : Value{};
   Config config = read_config(document, Driver::server);
   Labels labels = read_machine_labels(document, machine_name());
   const std::optional<Value> state = arguments.value("state");

@@ -8,9 +8,9 @@
 #include "cli/progress_bar.hpp"
 #include "sim/fill.hpp"
 #include "sim/summary.hpp"
+#include "spec/document.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
-#include "spec/yaml.hpp"
 
 namespace allot {
 namespace {
@@ -18,7 +18,8 @@ namespace {
 Scenario load(const Arguments& arguments) {
   if (arguments.operands.empty() && !arguments.has("nodes"))
     throw InputError("allot sim needs SCENARIO, or --nodes");
-  const Value document = arguments.operands.empty() ? Value{} : read_yaml(arguments.operands[0]);
+  const Value document =
+      arguments.operands.empty() ? Value{} : read_document(arguments.operands[0]);
   Scenario scenario = read_scenario(document, arguments.all("nodes"), arguments.all("jobs"));
   const std::optional<Value> seed = arguments.value("seed");
   if (std::optional<Value> load = arguments.value("fill")) {

@@ -3,10 +3,10 @@
 #include "cli/connect.hpp"
 #include "cli/job_flags.hpp"
 #include "cli/output.hpp"
+#include "spec/document.hpp"
 #include "spec/job.hpp"
 #include "spec/text.hpp"
 #include "spec/traces.hpp"
-#include "spec/yaml.hpp"
 
 namespace allot {
 namespace {
@@ -23,7 +23,7 @@ std::vector<Value> read_job_file(const std::string& path) {
     throw InputError(path + " is not a job file (YAML, JSON or CSV); to run it: allot submit -- " +
                      path);
   }
-  const Value document = read_yaml(path);
+  const Value document = read_document(path);
   if (document.kind != Value::Kind::map) return document.as_list();
   const Value* list = document.find("jobs");
   if (list == nullptr) return {document};

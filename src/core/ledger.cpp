@@ -68,13 +68,14 @@ void Ledger::record(JobId job, const Replica& replica, int sign) {
   leave_group(replica.node);
   book.host.add(replica.host, -sign);
   for (const std::size_t gpu : replica.gpus) book.left[gpu] -= replica.part * sign;
-  if ((book.holders[job] += sign) == 0) book.holders.erase(job);
+  book.holders[job] += sign;
+  if (book.holders[job] == 0) book.holders.erase(job);
   join_group(replica.node);
 }
 
 void Ledger::join_group(NodeId node) {
   const auto [entry, added] = group_of_.try_emplace(room_without(node, {}), groups_.size());
-  if (added) groups_.push_back({largest_fit(entry->first), entry->first, {}});
+  if (added) groups_.push_back({largest_fit(entry->first), entry->first, {}, ++serials_});
   groups_[entry->second].nodes.insert(node);
   books_[node].group = entry->second;
 }

@@ -20,6 +20,7 @@ class Ledger {
     MilliGpus largest_fit;
     Room room;
     std::set<NodeId> nodes;
+    std::uint64_t serial = 0;  // no other group, past or present, has the same
   };
 
   explicit Ledger(const Cluster& cluster);
@@ -57,6 +58,7 @@ class Ledger {
   std::vector<Book> books_;
   std::vector<Group> groups_;  // dense, because every placement reads all of them
   std::map<Room, std::size_t> group_of_;
+  std::uint64_t serials_ = 0;
   std::unordered_map<JobId, Placement> placements_;
 };
 

@@ -54,12 +54,13 @@ class Packing final : public Policy {
 
   void observe(ShapeId id, const Fit& fit) override { mix_.add(id, fit); }
 
-  void adapt(const Ledger& ledger) override {
-    if (++placements_ < next_lesson_) return;
+  bool adapt(const Ledger& ledger) override {
+    if (++placements_ < next_lesson_) return false;
     // At first each request says much, so the interval starts at one.
     next_lesson_ =
         placements_ + std::min({longest_interval, gpus_ / gpus_per_placement, placements_});
     learn(mix_.refresh(), ledger);
+    return true;
   }
 
   double cost(const Room& room) const override {

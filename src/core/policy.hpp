@@ -27,8 +27,8 @@ class Policy {
 
   // Told of each job that is admitted. `fit` outlives the policy's last use.
   virtual void observe(ShapeId /*id*/, const Fit& /*fit*/) {}
-  // Called before each attempt to place a job.
-  virtual void adapt(const Ledger& /*ledger*/) {}
+  // Called before each attempt to place a job. Returns whether `cost` has changed.
+  virtual bool adapt(const Ledger& /*ledger*/) { return false; }
 
   // How badly the room suits the jobs to come.
   virtual double cost(const Room& room) const = 0;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/placer.hpp"
-
 namespace allot {
 namespace {
 
@@ -28,6 +26,7 @@ Scheduler::Scheduler(const Cluster& cluster, std::unique_ptr<Policy> policy, Mil
       policy_(std::move(policy)),
       ledger_(cluster),
       idle_(cluster),
+      placer_(ledger_, *policy_),
       checker_(cluster),
       shares_(cluster.offered_gpus(), half_life) {}
 
@@ -175,8 +174,7 @@ bool Scheduler::start_what_fits(Time now, Plan& plan) {
     if (step == placements_per_decision) return false;
     const Ticket ticket = next_in_order(now);
     const Fit& fit = shapes_[ticket.shape];
-    policy_->adapt(ledger_);
-    std::optional<Placement> placement = place(ledger_, *policy_, ticket.job, fit);
+    std::optional<Placement> placement = placer_.place(ticket.job, fit);
     if (!placement) {
       backlog_.put_to_sleep(ticket.shape);
       continue;

@@ -10,7 +10,7 @@
 #include "core/backlog.hpp"
 #include "core/checker.hpp"
 #include "core/ledger.hpp"
-#include "core/policy.hpp"
+#include "core/placer.hpp"
 #include "core/refusal.hpp"
 #include "core/shares.hpp"
 
@@ -49,6 +49,8 @@ struct Plan {
 class Scheduler {
  public:
   Scheduler(const Cluster& cluster, std::unique_ptr<Policy> policy, Millis half_life);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
 
   // Why a job of this shape could never run, if that is so.
   std::optional<Refusal> never_fits(const Shape& shape) const;
@@ -100,6 +102,7 @@ class Scheduler {
   std::unique_ptr<Policy> policy_;
   Ledger ledger_;
   Ledger idle_;  // never changes: the cluster with nothing on it
+  Placer placer_;
   Checker checker_;
   Shares shares_;
   Backlog backlog_;

@@ -87,6 +87,7 @@ int Fit::gpu_slots(const Room& room) const {
 int Fit::slots(const Room& room) const {
   if (!room.host.covers(shape_->host)) return 0;
   std::int64_t slots = gpu_slots(room);
+  if (slots <= 1) return static_cast<int>(slots);  // the usual case, without the divisions
   cap(slots, room.host.cpus, shape_->host.cpus);
   cap(slots, room.host.memory, shape_->host.memory);
   cap(slots, room.host.disk, shape_->host.disk);

@@ -11,7 +11,7 @@ constexpr std::size_t most_steps = 128;
 
 Steps::Steps(std::vector<std::int64_t> amounts, std::size_t most) {
   std::ranges::sort(amounts);
-  amounts.erase(std::unique(amounts.begin(), amounts.end()), amounts.end());
+  amounts.erase(std::ranges::unique(amounts).begin(), amounts.end());
   const std::size_t count = std::min(amounts.size(), most);
   for (std::size_t step = 1; step <= count; ++step) {
     steps_.push_back(amounts[step * amounts.size() / count - 1]);
@@ -38,6 +38,12 @@ Usability::Usability(const Cluster& cluster, const std::vector<Weighted>& classe
   sizes_ = Steps(std::move(sizes), most_steps);
   for (std::int64_t part = 0; part < one_gpu.value; ++part) {
     sizes_within_part_.push_back(sizes_.covered_by(part));
+  }
+  for (const Node& node : cluster.nodes) {
+    while (sizes_within_whole_.size() <= node.gpus.size()) {
+      sizes_within_whole_.push_back(
+          sizes_.covered_by((one_gpu * std::ssize(sizes_within_whole_)).value));
+    }
   }
 
   const std::size_t width = sizes_.size() + 1;
@@ -75,7 +81,8 @@ double Usability::unusable(const Room& room) const {
              (total_weight_ - fitting[sizes_within_part_[static_cast<std::size_t>(free.value)]]);
     }
     const MilliGpus whole = one_gpu * pool.whole;
-    sum += whole.real() * (total_weight_ - fitting[sizes_.covered_by(whole.value)]);
+    sum += whole.real() *
+           (total_weight_ - fitting[sizes_within_whole_[static_cast<std::size_t>(pool.whole)]]);
   }
   return sum / total_weight_;
 }

@@ -46,7 +46,9 @@ class Usability {
   double total_weight_ = 0;
   Steps cpus_;
   Steps sizes_;
-  std::vector<std::size_t> sizes_within_part_;  // by thousandths, to save the search
+  // How many size steps fit, by free thousandths and by free whole GPUs, to save the search.
+  std::vector<std::size_t> sizes_within_part_;
+  std::vector<std::size_t> sizes_within_whole_;
   // By kind, then [CPU steps covered][size steps covered]: the weight of the classes that fit.
   std::vector<std::vector<double>> tables_;
 };

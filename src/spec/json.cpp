@@ -9,7 +9,10 @@ namespace allot {
 namespace {
 
 bool holds_bytes(const Json& json) {
-  return json.is_object() && json.size() == 1 && json.contains("bytes") && json["bytes"].is_array();
+  const auto is_byte = [](const Json& item) { return item.is_number_unsigned() && item <= 255; };
+  return json.is_object() && json.size() == 1 && json.contains("bytes") &&
+         json["bytes"].is_array() &&
+         std::all_of(json["bytes"].begin(), json["bytes"].end(), is_byte);
 }
 
 }  // namespace

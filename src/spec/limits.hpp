@@ -10,7 +10,7 @@ namespace allot::limits {
 inline constexpr std::size_t file_bytes = std::size_t{128} << 20;
 inline constexpr std::size_t request_bytes = std::size_t{16} << 20;
 inline constexpr std::size_t nesting = 32;
-inline constexpr std::size_t yaml_values = 4'000'000;
+inline constexpr std::size_t document_values = 4'000'000;
 inline constexpr std::size_t alias_bytes = std::size_t{256} << 20;
 inline constexpr std::size_t name_bytes = 255;
 inline constexpr std::size_t replay_jobs = 2'000'000;

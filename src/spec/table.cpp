@@ -126,7 +126,7 @@ Table::Table(const std::string& text, const std::string& file, const ColumnKinds
   }
   const auto header = std::ranges::find(rows_, layout.header_line, &Row::line);
   if (header == rows_.end()) throw InputError(header_.origin.prefix() + "the file is empty");
-  const Row names = *header;
+  const Row names = std::exchange(*header, {});
   read_header(names);
   // Files that were joined end to end repeat their header.
   std::erase_if(rows_,

@@ -112,6 +112,12 @@ def test_yaml_anchors_merges_and_leading_zeros(write):
         ("a", 10), ("b", 11)]
 
 
+def test_errors_in_json_name_their_line(write):
+    assert 's.json:3: gpus: "-1" is not between' in refusal(
+        "sim", write("s.json", '{"nodes": [\n{"name": "n",\n"gpus": -1\n}]}'))
+    assert "s.json:2: not valid JSON" in refusal("sim", write("s.json", '{"nodes":\n[},\n}'))
+
+
 def test_json_indented_with_tabs_and_escaped_emoji(write):
     write("s.json", json.dumps({"nodes": [{"name": "n"}], "jobs": [{"name": "é🚀", "gpus": 0}]},
                                indent="\t"))

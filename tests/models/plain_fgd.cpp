@@ -113,6 +113,7 @@ void score_node(const Machine& machine, NodeId node, const Request& request, con
 
 std::vector<std::optional<NodeId>> plain_fgd(const Scenario& scenario) {
   std::vector<Machine> machines;
+  machines.reserve(scenario.cluster.nodes.size());
   for (const Node& node : scenario.cluster.nodes) {
     machines.push_back({node.capacity.cpus.value, node.capacity.memory.value,
                         std::uint64_t{1} << (node.gpus.empty() ? 63 : node.gpus[0].kind),

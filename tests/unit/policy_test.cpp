@@ -3,7 +3,7 @@
 #include "models/plain_fgd.hpp"
 #include "sim/fill.hpp"
 #include "sim/simulator.hpp"
-#include "spec/yaml.hpp"
+#include "spec/document.hpp"
 
 namespace allot {
 namespace {

@@ -1,0 +1,170 @@
+#include "spec/document.hpp"
+
+#include <yaml-cpp/emitterstyle.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "spec/limits.hpp"
+#include "spec/text.hpp"
+#include "spec/tree_builder.hpp"
+
+namespace allot {
+namespace {
+
+using Kind = Value::Kind;
+
+std::size_t bytes_of(const Value& value) {
+  std::size_t bytes = sizeof value + value.key.size() + value.text.size();
+  for (const Value& item : value.items) bytes += bytes_of(item);
+  return bytes;
+}
+
+class YamlEvents final : public YAML::EventHandler {
+ public:
+  explicit YamlEvents(TreeBuilder& tree) : tree_(&tree) {}
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    add({.origin = tree_->at(mark.line + 1)}, anchor);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& text) override {
+    add({.kind = Kind::text, .text = text, .origin = tree_->at(mark.line + 1)}, anchor);
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto target = anchors_.find(anchor);
+    if (target == anchors_.end())
+      tree_->fail(mark.line + 1, "an alias stands inside its own anchor");
+    tree_->add(copy_of(target->second));
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(Kind::list, mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(Kind::map, mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  Value copy_of(const Value& value) {
+    copied_ += bytes_of(value);
+    if (copied_ > limits::alias_bytes)
+      tree_->fail(value.origin.line, "aliases expand past the limit of 256 MiB");
+    return value;
+  }
+
+  void add(Value value, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = copy_of(value);
+    tree_->add(std::move(value));
+  }
+
+  void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    tree_->open(kind, mark.line + 1);
+    open_anchors_.push_back(anchor);
+  }
+
+  void close() {
+    add(tree_->close(), open_anchors_.back());
+    open_anchors_.pop_back();
+  }
+
+  TreeBuilder* tree_;
+  std::map<YAML::anchor_t, Value> anchors_;
+  std::vector<YAML::anchor_t> open_anchors_;
+  std::size_t copied_ = 0;
+};
+
+// JSON is nearly YAML, but yaml-cpp refuses its escapes for characters such as emoji.
+class JsonEvents final : public nlohmann::json::json_sax_t {
+ public:
+  JsonEvents(TreeBuilder& tree, const std::string& text)
+      : tree_(&tree), text_(text), stream_(text) {}
+
+  void parse() { nlohmann::json::sax_parse(stream_, this); }
+
+  bool null() override { return add({.origin = tree_->at(line())}); }
+  bool boolean(bool value) override { return add_text(value ? "true" : "false"); }
+  bool number_integer(std::int64_t value) override { return add_text(std::to_string(value)); }
+  bool number_unsigned(std::uint64_t value) override { return add_text(std::to_string(value)); }
+  bool number_float(double /*value*/, const std::string& text) override { return add_text(text); }
+  bool string(std::string& text) override { return add_text(text); }
+  bool key(std::string& text) override { return add_text(text); }
+  bool binary(binary_t& /*bytes*/) override { return false; }  // no JSON text has any
+  bool start_object(std::size_t /*size*/) override { return open(Kind::map); }
+  bool start_array(std::size_t /*size*/) override { return open(Kind::list); }
+  bool end_object() override { return add(tree_->close()); }
+  bool end_array() override { return add(tree_->close()); }
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) override {
+    const std::string message = error.what();
+    tree_->fail(line_at(position), "not valid JSON: " + message.substr(message.find(": ") + 2));
+  }
+
+ private:
+  // The line of the last character that the parser has read.
+  int line() {
+    return line_at(
+        static_cast<std::size_t>(stream_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in)));
+  }
+
+  int line_at(std::size_t position) {
+    for (; counted_ + 1 < std::min(position, text_.size()); ++counted_)
+      line_ += text_[counted_] == '\n' ? 1 : 0;
+    return line_;
+  }
+
+  bool add(Value value) {
+    tree_->add(std::move(value));
+    return true;
+  }
+
+  bool add_text(std::string text) {
+    return add({.kind = Kind::text, .text = std::move(text), .origin = tree_->at(line())});
+  }
+
+  bool open(Kind kind) {
+    tree_->open(kind, line());
+    return true;
+  }
+
+  TreeBuilder* tree_;
+  std::string_view text_;
+  std::istringstream stream_;
+  std::size_t counted_ = 0;
+  int line_ = 1;
+};
+
+}  // namespace
+
+Value read_document(const std::string& path) {
+  const std::string text = read_input_file(path);
+  if (!lower(path).ends_with(".json")) return parse_yaml(text, path);
+  TreeBuilder tree(path);
+  JsonEvents(tree, text).parse();
+  return tree.take();
+}
+
+Value parse_yaml(const std::string& text, const std::string& file) {
+  std::istringstream stream(text);
+  TreeBuilder tree(file);
+  YamlEvents events(tree);
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(events)) {
+    }
+  } catch (const YAML::Exception& error) {
+    tree.fail(error.mark.line + 1, "not valid YAML: " + error.msg);
+  }
+  return tree.take();
+}
+
+}  // namespace allot
