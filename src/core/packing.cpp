@@ -15,6 +15,7 @@ namespace allot {
 namespace {
 
 constexpr double stranding_weight = 0.5;
+constexpr double straggler_weight = 3;
 constexpr double fragmentation_weight = 0.04;
 constexpr double scarcity_weight = 0.3;
 constexpr double balance_weight = 0.06;
@@ -54,6 +55,8 @@ class Packing final : public Policy {
 
   void observe(ShapeId id, const Fit& fit) override { mix_.add(id, fit); }
 
+  void observe_departure() override { ++departures_; }
+
   bool adapt(const Ledger& ledger) override {
     if (++placements_ < next_lesson_) return false;
     // At first each request says much, so the interval starts at one.
@@ -84,7 +87,7 @@ class Packing final : public Policy {
     }
     // On a small cluster every whole GPU matters more than how well the shares happen to add up.
     const double broken = in_parts * small_cluster_gpus / std::max(gpus_, 1.0);
-    return waste + broken + stranding_weight * stranded(room.host, free - waste) +
+    return waste + broken + stranding_weight_ * stranded(room.host, free - waste) +
            fragmentation_weight * usability_.unusable(room) - worth;
   }
 
@@ -115,18 +118,32 @@ class Packing final : public Policy {
     const std::vector<double> free = free_by_kind(ledger);
     waste_ = expected_waste(
         mix, std::clamp(lookahead_per_free_gpu * sum_of(free), least_lookahead, most_lookahead));
-    learn_ratios(mix, demand);
+    learn_ratios(mix, demand, ledger, sum_of(free));
     learn_empty_worth(ledger);
     for (auto& [fit, share] : mix) share *= fit->demand().real() / demand;
     usability_ = Usability(ledger.cluster(), mix);
     learn_prices(mix, free);
+    learn_stranding_weight(mix);
   }
 
-  void learn_ratios(const std::vector<Weighted>& mix, double demand) {
+  // Avoiding stranding spreads small jobs over more nodes. Where jobs leave, stranding passes, but
+  // each straggler keeps a node from coming free for a large job.
+  void learn_stranding_weight(const std::vector<Weighted>& by_demand) {
+    double large = 0;
+    for (const auto& [fit, share] : by_demand) large += fit->shape().gpu_count() > 1 ? share : 0;
+    const double turnover = std::sqrt(std::min(1.0, departures_ / placements_));
+    stranding_weight_ = stranding_weight * std::max(0.0, 1 - straggler_weight * large * turnover);
+  }
+
+  // Where the whole cluster has too little of a resource for the mix, its own ratio is the best
+  // that any node can keep.
+  void learn_ratios(const std::vector<Weighted>& mix, double demand, const Ledger& ledger, double free_gpus) {
     const auto gpu_per = [&](auto resource) {
+      double free = 1;
+      for (const Ledger::Group& group : ledger.groups()) free += (group.room.host.*resource).real() * static_cast<double>(group.nodes.size());
       double asked = 0;
       for (const auto& [fit, share] : mix) asked += share * (fit->shape().host.*resource).real();
-      return asked > 0 ? demand / asked : 0;
+      return asked > 0 ? std::max(demand / asked, free_gpus * one_gpu.real() / free) : 0;
     };
     gpu_per_cpu_ = gpu_per(&HostResources::cpus);
     gpu_per_memory_ = gpu_per(&HostResources::memory);
@@ -185,9 +202,11 @@ class Packing final : public Policy {
   double gpus_;
   Mix mix_;
   double placements_ = 0;
+  double departures_ = 0;
   double next_lesson_ = 0;
 
   Waste waste_{};
+  double stranding_weight_ = 0;
   Usability usability_;
   std::vector<double> prices_;       // of free GPU, by kind
   std::vector<double> empty_worth_;  // the same on an empty node, by its number of GPUs

@@ -27,6 +27,8 @@ class Policy {
 
   // Told of each job that is admitted. `fit` outlives the policy's last use.
   virtual void observe(ShapeId /*id*/, const Fit& /*fit*/) {}
+  // Told each time that a running job gives its resources back.
+  virtual void observe_departure() {}
   // Called before each attempt to place a job. Returns whether `cost` has changed.
   virtual bool adapt(const Ledger& /*ledger*/) { return false; }
 

@@ -136,6 +136,7 @@ void Scheduler::stop_running(Job& job, Time now) {
   shares_.add_use(job.ticket.queue, gpus * -1, now);
   ledger_.release(job.ticket.job);
   checker_.release(job.ticket.job);
+  policy_->observe_departure();
   time_limits_.erase({job.stage_ends, job.ticket.job});
 }
 
