@@ -102,15 +102,16 @@ Family other_nodes(const std::string& data) {
       "cpus: 96, memory: 256G},"
       "{name: c, count: 200, gpus: 2, cpus: 32, memory: 64G}";
   const std::string starved = "{name: n, count: 300, gpus: 8, cpus: 64, memory: 512G}";
- const std::string rich = "{name: n, count: 300, gpus: 8, cpus: 192, memory: 2T}";
- const std::string lab =
+  const std::string rich = "{name: n, count: 300, gpus: 8, cpus: 192, memory: 2T}";
+  const std::string lab =
       "{name: a, count: 12, gpus: 8, cpus: 96, memory: 768G}, {name: b, count: 8, gpus: 4, cpus: "
       "32, memory: 256G}";
   return {"other nodes",
           {on("400 x 8", "default", dense), on("400 x 8", "multigpu30", dense),
            on("600 x 4", "default", small), on("600 x 4", "gpushare60", small),
            on("uneven nodes", "default", uneven), on("uneven nodes", "cpu200", uneven),
-           on("20 nodes", "default", lab), on("few CPUs", "default", starved), on("few CPUs", "cpu250", starved), on("many CPUs", "default", rich)}};
+           on("20 nodes", "default", lab), on("few CPUs", "default", starved),
+           on("few CPUs", "cpu250", starved), on("many CPUs", "default", rich)}};
 }
 
 }  // namespace

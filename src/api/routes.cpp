@@ -144,22 +144,27 @@ Answer logs(Host& host, const Request& request, const JobRecord& job) {
 }
 
 // A launch holds the job's environment, and only the `allot run` that sent that gets it back.
-bool is_its_client(const Request& request, const JobRecord& job) {
-  return job.submitter.client && job.submitter.client->pid == request.peer.pid;
+template <auto handler>
+Answer for_its_client(Host& host, const Request& request, const JobRecord& job) {
+  if (job.submitter.client && job.submitter.client->pid == request.peer.pid)
+    return handler(host, request, job);
+  return error_response(403, "only the job's own `allot run` may ask that");
 }
 
-Answer launch(Host& host, const Request& request, const JobRecord& job) {
-  if (!is_its_client(request, job))
-    return error_response(403, "only the job's own `allot run` may launch it");
+Answer launch(Host& host, const Request& /*request*/, const JobRecord& job) {
   if (job.state == JobState::waiting) return std::nullopt;
   return json_response(
       {{"job", job_view(host, job)},
+       {"folder", bytes_to_json(host.folder().attempt(job.id).folder())},
        {"launch", job.state == JobState::running ? to_json(launch_for(job)) : Json()}});
 }
 
+Answer await_stop(Host& host, const Request& request, const JobRecord& job) {
+  if (job.state == JobState::running) return std::nullopt;
+  return show(host, request, job);
+}
+
 Answer report_exit(Host& host, const Request& request, const JobRecord& job) {
-  if (!is_its_client(request, job))
-    return error_response(403, "only the job's own `allot run` may report its end");
   const JobId id = job.id;
   try {
     host.report_exit(id, exit_from_json(parse_json(request.body)));
@@ -191,8 +196,9 @@ constexpr auto job_routes = std::to_array<Route<Answer(Host&, const Request&, co
     {"GET", "/wait", wait},
     {"GET", "/logs", logs},
     {"POST", "/cancel", cancel},
-    {"GET", "/launch", launch},
-    {"POST", "/exit", report_exit},
+    {"GET", "/launch", for_its_client<launch>},
+    {"GET", "/stop", for_its_client<await_stop>},
+    {"POST", "/exit", for_its_client<report_exit>},
 });
 
 template <class Routes, class... Arguments>

@@ -67,6 +67,17 @@ std::string usage_of(const CLI::App& app, const Command& command) {
   return help;
 }
 
+// CLI11 would take the next flag as the value of `--name=$UNSET`.
+void check_values(const Command& command, const Words& words) {
+  for (const Flag& flag : command.flags) {
+    for (std::size_t at = 0; at < words.size() && !flag.type.empty(); ++at) {
+      const bool bare =
+          words[at] == flag.name && (at + 1 == words.size() || words[at + 1].starts_with("--"));
+      if (bare || words[at] == flag.name + "=") throw InputError(flag.name + " needs a value");
+    }
+  }
+}
+
 void read_flags(const CLI::App& app, const Command& command, Arguments& arguments) {
   for (const Flag& flag : command.flags) {
     std::string name = flag.name.substr(flag.name.find("--"));
@@ -136,6 +147,7 @@ Invocation parse_command_line(const std::vector<Command>& commands, Words words)
       throw InputError("allot " + command.name + " takes no command after --");
     invocation.arguments.command.emplace(dashes + 1, words.end());
   }
+  check_values(command, {words.begin(), dashes});
   CLI::App app(command.help, "allot " + command.name);
   declare(app, command);
   try {

@@ -6,13 +6,13 @@
 #include "cli/connect.hpp"
 #include "cli/job_flags.hpp"
 #include "cli/output.hpp"
+#include "host/supervise/attempt.hpp"
 #include "host/supervise/supervisor.hpp"
 
 namespace allot {
 namespace {
 
 constexpr int own_error = 125;
-constexpr int report_patience_seconds = 10;
 
 // Keeps a request open that the server answers when the job is no longer `running`.
 class StateWatch final : public StopSource {
@@ -22,7 +22,7 @@ class StateWatch final : public StopSource {
   int fd() override {
     try {
       if (!connection_ && !std::exchange(just_failed_, false))
-        connection_ = client_->send("GET", job_ + "/wait?while=running");
+        connection_ = client_->send("GET", job_ + "/stop");
     } catch (const std::runtime_error&) {
       connection_ = Fd();  // the job outlives its server
     }
@@ -65,13 +65,20 @@ void die_by(int signal) {
   std::raise(signal);
 }
 
-void report(const Client& client, const std::string& job, const Exit& exit) {
+void report(const Client& client, const std::string& job, const Attempt& attempt,
+            const Exit& exit) {
   if (!exit.startup_error.empty()) note(exit.startup_error);
   try {
-    const Json ended = despite_restarts(report_patience_seconds,
-                                        [&] { return client.post(job + "/exit", to_json(exit)); });
+    const Json ended = client.post(job + "/exit", to_json(exit));
     if (exit.stop != Exit::Stop::none)
       note("job " + cell(ended.at("id")) + " was stopped: " + cell(ended.at("message")));
+    return;
+  } catch (const std::runtime_error&) {
+    if (exit.stop == Exit::Stop::time_limit) note("the job was stopped at its time_limit");
+  }
+  // The next server finds it there. Failing that, the command's status still matters most.
+  try {
+    attempt.write_exit(exit);
   } catch (const std::runtime_error& error) {
     note(std::string("the job's end could not be recorded: ") + error.what());
   }
@@ -97,7 +104,7 @@ int run(const Arguments& arguments) {
   }
   StateWatch watch(client, job);
   const Exit exit = supervise(launch_from_json(answer["launch"]), Session::shared, watch);
-  report(client, job, exit);
+  report(client, job, Attempt(bytes_from_json(answer.at("folder"))), exit);
   if (exit.signal != 0 && exit.stop == Exit::Stop::none) die_by(exit.signal);
   return exit.code;
 }

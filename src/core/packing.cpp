@@ -137,10 +137,12 @@ class Packing final : public Policy {
 
   // Where the whole cluster has too little of a resource for the mix, its own ratio is the best
   // that any node can keep.
-  void learn_ratios(const std::vector<Weighted>& mix, double demand, const Ledger& ledger, double free_gpus) {
+  void learn_ratios(const std::vector<Weighted>& mix, double demand, const Ledger& ledger,
+                    double free_gpus) {
     const auto gpu_per = [&](auto resource) {
       double free = 1;
-      for (const Ledger::Group& group : ledger.groups()) free += (group.room.host.*resource).real() * static_cast<double>(group.nodes.size());
+      for (const Ledger::Group& group : ledger.groups())
+        free += (group.room.host.*resource).real() * static_cast<double>(group.nodes.size());
       double asked = 0;
       for (const auto& [fit, share] : mix) asked += share * (fit->shape().host.*resource).real();
       return asked > 0 ? std::max(demand / asked, free_gpus * one_gpu.real() / free) : 0;

@@ -14,36 +14,43 @@ bool qualifies(const Ledger& ledger, NodeId node, const Fit& fit) {
          (fit.shape().gpu_count() == 0 || std::ranges::any_of(ledger.room(node).pools, usable));
 }
 
-// For shares: what is left on the freest GPU among those too full for one.
-Shortfall share_shortfall(const Room& room, const Fit& fit) {
+// Judged by the freest of the GPUs that are too full for the share.
+Shortfall share_shortfall(const Room& room, const Fit& fit, int replicas) {
   const bool by_memory = fit.shape().gpu_memory.any();
   Shortfall lack = by_memory ? Shortfall{Resource::gpu_memory, fit.shape().gpu_memory.value}
                              : Shortfall{Resource::gpu_share, fit.shape().gpus.value};
+  lack.gpus = replicas - fit.gpu_slots(room);
+  std::vector<std::int64_t> too_full(static_cast<std::size_t>(lack.gpus));
   for (const Pool& pool : room.pools) {
     for (const GpuPart left : pool.parts) {
       if (left >= fit.part_of(pool.kind)) continue;
-      lack.free = std::max(
-          lack.free, by_memory ? left.value / one_gpu.value : pool.in_thousandths(left).value);
+      too_full.push_back(by_memory ? left.value / one_gpu.value : pool.in_thousandths(left).value);
     }
   }
+  std::ranges::sort(too_full, std::greater{});
+  lack.free = too_full[static_cast<std::size_t>(lack.gpus - 1)];
   return lack;
 }
 
-Shortfall gpu_shortfall(const Room& room, const Fit& fit, int replicas) {
-  if (fit.shape().gpus < one_gpu) return share_shortfall(room, fit);
+Shortfall whole_shortfall(const Room& room, const Fit& fit, int replicas) {
   // A replica's GPUs are of one kind, so only one pool's remainder is of any use.
   const int count = fit.shape().gpu_count();
   int remainder = 0;
   for (const Pool& pool : room.pools) {
     if (fit.part_of(pool.kind).any()) remainder = std::max(remainder, pool.whole % count);
   }
-  return {Resource::gpus, (fit.shape().gpus * replicas).value,
+  return {Resource::gpus, (one_gpu * count * replicas).value,
           (one_gpu * (fit.gpu_slots(room) * count + remainder)).value};
 }
 
-std::vector<Shortfall> shortfalls(const Room& room, const Fit& fit, int replicas) {
+std::vector<Shortfall> shortfalls(const Room& room, const Fit& fit, int replicas, bool never) {
   std::vector<Shortfall> lacks;
-  if (fit.gpu_slots(room) < replicas) lacks.push_back(gpu_shortfall(room, fit, replicas));
+  if (fit.gpu_slots(room) < replicas) {
+    // On an idle node, what shares lack is GPUs to spread over.
+    const bool share = fit.shape().gpus < one_gpu && !never;
+    lacks.push_back(share ? share_shortfall(room, fit, replicas)
+                          : whole_shortfall(room, fit, replicas));
+  }
   const auto check = [&](Resource resource, auto need, auto free) {
     if (need * replicas > free) lacks.push_back({resource, (need * replicas).value, free.value});
   };
@@ -65,10 +72,10 @@ double distance(const std::vector<Shortfall>& lacks) {
 // How many replicas to judge the node by; zero if it has nothing to tell.
 int replicas_to_aim_at(const Ledger& ledger, const Ledger& idle, NodeId node, const Fit& fit,
                        const Refusal& refusal) {
-  if (refusal.never) return refusal.replicas_that_fit == 0 ? 1 : 0;
   const int now = fit.slots(ledger.room(node));
-  const int aim =
-      std::min(fit.slots(idle.room(node)), now + refusal.replicas - refusal.replicas_that_fit);
+  const int missing = refusal.replicas - refusal.replicas_that_fit;
+  if (refusal.never) return now + (ledger.cluster().nodes.size() == 1 ? missing : 1);
+  const int aim = std::min(fit.slots(idle.room(node)), now + missing);
   return aim > now ? aim : 0;
 }
 
@@ -77,9 +84,10 @@ void find_nearest_node(const Ledger& ledger, const Ledger& idle, const Fit& fit,
     if (!qualifies(ledger, node, fit)) continue;
     const int aim = replicas_to_aim_at(ledger, idle, node, fit, refusal);
     if (aim == 0) continue;
-    std::vector<Shortfall> lacks = shortfalls(ledger.room(node), fit, aim);
+    std::vector<Shortfall> lacks = shortfalls(ledger.room(node), fit, aim, refusal.never);
     if (!refusal.node || distance(lacks) < distance(refusal.shortfalls)) {
       refusal.node = node;
+      refusal.replicas_there = aim;
       refusal.shortfalls = std::move(lacks);
     }
   }

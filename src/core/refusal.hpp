@@ -22,6 +22,7 @@ struct Shortfall {
   Resource resource;
   std::int64_t need = 0;
   std::int64_t free = 0;
+  int gpus = 1;  // for a share: on how many GPUs it is lacking; `free` is of the fullest of those
 };
 
 // A job that has some of what is short: `amount` of `resource`.
@@ -38,6 +39,7 @@ struct Refusal {
   int replicas_that_fit = 0;  // on the best model
   // The node that is nearest to taking more replicas, what it lacks for them, and who has that.
   std::optional<NodeId> node;
+  int replicas_there = 0;  // how many the shortfalls are reckoned for
   std::vector<Shortfall> shortfalls;
   std::vector<Holder> holders;
   // If no hardware qualifies at all: the constraints that together rule it out.

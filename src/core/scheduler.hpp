@@ -54,7 +54,7 @@ class Scheduler {
 
   // Why a job of this shape could never run, if that is so.
   std::optional<Refusal> never_fits(const Shape& shape) const;
-  // Queues a job. REQUIRES: it is not one that `never_fits`.
+  // Queues a job. One that `never_fits` would wait for ever.
   void submit(const JobRequest& request);
   // Takes over a job that was started before this scheduler existed.
   void adopt(const JobRequest& request, const Placement& placement, Time started, Time now);

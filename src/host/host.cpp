@@ -121,8 +121,9 @@ std::optional<JobRecord> Host::find(JobId id) {
 
 std::string Host::describe_wait(ShapeId shape) const {
   const std::optional<Refusal> refusal = scheduler_.explain(shape);
-  return refusal ? describe(*refusal, cluster_, [&](JobId id) { return live_.at(id).label(); })
-                 : "";
+  if (!refusal) return "";
+  return (refusal->never ? "the machine has changed, and as it is now the job " : "") +
+         describe(*refusal, cluster_, [&](JobId id) { return live_.at(id).label(); });
 }
 
 std::string Host::date_time(Time time) const { return format_date_time(store_.origin() + time); }
@@ -141,13 +142,8 @@ void Host::recover() {
     const JobRequest request = compiler_.request(id, job.spec, job.submitted);
     if (job.started) {
       scheduler_.adopt(request, held_by(job), *job.started, clock());
-    } else if (const auto never = never_fits(job.spec)) {
-      close(
-          job,
-          {JobState::failed, "never_fits", "the hardware changed, and it " + *never, "scheduling"},
-          scheduler_actor);
-      continue;
     } else {
+      // Even if it no longer fits at all: a GPU, label or disk space may be back at the next start.
       scheduler_.submit(request);
     }
     if (!job.started && !job.submitter.client) continue;
@@ -192,6 +188,8 @@ JobSpec Host::read_submitted(const Value& keys, const Submitter& submitter) cons
   spec.workdir = spec.workdir.empty()
                      ? submitter.folder
                      : (std::filesystem::path(submitter.folder) / spec.workdir).string();
+  // What is stored must read back, or the next server could not start.
+  read_job(to_value(job_to_json(spec)), {}, Driver::server);
   return spec;
 }
 

@@ -71,12 +71,10 @@ std::vector<std::string> common_environment(const JobRecord& job) {
   for (const std::string& entry : job.submitter.environment) set(entry);
   if (job.spec.workdir != job.submitter.folder) set("PWD=" + job.spec.workdir);
   for (const std::string& entry : job.spec.env) set(entry);
+  for (const std::string_view name : given_variables) by_name.erase(std::string(name));
   set(fmt::format("ALLOT_JOB_ID={}", job.id));
   set(fmt::format("ALLOT_ATTEMPT={}", job.attempt));
   set(job.tag_variable());
-  // A job that was submitted from another must not inherit that one's place.
-  for (const char* name : {"ALLOT_GPUS", "CUDA_VISIBLE_DEVICES", "ALLOT_RANK", "ALLOT_REPLICAS"})
-    by_name.erase(name);
 
   std::vector<std::string> environment;
   environment.reserve(by_name.size());

@@ -146,7 +146,9 @@ class JsonEvents final : public nlohmann::json::json_sax_t {
 }  // namespace
 
 Value read_document(const std::string& path) {
-  const std::string text = read_input_file(path);
+  std::string text = read_input_file(path);
+  // To yaml-cpp a lone CR ends no line, so one comment would hide the whole file.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   if (!lower(path).ends_with(".json")) return parse_yaml(text, path);
   TreeBuilder tree(path);
   JsonEvents(tree, text).parse();

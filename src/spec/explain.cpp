@@ -71,11 +71,6 @@ std::string describe_node(const Node& node, const Cluster& cluster) {
 }
 
 std::string describe_never(const Refusal& refusal, const Cluster& cluster) {
-  if (refusal.replicas_that_fit > 0) {
-    return fmt::format(
-        "it needs {} replicas at once, on GPUs of one model, and at most {} would fit",
-        refusal.replicas, refusal.replicas_that_fit);
-  }
   if (!refusal.node) {
     if (refusal.constraints.empty()) return "there is no GPU to give it";
     return "nothing meets " + join(refusal.constraints, " together with ");
@@ -85,9 +80,20 @@ std::string describe_never(const Refusal& refusal, const Cluster& cluster) {
   for (const Shortfall& lack : refusal.shortfalls) {
     needs.push_back(amount_of(lack.resource, lack.need));
     has.push_back(amount_of(lack.resource, lack.free));
+    if (lack.resource == Resource::gpus && cluster.kinds.size() > 1)
+      needs.back() += " of one model";
   }
-  return fmt::format("it needs {} on one node, and the nearest match, {}, has {}",
-                     join(needs, " and "), cluster.nodes[*refusal.node].name, join(has, " and "));
+  const std::string& node = cluster.nodes[*refusal.node].name;
+  if (refusal.replicas == 1) {
+    return fmt::format("it needs {} on one node, and the nearest match, {}, has {}",
+                       join(needs, " and "), node, join(has, " and "));
+  }
+  return fmt::format(
+      "it needs {} replicas at once, and at most {} would fit; {} on {} would take {}, and that "
+      "has {}{}",
+      refusal.replicas, refusal.replicas_that_fit, count_of(refusal.replicas_there, "replica"),
+      node, join(needs, " and "), join(has, " and "),
+      refusal.shortfalls.at(0).resource == Resource::gpus ? " (replicas never share a GPU)" : "");
 }
 
 std::string describe_shortfall(const Shortfall& lack, const Refusal& refusal,
@@ -99,8 +105,9 @@ std::string describe_shortfall(const Shortfall& lack, const Refusal& refusal,
     holders.push_back(
         fmt::format("{} with {}", label(holder.job), bare_amount(holder.resource, holder.amount)));
   }
-  return fmt::format("short of {} (needs {}{}, {} free), held by {}",
+  return fmt::format("short of {}{} (needs {}{}, {} free), held by {}",
                      amount_of(lack.resource, lack.need - lack.free),
+                     lack.gpus > 1 ? fmt::format(" on each of {} GPUs", lack.gpus) : "",
                      bare_amount(lack.resource, lack.need), share ? " on one GPU" : "",
                      bare_amount(lack.resource, lack.free), first_few(holders, ", "));
 }
@@ -144,6 +151,7 @@ Json refusal_to_json(const Refusal& refusal, const Cluster& cluster) {
                           {"need", amount_to_json(lack.resource, lack.need)},
                           {"free", amount_to_json(lack.resource, lack.free)},
                           {"short", amount_to_json(lack.resource, lack.need - lack.free)},
+                          {"on_gpus", lack.gpus},
                           {"holders", holders}});
   }
   return {{"never", refusal.never},

@@ -50,20 +50,25 @@ Words read_command(const Value& value) {
   return words;
 }
 
+void check_variable(const Value& place, const std::string& name) {
+  if (name.empty() || name.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
+    place.fail("belongs to no valid variable name");
+  }
+  if (std::ranges::count(given_variables, name) > 0)
+    place.fail("would have no effect: allot sets " + name);
+}
+
 Words read_env(const Value& value) {
   Words entries;
   if (value.kind == Value::Kind::map) {
     for (const Value& entry : value.items) {
-      if (entry.key.empty() ||
-          entry.key.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
-        entry.fail("belongs to no valid variable name");
-      }
+      check_variable(entry, entry.key);
       entries.push_back(entry.key + "=" + (entry.kind == Value::Kind::null ? "" : entry.as_text()));
     }
     return entries;
   }
   for (const Value& item : value.kind == Value::Kind::list ? value.items : items_of(value, "|")) {
-    read_pair(item);
+    check_variable(item, read_pair(item).first);
     entries.push_back(item.text);
   }
   return entries;
@@ -271,7 +276,9 @@ Json job_to_json(const JobSpec& job) {
 std::string command_name(const JobSpec& job) {
   if (job.command.empty()) return "";
   const std::string program = job.command[0].substr(job.command[0].rfind('/') + 1);
-  return printable(program.substr(0, limits::name_bytes / 4));  // an escape has four characters
+  // An escape has four characters.
+  const std::string name(trim(printable(program.substr(0, limits::name_bytes / 4))));
+  return name.empty() ? "job" : name;
 }
 
 void check_queue(const JobSpec& job, const Origin& origin) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <csignal>
 #include <optional>
 #include <span>
@@ -44,6 +45,11 @@ struct JobSpec {
   std::optional<Millis> duration;
   Millis startup;
 };
+
+// The variables that allot sets for a job. It neither inherits them nor can set them.
+inline constexpr std::array<std::string_view, 7> given_variables{
+    "ALLOT_JOB_ID",         "ALLOT_ATTEMPT", "ALLOT_TAG",     "ALLOT_GPUS",
+    "CUDA_VISIBLE_DEVICES", "ALLOT_RANK",    "ALLOT_REPLICAS"};
 
 enum class Driver { server, simulator };
 

@@ -38,17 +38,32 @@ class Splitter {
       if (text.substr(length - 1, 2) == "\r\n") ++length;
       if (!in_row_) row_.line = line;
       in_row_ = in_row_ || !trim(text.substr(0, length)).empty();
-      csv_parse(&parser_, text.data(), length, on_cell, on_row, this);
+      if (!feed(text.substr(0, length))) {
+        bad_quote_line_ = row_.line;
+        return std::move(rows_);
+      }
       text.remove_prefix(length);
     }
     csv_set_opts(&parser_, CSV_STRICT | CSV_STRICT_FINI);
-    if (csv_fini(&parser_, on_cell, on_row, this) != 0) open_quote_line_ = row_.line;
+    if (csv_fini(&parser_, on_cell, on_row, this) != 0) bad_quote_line_ = row_.line;
     return std::move(rows_);
   }
 
-  int open_quote_line() const { return open_quote_line_; }
+  int bad_quote_line() const { return bad_quote_line_; }
 
  private:
+  // Strict inside a quoted cell, where a slip would swallow the rows below. Elsewhere a quote is
+  // just a character, as in: echo "hi"
+  bool feed(std::string_view text) {
+    while (!text.empty()) {
+      const std::size_t length = std::clamp<std::size_t>(text.find('"'), 1, text.size());
+      csv_set_opts(&parser_, parser_.quoted != 0 ? CSV_STRICT : 0);
+      if (csv_parse(&parser_, text.data(), length, on_cell, on_row, this) != length) return false;
+      text.remove_prefix(length);
+    }
+    return true;
+  }
+
   static void on_cell(void* bytes, std::size_t size, void* context) {
     std::vector<std::string>& cells = static_cast<Splitter*>(context)->row_.cells;
     const std::string_view cell = trim({static_cast<char*>(bytes), size});
@@ -60,6 +75,7 @@ class Splitter {
   static void on_row(int /*terminator*/, void* context) {
     auto& self = *static_cast<Splitter*>(context);
     std::vector<std::string>& cells = self.row_.cells;
+    self.row_.has_separator = cells.size() > 1;
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     if (!cells.empty()) self.rows_.push_back(std::exchange(self.row_, {}));
     self.in_row_ = false;
@@ -69,10 +85,14 @@ class Splitter {
   std::vector<Row> rows_;
   Row row_;
   bool in_row_ = false;
-  int open_quote_line_ = 0;
+  int bad_quote_line_ = 0;
 };
 
 std::string column_name(std::string_view cell) { return join(split(lower(cell), " -_\r\n"), "_"); }
+
+bool is_number(std::string_view cell) {
+  return !cell.empty() && cell.find_first_not_of("-+0123456789.,") == std::string_view::npos;
+}
 
 struct Layout {
   char delimiter = ',';
@@ -83,33 +103,27 @@ struct Layout {
 Layout find_layout(std::string_view text, const ColumnKinds& kinds) {
   Layout best;
   for (const char delimiter : {',', ';', '\t'}) {
+    int above = 0;
+    bool numbers_seen = false;
     for (const Row& row : Splitter(delimiter).split(text, header_search_rows)) {
       const auto known = std::ranges::count_if(row.cells, [&](const std::string& cell) {
         return kinds(column_name(cell)) != Column::unknown;
       });
+      // With no known name to go by, a misspelt header is the last row above the numbers.
+      numbers_seen = numbers_seen || std::ranges::any_of(row.cells, is_number);
+      if (numbers_seen && best.known == 0 && above > 0 && delimiter == best.delimiter)
+        best.header_line = above;
+      if (!numbers_seen) above = row.line;
       if (known > best.known) best = {delimiter, row.line, known};
     }
   }
   return best;
 }
 
-// Where `mark` stands between two digits, from `from` on.
-std::size_t find_mark(const std::string& cell, char mark, std::size_t from = 1) {
-  const auto digit = [&](std::size_t at) {
-    return std::isdigit(static_cast<unsigned char>(cell[at])) != 0;
-  };
-  for (std::size_t at = from; at + 1 < cell.size(); ++at) {
-    if (cell[at] == mark && digit(at - 1) && digit(at + 1)) return at;
-  }
-  return std::string::npos;
-}
-
-// Whether the cell shows that `mark` is the decimal one: "0,5", "1.234,567", but not "3,600".
-bool proves_decimal(const std::string& cell, char mark, char other) {
-  const std::size_t at = find_mark(cell, mark);
-  return at != std::string::npos &&
-         (!may_mark_thousands(cell, at) || find_mark(cell, other) < at) &&
-         find_mark(cell, mark, at + 1) == std::string::npos;
+// Whether a number shows that `mark` is the decimal one, as "0,5" does and "3,600" does not.
+bool proves_decimal(const std::string& number, char mark) {
+  const std::size_t at = number.find(mark);
+  return at != std::string::npos && (at == 0 || !may_mark_thousands(number, at));
 }
 
 }  // namespace
@@ -120,9 +134,10 @@ Table::Table(const std::string& text, const std::string& file, const ColumnKinds
   const Layout layout = find_layout(text, kinds);
   Splitter splitter(layout.delimiter);
   rows_ = splitter.split(text, limits::replay_jobs + header_search_rows);
-  if (splitter.open_quote_line() > 0 && rows_.size() <= limits::replay_jobs) {
-    throw InputError(Origin{header_.origin.file, splitter.open_quote_line()}.prefix() +
-                     "a quote is never closed");
+  if (splitter.bad_quote_line() > 0 && rows_.size() <= limits::replay_jobs) {
+    throw InputError(Origin{header_.origin.file, splitter.bad_quote_line()}.prefix() +
+                     "a cell starts with a quote but does not end with one; put quotes round the "
+                     "whole cell, and double those inside it");
   }
   const auto header = std::ranges::find(rows_, layout.header_line, &Row::line);
   if (header == rows_.end()) throw InputError(header_.origin.prefix() + "the file is empty");
@@ -130,7 +145,9 @@ Table::Table(const std::string& text, const std::string& file, const ColumnKinds
   read_header(names);
   // Files that were joined end to end repeat their header.
   std::erase_if(rows_,
-                [&](const Row& row) { return row.line <= names.line || row.cells == names.cells; });
+                [&](const Row& row) { return row.cells.empty() || row.cells == names.cells; });
+  for (const Row& row : rows_) check_row(row, kinds);
+  std::erase_if(rows_, [&](const Row& row) { return row.line < names.line; });
   if (rows_.size() > limits::replay_jobs) {
     throw InputError(fmt::format("{}: more than the limit of {} rows", file, limits::replay_jobs));
   }
@@ -150,29 +167,58 @@ void Table::read_header(const Row& row) {
   }
 }
 
-// "3,600" alone is ambiguous, and so is "3.600" beside decimal commas. Where the file's other
-// numbers show which mark is the decimal one, all are rewritten with a point.
-void Table::settle_decimal_marks(const ColumnKinds& kinds) {
-  std::vector<std::string*> numbers;
-  for (std::size_t column = 0; column < columns_.size(); ++column) {
-    if (kinds(columns_[column]) != Column::number) continue;
-    for (Row& row : rows_) {
-      if (column < row.cells.size()) numbers.push_back(&row.cells[column]);
+// Data must not be dropped as a title, nor a note or a sum be taken for data.
+void Table::check_row(const Row& row, const ColumnKinds& kinds) const {
+  const auto refuse = [&](const char* problem) {
+    Value{
+        .kind = Value::Kind::text, .text = row.cells[0], .origin = {header_.origin.file, row.line}}
+        .fail(problem);
+  };
+  if (row.line > header_.origin.line) {
+    if (!row.has_separator && columns_.size() > 1)
+      refuse("stands alone on its line; remove it, or fill in the row");
+    if (&row == &rows_.back() && lower(row.cells[0]) == "total")
+      refuse("looks like a row of sums; remove it");
+    return;
+  }
+  for (std::size_t column = 0; column < columns_.size() && row.cells.size() == columns_.size();
+       ++column) {
+    if (row.has_separator && kinds(columns_[column]) == Column::number &&
+        is_number(row.cells[column])) {
+      refuse("starts a row of data above the header");
     }
   }
-  const auto proven = [&](char mark, char other) {
-    return std::ranges::any_of(numbers,
-                               [&](auto* cell) { return proves_decimal(*cell, mark, other); });
+}
+
+// "3,600" alone is ambiguous. The file's other numbers may show what its commas mean.
+void Table::settle_decimal_marks(const ColumnKinds& kinds) {
+  const auto for_each_number = [&](const auto& visit) {
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      if (kinds(columns_[column]) != Column::number) continue;
+      for (Row& row : rows_) {
+        // A cell with a unit is text to a spreadsheet, which leaves its point as it was typed.
+        if (column < row.cells.size() && is_number(row.cells[column]))
+          visit(row.cells[column], row.line, column);
+      }
+    }
   };
-  const bool comma = proven(',', '.');
-  if (comma == proven('.', ',')) return;
-  const char thousands = comma ? '.' : ',';
-  for (std::string* cell : numbers) {
-    const std::size_t first = find_mark(*cell, thousands);
-    if (first != std::string::npos && may_mark_thousands(*cell, first))
-      std::erase(*cell, thousands);
-    if (comma) std::ranges::replace(*cell, ',', '.');
-  }
+  bool commas = false;
+  bool points = false;
+  for_each_number([&](const std::string& cell, int /*line*/, std::size_t /*column*/) {
+    commas = commas || proves_decimal(cell, ',');
+    points = points || proves_decimal(cell, '.');
+  });
+  if (commas == points) return;
+  for_each_number([&](std::string& cell, int line, std::size_t column) {
+    if (points) {
+      std::erase(cell, ',');
+    } else if (cell.find('.') != std::string::npos) {
+      Value{Value::Kind::text, columns_[column], cell, {}, {header_.origin.file, line}}.fail(
+          "is ambiguous beside decimal commas: write it with no thousands separator, or with a "
+          "comma");
+    }
+    std::ranges::replace(cell, ',', '.');
+  });
 }
 
 Value Table::row(std::size_t index) const {

@@ -28,10 +28,12 @@ class Table {
   struct Row {
     int line = 0;
     std::vector<std::string> cells;
+    bool has_separator = false;
   };
 
  private:
   void read_header(const Row& row);
+  void check_row(const Row& row, const ColumnKinds& kinds) const;
   void settle_decimal_marks(const ColumnKinds& kinds);
 
   Value header_;

@@ -19,9 +19,9 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
-    "points for thousands": CLEAN.replace(",", ";").replace(".", ",").replace("3600", "3.600"),
+    "decimal commas beside a size": CLEAN.replace(",", ";").replace(".", ",", 2),
     "commas for thousands": CLEAN.replace("3600", '"3,600"'),
-    "quoted decimal commas": CLEAN.replace("0.5", '"0,5"'),
+    "quoted decimal commas": CLEAN.replace("0.5", '"0,5"').replace("1.125", '"1,125"'),
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "spaces": CLEAN.replace(",", " ,\u00a0").replace("|", " | "),
     "header case": CLEAN.replace("name,gpus", "Name,GPUs").replace("time_limit", "Time Limit"),
@@ -50,7 +50,13 @@ def test_a_job_list_as_saved_gives_the_clean_journal(write, form):
     ("name,memory\na,16\n", 'j.csv:2: memory: "16" has no unit'),
     ("name,gpus\na,0,5\n", 'j.csv:2: "5" is in column 3, which has no header'),
     ('name,duration\na,"3,600"\n', 'j.csv:2: duration: "3,600" is ambiguous'),
-    ('name,gpus\na,1\n"b,1\nc,1\n', "j.csv:3: a quote is never closed"),
+    ('name,gpus\na,1\n"b,1\nc,1\n', "j.csv:3: a cell starts with a quote"),
+    ('name,gpus\n"a" x,1\nb,2\n"c",3\n', "j.csv:2: a cell starts with a quote"),
+    ("a,1\nname,gpus\nc,3\n", 'j.csv:1: "a" starts a row of data above the header'),
+    ("name,gpus\na,1\nexported today\n", 'j.csv:3: "exported today" stands alone'),
+    ("name,gpus\na,1\nb,1\nTotal,2\n", 'j.csv:4: "Total" looks like a row of sums'),
+    ("My jobs\ngpu\n1\n", 'j.csv:2: unknown key "gpu"; did you mean "gpus"?'),
+    ("gpus;duration\n0,5;3.600\n", 'j.csv:2: duration: "3.600" is ambiguous'),
     ("name,gpus,GPUs\n", 'j.csv:1: the column "GPUs" is given twice'),
     ("name,deadline\na,\n", "j.csv:1: deadline is not supported"),
     ("name\na\na\n", 'j.csv:3: name: "a" is an earlier job\'s too'),
@@ -112,6 +118,12 @@ def test_yaml_anchors_merges_and_leading_zeros(write):
         ("a", 10), ("b", 11)]
 
 
+def test_a_quote_inside_a_plain_cell_is_a_character(write):
+    write("s.yaml", "# old line ends\r" + NODES.replace("\n", "\r"))
+    write("j.csv", 'user,name\n"u",say "hi"\nv,"a ""b"", c"\n')
+    assert [e["job"] for e in journal("s.yaml", "--jobs", "j.csv")[:2]] == ['say "hi"', 'a "b", c']
+
+
 def test_errors_in_json_name_their_line(write):
     assert 's.json:3: gpus: "-1" is not between' in refusal(
         "sim", write("s.json", '{"nodes": [\n{"name": "n",\n"gpus": -1\n}]}'))
@@ -130,6 +142,9 @@ def test_json_indented_with_tabs_and_escaped_emoji(write):
     ("run --time-limit 10 -- true", '--time-limit: "10" has no unit'),
     ("run --memory=lots -- true", '--memory: "lots" is not a size'),
     ("run --gpus 1 --gpus 2 -- true", "--gpus is given twice"),
+    ("submit --name= --gpus=3 -- true", "--name needs a value"),
+    ("submit --name --gpus=3 -- true", "--name needs a value"),
+    ("run --env CUDA_VISIBLE_DEVICES=0 -- true", "allot sets CUDA_VISIBLE_DEVICES"),
     ("run --env NAME -- true", "is not of the form NAME=value"),
     ("run python train.py --rate 3", "put -- before the command"),
     ("submit --", "give a command after --"),

@@ -71,10 +71,21 @@ def test_changed_hardware(server):
     too_large = submit("--gpus", 4, "--", "true")
     server.stop()
     server.start("--pretend", "2xL40S")
-    assert "the hardware changed" in show(too_large)["message"]
+    assert "the machine has changed" in allot("why", too_large).stdout
     assert [gpu["state"] for gpu in listed("gpus")] == ["busy", "busy"]
     allot("cancel", running)
     allot("wait", submit("--gpus", 2, "--", "true"))
+    server.stop()
+    server.start("--pretend", "4xH100")
+    allot("wait", too_large)
+
+
+def test_a_command_with_a_blank_name_is_stored_and_read_back(server):
+    submit("--gpus", 4, "--", "sleep", 60)
+    job = submit("--", " ")
+    server.stop()
+    server.start()
+    assert (show(job)["name"], show(job)["command"]) == ("job", [" "])
 
 
 def test_random_kills_lose_no_acknowledged_job_and_run_none_twice(server, tmp_path):

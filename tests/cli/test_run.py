@@ -148,3 +148,41 @@ def test_running_and_waiting_clients_outlive_the_server(server, tmp_path):
     assert [job["state"] for job in listed("ps")] == ["running", "waiting"]
     allot("cancel", 1)
     assert (finish(running)[0], finish(waiting)[0]) == (143, 6)
+
+
+def test_a_result_waits_on_disk_for_a_server_that_is_away(server, tmp_path):
+    client = start(f"echo $$ > pid; {until_exists('go')}; exit 5")
+    numbers_in(tmp_path / "pid", 1)
+    server.stop()
+    open("go", "w").close()
+    assert finish(client) == (5, "")
+    server.start()
+    assert (show(1)["end_reason"], show(1)["exit_code"]) == ("exit", 5)
+
+
+def test_another_journals_job_of_the_same_id_does_not_stop_it(server, tmp_path):
+    allot("wait", submit("--", "true"))
+    server.stop()
+    first, server.state = server.state, tmp_path / "second"
+    server.start()
+    client = start("echo $$ > pid; exec sleep 2.5")
+    numbers_in(tmp_path / "pid", 1)
+    server.stop()
+    server.state = first
+    server.start()
+    assert finish(client) == (0, "")
+
+
+def test_the_shells_own_children_are_not_the_jobs_to_end(tmp_path):
+    subprocess.run(["bash", "-c", f"{ALLOT} run -- echo 7 > >(sleep 0.3; cat > out)"], check=True)
+    assert numbers_in(tmp_path / "out", 1) == [7]
+
+
+def test_the_grace_ends_even_if_the_terminal_suspends_the_job(tmp_path):
+    client = subprocess.Popen(
+        [ALLOT, "run", "--stop-grace", "0.2s", "--", "sh", "-c",
+         "trap 'kill -TTIN 0' TERM; echo $$ > pid; sleep 60 & wait; wait"],
+        preexec_fn=os.setpgrp, stderr=subprocess.PIPE)
+    numbers_in(tmp_path / "pid", 1)
+    allot("cancel", 1)
+    assert finish(client)[0] == 137

@@ -69,7 +69,7 @@ def test_why_names_what_is_short_by_how_much_and_who_holds_it():
     assert "short of 1 GPU (needs 2, 1 free), held by job 1 (first) with 3" in text
     assert "short of 0.5 CPU" in text
     assert listed("why", second)["refusal"]["shortfalls"][0] == {
-        "resource": "gpus", "need": 2, "free": 1, "short": 1,
+        "resource": "gpus", "need": 2, "free": 1, "short": 1, "on_gpus": 1,
         "holders": [{"id": first, "amount": 3}]}
     assert "it has GPUs 0, 1, 2" in allot("why", first).stdout
     assert [(job["id"], job["state"]) for job in listed("ps")] == [(1, "running"), (2, "waiting")]
@@ -84,11 +84,15 @@ def test_why_for_shares_and_gangs():
         "why", submit("--gpu-memory", "30G", "--", "true")).stdout
     assert "room for 0 of its 3 replicas" in allot(
         "why", submit("--replicas", 3, "--", "true")).stdout
+    assert "short of 0.254 GPU on each of 2 GPUs" in allot(
+        "why", submit("--gpus", 0.5, "--replicas", 2, "--", "true")).stdout
     assert [(gpu["state"], gpu["free"]) for gpu in listed("gpus")] == [("shared", 0.246)] * 4
 
 
 @pytest.mark.parametrize("flags, message", [
     ("--gpus 5", "needs 5 GPUs"), ("--replicas 5", "at most 4 would fit"),
+    ("--gpus 0.1 --replicas 5", "would take 5 GPUs, and that has 4 GPUs (replicas never share"),
+    ("--gpus 0 --cpus 2 --replicas 256", "would take 512 CPUs"),
     ("--models A100", "nothing meets models A100"), ("--gpu-memory 80G", "gpu_memory 80Gi"),
     ("--min-gpu-memory 81G", "min_gpu_memory 81Gi"), ("--memory 100T", "100 TiB of memory"),
     ("--cpus 9999", "9999 CPUs"), ("--disk 1000T", "of disk"), ("--selector a=b", "selector a=b"),

@@ -103,6 +103,11 @@ void Attempt::shepherd() const {
   const Exit ended = supervise(launch, Session::own, control);
   if (!ended.startup_error.empty())
     std::fprintf(stderr, "allot: %s\n", ended.startup_error.c_str());
+  write_exit(ended);
+}
+
+void Attempt::write_exit(const Exit& ended) const {
+  std::filesystem::create_directory(folder_);
   write_file_durably(folder_, "exit.json", dump(to_json(ended)));
 }
 

@@ -27,6 +27,9 @@ class Attempt {
   bool launched() const;
   std::optional<Exit> exit() const;
   void remove() const;
+  const std::string& folder() const { return folder_; }
+  // Also for an `allot run` whose server is away when its job ends.
+  void write_exit(const Exit& ended) const;
 
   // The shepherd's side: all that `allot shepherd FOLDER` does.
   void shepherd() const;

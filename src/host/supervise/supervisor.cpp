@@ -19,16 +19,25 @@ namespace {
 
 constexpr std::int64_t never = INT64_MAX;
 
+// Those that have ended but are not yet reaped are among them.
+std::set<pid_t> own_children() {
+  // Usually there is none, and then /proc need not be read.
+  siginfo_t any{};
+  if (waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) != 0) return {};
+  const std::vector<pid_t> children = children_of(getpid());
+  return {children.begin(), children.end()};
+}
+
 // As the subreaper, this process inherits each descendant whose parent dies, however it detached
 // itself. So killing children until there are none ends the whole tree. A child's pid cannot be
 // reused before it is reaped here, so no stranger is hit.
-void kill_descendants() {
+void kill_descendants(const std::set<pid_t>& spared) {
   while (true) {
-    const pid_t reaped = waitpid(-1, nullptr, WNOHANG);
-    if (reaped < 0) return;
-    if (reaped > 0) continue;
-    for (const pid_t child : children_of(getpid())) kill(child, SIGKILL);
-    waitpid(-1, nullptr, 0);
+    std::set<pid_t> children = own_children();
+    for (const pid_t child : spared) children.erase(child);
+    if (children.empty()) return;
+    for (const pid_t child : children) kill(child, SIGKILL);
+    for (const pid_t child : children) waitpid(child, nullptr, 0);
   }
 }
 
@@ -39,7 +48,8 @@ class Supervisor {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     std::signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_SETMASK, nullptr, &original_mask_);
-    signals_ = signal_fd({SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2});
+    signals_ = signal_fd({SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM,
+                          SIGABRT, SIGXCPU, SIGPWR, SIGWINCH});
   }
 
   Exit run(Session session) {
@@ -53,7 +63,7 @@ class Supervisor {
     } catch (const StartupError& error) {
       exit_ = {.code = error.code, .startup_error = error.what()};
     }
-    kill_descendants();
+    kill_descendants(inherited_);
     return exit_;
   }
 
@@ -92,6 +102,7 @@ class Supervisor {
   void reap() {
     int status = 0;
     for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
+      inherited_.erase(child);
       if (replicas_.erase(child) == 0 || status == 0 || exit_.code != 0) continue;
       exit_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
       exit_.code = WIFSIGNALED(status) ? 128 + exit_.signal : WEXITSTATUS(status);
@@ -103,6 +114,8 @@ class Supervisor {
     if (stopping_) return;
     stopping_ = true;
     exit_.stop = cause;
+    // The terminal suspends the whole process group, and the grace must end even so.
+    for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU}) std::signal(signal, SIG_IGN);
     signal_replicas(launch_->stop_signal);
     signal_replicas(SIGCONT);
     deadline_ = uptime_ms() + launch_->stop_grace.value;
@@ -116,6 +129,8 @@ class Supervisor {
   StopSource* stop_source_;
   sigset_t original_mask_{};
   Fd signals_;
+  // Children from before the job, such as a shell's `>(gzip)`. They are not the job's to end.
+  std::set<pid_t> inherited_ = own_children();
   std::set<pid_t> replicas_;       // those not yet reaped
   std::int64_t deadline_ = never;  // the time limit; once stopping, the end of the grace
   bool stopping_ = false;
