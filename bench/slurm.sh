@@ -3,7 +3,7 @@
 # run that many `true` jobs. It lives in its own network and PID namespaces, and so ends with this.
 set -euo pipefail
 
-# Slurm's high-throughput guide: schedule at every event, with no delay for batch jobs.
+# Schedule at every event, with no delay for batch jobs.
 tuning=${SLURM_TUNING:-batch_sched_delay=0,sched_min_interval=0}
 
 if [ $$ != 1 ]; then

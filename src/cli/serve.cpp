@@ -65,11 +65,11 @@ int serve(const Arguments& arguments) {
   if (state && state->text.empty()) state->fail("is not a path");
   const std::string socket = std::filesystem::absolute(own_socket(arguments));
   const std::optional<Value> pretend = arguments.value("pretend");
-  // Blocked before NVML can start a thread that would take them.
-  const Fd signals = signal_fd({SIGINT, SIGTERM});
+  
   Inventory inventory = pretend ? pretend_gpus(*pretend) : discover_gpus();
 
   prepare_process();
+  const Fd signals = signal_fd({SIGINT, SIGTERM});
   const StateFolder folder(state ? state->text : default_state_folder());
   make_private_folder(std::filesystem::path(socket).parent_path());
   EventLoop loop;
