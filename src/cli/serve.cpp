@@ -65,7 +65,7 @@ int serve(const Arguments& arguments) {
   if (state && state->text.empty()) state->fail("is not a path");
   const std::string socket = std::filesystem::absolute(own_socket(arguments));
   const std::optional<Value> pretend = arguments.value("pretend");
-  
+
   Inventory inventory = pretend ? pretend_gpus(*pretend) : discover_gpus();
 
   prepare_process();

@@ -7,18 +7,31 @@
 
 namespace allot {
 
-std::optional<Placement> Placer::place(JobId job, const Fit& fit) {
-  if (policy_->adapt(*ledger_)) costs_.clear();
-  for (const FilterId preferred : fit.shape().preferred_kinds) {
-    const Fit narrowed = fit.only(ledger_->cluster().filters[preferred]);
-    if (auto placement = place_without_preference(job, narrowed)) return placement;
-  }
-  return place_without_preference(job, fit);
+template <class T, class Work>
+const T& Placer::recall(std::vector<Known<T>>& known, std::size_t group, Work work_out) const {
+  if (group >= known.size()) known.resize(ledger_->groups().size());
+  const std::uint64_t serial = ledger_->groups()[group].serial;
+  if (known[group].serial != serial || known[group].lesson != lesson_)
+    known[group] = {serial, lesson_, work_out()};
+  return known[group].value;
 }
 
-std::optional<Placement> Placer::place_without_preference(JobId job, const Fit& fit) {
+std::optional<Placement> Placer::place(JobId job, const Fit& fit) {
+  if (policy_->adapt(*ledger_)) ++lesson_;
+  constexpr std::size_t most_shapes_remembered = 128;
+  if (choices_.size() > most_shapes_remembered) choices_.clear();
+  for (const FilterId preferred : fit.shape().preferred_kinds) {
+    const Fit narrowed = fit.only(ledger_->cluster().filters[preferred]);
+    Choices known;
+    if (auto placement = place_without_preference(job, narrowed, known)) return placement;
+  }
+  return place_without_preference(job, fit, choices_[&fit]);
+}
+
+std::optional<Placement> Placer::place_without_preference(JobId job, const Fit& fit,
+                                                          Choices& known) {
   if (fit.shape().replicas == 1) {
-    const std::optional<Choice> choice = choose_node(job, fit, 1);
+    const std::optional<Choice> choice = choose_node(job, fit, 1, known);
     if (!choice) return std::nullopt;
     return Placement{realise(fit, choice->node, choice->option, {})};
   }
@@ -37,9 +50,10 @@ std::optional<Placement> Placer::place_without_preference(JobId job, const Fit& 
 std::optional<Placer::Gang> Placer::place_gang_on_one_model(JobId job, const Fit& fit) {
   if (count_slots(*ledger_, fit) < fit.shape().replicas) return std::nullopt;
   Trial trial(*ledger_);
+  Choices known;
   Gang gang;
   for (int wanted = fit.shape().replicas; wanted > 0; ++gang.nodes) {
-    const std::optional<Choice> choice = choose_node(job, fit, wanted);
+    const std::optional<Choice> choice = choose_node(job, fit, wanted, known);
     if (!choice) return std::nullopt;
     std::vector<std::size_t> used;
     for (int slot = 0; slot < choice->slots; ++slot, --wanted) {
@@ -56,7 +70,8 @@ std::optional<Placer::Gang> Placer::place_gang_on_one_model(JobId job, const Fit
 }
 
 // The node that takes most of the `wanted` replicas and has none of the job's yet.
-std::optional<Placer::Choice> Placer::choose_node(JobId job, const Fit& fit, int wanted) {
+std::optional<Placer::Choice> Placer::choose_node(JobId job, const Fit& fit, int wanted,
+                                                  Choices& known) {
   const auto order = [](const Choice& choice) {
     return std::tuple(-choice.slots, choice.option.rank, choice.node);
   };
@@ -70,25 +85,21 @@ std::optional<Placer::Choice> Placer::choose_node(JobId job, const Fit& fit, int
   for (std::size_t index = 0; index < groups.size(); ++index) {
     const Ledger::Group& group = groups[index];
     if (group.largest_fit < demand || !group.room.host.covers(fit.shape().host)) continue;
-    const int slots = std::min(fit.slots(group.room), wanted);
-    if (slots == 0 || (best && slots < best->slots)) continue;
-    Choice choice{0, slots, best_option(group.room, cost_of_group(index), fit)};
+    Choice choice = recall(known, index, [&] {
+      const int slots = fit.slots(group.room);
+      if (slots == 0) return Choice{};
+      const double cost = recall(costs_, index, [&] { return policy_->cost(group.room); });
+      return Choice{0, slots, best_option(group.room, cost, fit)};
+    });
+    choice.slots = std::min(choice.slots, wanted);
     // Few groups would win even with node 0, and only those have their nodes looked at.
-    if (best && order(*best) < order(choice)) continue;
+    if (choice.slots == 0 || (best && order(*best) < order(choice))) continue;
     const auto node = std::ranges::find_if(group.nodes, open);
     if (node == group.nodes.end()) continue;
     choice.node = *node;
     if (!best || order(choice) < order(*best)) best = choice;
   }
   return best;
-}
-
-double Placer::cost_of_group(std::size_t index) {
-  if (index >= costs_.size()) costs_.resize(ledger_->groups().size());
-  const Ledger::Group& group = ledger_->groups()[index];
-  if (costs_[index].serial != group.serial)
-    costs_[index] = {group.serial, policy_->cost(group.room)};
-  return costs_[index].cost;
 }
 
 // REQUIRES: the room has a slot.

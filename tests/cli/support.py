@@ -15,17 +15,21 @@ ALLOT = BUILD / "allot"
 PATIENCE = 30
 
 
+def lacking(what):
+    return f"{os.environ['PYTEST_CURRENT_TEST'].split()[0]} needs {what}"
+
+
 def need(present, what):
     """Skips a test that lacks `what`, except in CI, where nothing may be skipped for that."""
     if not present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(lacking(what))
 
 
 def public_data(name):
     """A file of the public data sets, which are no part of the repository."""
     path = Path(os.environ.get("ALLOT_DATA", ROOT.parent / "shared" / "data")) / name
     if not path.exists():
-        pytest.skip(f"needs {name} under ALLOT_DATA; docs/performance.md says where to get it")
+        pytest.skip(lacking(f"{name} under ALLOT_DATA; see docs/performance.md"))
     return path
 
 
