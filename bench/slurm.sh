@@ -39,7 +39,7 @@ configure() {
 
 start_daemons() {
   mungekey --create --keyfile "$home/key"
-  munged --force --key-file "$home/key" --socket "$home/munge" --pid-file "$home/munge.pid" \
+  munged --force --origin 127.0.0.1 --key-file "$home/key" --socket "$home/munge" --pid-file "$home/munge.pid" \
     --seed-file "$home/seed" --log-file "$home/munge.log"
   slurmctld -D >controller.log 2>&1 &
   slurmd -D >node.log 2>&1 &
