@@ -143,6 +143,9 @@ class Server:
         self.process.send_signal(how)
         assert self.process.wait(PATIENCE) == (0 if how == signal.SIGTERM else -how)
 
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
     def close(self):
         """Leaves no job running."""
         if self.process is None:

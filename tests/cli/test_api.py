@@ -65,18 +65,15 @@ def test_a_bad_request_is_refused_and_changes_nothing(server, line, body, header
 
 
 def test_clients_that_stall_or_leave_hold_up_nothing(server):
-    def descriptors():
-        return len(os.listdir(f"/proc/{server.process.pid}/fd"))
-
     submit("--", "sleep", 60)
-    before = descriptors()
+    before = server.descriptors()
     clients = [connect() for _ in range(40)]
     for index, client in enumerate(clients):
         client.sendall(b"GET /v1/jobs/1/wait HTTP/1.0\r\n" + b"\r\n" * (index % 2))
     allot("wait", submit("--", "true"))
     for client in clients:
         client.close()
-    assert eventually(lambda: descriptors() <= before)
+    assert eventually(lambda: server.descriptors() <= before)
 
 
 def test_a_server_needs_no_root_and_no_flags_and_serves_only_its_user():

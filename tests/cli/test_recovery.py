@@ -41,8 +41,9 @@ def test_a_shepherd_enforces_the_time_limit_by_itself(server, tmp_path):
 
 def test_an_adopted_job_can_be_cancelled_and_wait_rides_out_the_restart(server):
     job = submit("--", "sleep", 60)
+    before = server.descriptors()
     waiter = subprocess.Popen([ALLOT, "wait", str(job)], stderr=subprocess.PIPE, text=True)
-    time.sleep(0.2)
+    eventually(lambda: server.descriptors() >= before + 2)  # its request is being held open
     server.stop()
     server.start()
     allot("cancel", job)
@@ -95,7 +96,8 @@ def test_random_kills_lose_no_acknowledged_job_and_run_none_twice(server, tmp_pa
         clients = [subprocess.Popen([ALLOT, "submit", "--", "sh", "-c", "echo $ALLOT_JOB_ID >>ran"],
                                     stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
                    for _ in range(6)]
-        time.sleep(dice.random() * 0.02)
+        clients[0].wait(PATIENCE)
+        time.sleep(dice.random() * 0.01)
         server.stop(signal.SIGKILL)
         acknowledged += [int(job) for client in clients for job in client.communicate()[0].split()]
         server.start()

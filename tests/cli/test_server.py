@@ -63,7 +63,8 @@ def test_a_failure_says_how_and_frees_the_gpus(flags, command, code, reason, sta
 
 
 def test_why_names_what_is_short_by_how_much_and_who_holds_it():
-    first = shell(until_exists("go"), "--name", "first", "--gpus", 3, "--cpus", os.cpu_count())
+    cpus = len(os.sched_getaffinity(0))
+    first = shell(until_exists("go"), "--name", "first", "--gpus", 3, "--cpus", cpus)
     second = submit("--gpus", 2, "--cpus", 0.5, "--", "true")
     text = allot("why", second).stdout
     assert "short of 1 GPU (needs 2, 1 free), held by job 1 (first) with 3" in text
