@@ -6,14 +6,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
-#include <filesystem>
 #include <future>
 
+#include "harness.hpp"
 #include "models/plain_fgd.hpp"
 #include "sim/simulator.hpp"
 #include "spec/table.hpp"
-#include "spec/units.hpp"
 #include "workloads.hpp"
 
 namespace allot {
@@ -71,8 +69,6 @@ std::vector<Score> measure(const Workload& workload, int seeds,
   }
   return scores;
 }
-
-const char* verdict(bool met) { return met ? "met" : "MISSED"; }
 
 void compare_with_published(const std::string& data, int seeds) {
   const std::map<std::string, double> targets{{"default", 0.5},
@@ -138,13 +134,6 @@ void compare_elsewhere(const std::string& data, int seeds) {
              verdict(sum / count >= 1.4), worst, verdict(worst >= -0.3));
 }
 
-template <class Work>
-double seconds_for(Work work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 void compare_speed(const std::string& data, int seeds) {
   fmt::print("Seconds to place a list to 130% load, mean of {} seeds\n", seeds);
   for (const char* list : {"default", "cpu250", "gpushare100", "gpuspec33", "multigpu40"}) {
@@ -161,33 +150,17 @@ void compare_speed(const std::string& data, int seeds) {
   }
 }
 
-int run(const std::vector<std::string>& arguments) {
-  const char* named = std::getenv("ALLOT_DATA");
-  const std::string data = named ? named : "../shared/data";
-  if (!std::filesystem::exists(data + "/openb")) {
-    throw InputError("no openb folder in " + data +
-                     ": set ALLOT_DATA, as docs/performance.md describes");
+void run(const Words& words) {
+  const std::string data = data_folder("openb");
+  const auto seeds = static_cast<int>(words.empty() ? 10 : number_at(words, 0, "SEEDS", 1, 1000));
+  for (const std::string& part : chosen_at(words, 1, {"published", "other", "speed"})) {
+    if (part == "published") compare_with_published(data, seeds);
+    if (part == "other") compare_elsewhere(data, seeds);
+    if (part == "speed") compare_speed(data, seeds);
   }
-  const auto seeds = static_cast<int>(
-      arguments.empty() ? 10 : read_integer({Value::Kind::text, "SEEDS", arguments[0]}, 1, 1000));
-  const auto wanted = [&](const char* part) {
-    return arguments.size() < 2 || arguments[1] == part;
-  };
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  if (wanted("published")) compare_with_published(data, seeds);
-  if (wanted("other")) compare_elsewhere(data, seeds);
-  if (wanted("speed")) compare_speed(data, seeds);
-  return 0;
 }
 
 }  // namespace
 }  // namespace allot
 
-int main(int argc, char** argv) {
-  try {
-    return allot::run({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "bench-packing: %s\n", error.what());
-    return 2;
-  }
-}
+int main(int argc, char** argv) { return allot::run_benchmark(argc, argv, allot::run); }

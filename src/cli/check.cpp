@@ -3,8 +3,6 @@
 #include "api/views.hpp"
 #include "cli/connect.hpp"
 #include "cli/output.hpp"
-#include "host/machine.hpp"
-#include "spec/document.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
@@ -31,8 +29,9 @@ void check_gpus(const Json& gpus, const Json& driver, Findings& findings) {
     if (gpu.at("reason").is_null()) {
       ++usable[gpu.at("model")];
     } else {
-      findings.add("gpus", "warn",
-                   "GPU " + cell(gpu["index"]) + " is unavailable: " + cell(gpu["reason"]));
+      findings.add(
+          "gpus", "warn",
+          "GPU " + cell(gpu["index"]) + " is " + cell(gpu["state"]) + ": " + cell(gpu["reason"]));
     }
   }
   std::vector<std::string> parts;
@@ -47,34 +46,43 @@ void check_gpus(const Json& gpus, const Json& driver, Findings& findings) {
   }
 }
 
-void check_without_server(Findings& findings) {
+// These two return the GPUs that they found.
+Inventory check_without_server(Findings& findings) {
   try {
-    const Inventory inventory = discover_gpus();
-    check_gpus(gpus_view(inventory, nullptr), inventory.driver, findings);
+    Inventory inventory = discover_gpus();
+    check_gpus(gpus_view(inventory), inventory.driver, findings);
+    return inventory;
   } catch (const std::runtime_error& error) {
     findings.add("gpus", "fail", error.what());
+    return {};
   }
 }
 
-int check(const Arguments& arguments) {
-  Findings findings;
-  if (const std::optional<Value> file = arguments.value("config")) {
-    const Value document = read_document(file->text);
-    read_config(document, Driver::server);
-    read_machine_labels(document, machine_name());
-    findings.add("config", "ok", file->text + " is valid");
-  }
-  const Client client = connect(arguments);
+Inventory check_server(const Client& client, Findings& findings) {
   try {
     const Json server = client.get("/v1/server");
     findings.add("server", "ok",
                  "allot " + cell(server["version"]) + " at " + client.socket() + ", state in " +
                      cell(server["state_folder"]));
-    check_gpus(client.get("/v1/gpus"), server["driver"], findings);
+    for (const Json& warning : server.value("warnings", Json()))
+      findings.add("queues", "warn", warning);
+    const Json gpus = client.get("/v1/gpus");
+    check_gpus(gpus, server["driver"], findings);
+    Inventory inventory;
+    for (const Json& gpu : gpus) inventory.gpus.push_back({.model = gpu.at("model")});
+    return inventory;
   } catch (const ServerDown& error) {
     findings.add("server", "warn", error.what());
-    check_without_server(findings);
+    return check_without_server(findings);
   }
+}
+
+int check(const Arguments& arguments) {
+  Findings findings;
+  const std::optional<Value> file = arguments.value("config");
+  const Settings settings = file ? read_settings(file->text) : Settings{};
+  if (file) findings.add("config", "ok", file->text + " is valid");
+  check_settings(settings, check_server(connect(arguments), findings));
   findings.add("isolation", "warn",
                "jobs are told their GPUs by CUDA_VISIBLE_DEVICES; nothing holds them to those, or "
                "to a share, cpus, memory or disk");

@@ -27,16 +27,14 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
     if (!command.help.empty()) known.push_back(command.name);
   }
   refuse("command", name, known,
-         split("update exec queues dashboard backup drain resume withdraw reserve token reload "
-               "report import eval",
-               " "));
+         split("update exec dashboard backup withdraw token report import eval", " "));
 }
 
 void print_overview(const std::vector<Command>& commands, std::FILE* to) {
   std::fputs("allot shares GPUs between jobs.\n\nUsage: allot COMMAND [FLAGS]\n\n", to);
   for (const Command& command : commands) {
     if (!command.help.empty())
-      std::fprintf(to, "  %-8s%s\n", command.name.c_str(), command.help.c_str());
+      std::fprintf(to, "  %-9s%s\n", command.name.c_str(), command.help.c_str());
   }
   std::fputs("\nFor a command's flags: allot COMMAND --help\n", to);
 }
@@ -49,7 +47,7 @@ void declare(CLI::App& app, const Command& command) {
     } else {
       app.add_option(flag.name)
           ->description(flag.help)
-          ->type_name(flag.type)
+          ->type_name(flag.boolean ? "[true|false]" : flag.type)
           ->take_all()
           ->allow_extra_args(false);
     }
@@ -65,6 +63,19 @@ std::string usage_of(const CLI::App& app, const Command& command) {
   if (!command.operands.help.empty())
     help += command.operands.name + ": " + command.operands.help + "\n";
   return help;
+}
+
+// Writes each boolean flag as `--name=value`, so that CLI11 cannot take an operand for its value.
+Words with_boolean_values(const Command& command, Words words) {
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const auto flag = std::ranges::find(command.flags, words[at], &Flag::name);
+    if (flag == command.flags.end() || !flag->boolean) continue;
+    const std::string next = at + 1 < words.size() ? lower(words[at + 1]) : "";
+    const bool has_value = next == "true" || next == "false";
+    words[at] += "=" + (has_value ? next : "true");
+    if (has_value) words.erase(words.begin() + static_cast<std::ptrdiff_t>(at) + 1);
+  }
+  return words;
 }
 
 // CLI11 would take the next flag as the value of `--name=$UNSET`.
@@ -147,11 +158,12 @@ Invocation parse_command_line(const std::vector<Command>& commands, Words words)
       throw InputError("allot " + command.name + " takes no command after --");
     invocation.arguments.command.emplace(dashes + 1, words.end());
   }
-  check_values(command, {words.begin(), dashes});
+  const Words given = with_boolean_values(command, {words.begin() + 1, dashes});
+  check_values(command, given);
   CLI::App app(command.help, "allot " + command.name);
   declare(app, command);
   try {
-    app.parse(Words(std::make_reverse_iterator(dashes), words.rend() - 1));
+    app.parse(Words(given.rbegin(), given.rend()));
   } catch (const CLI::CallForHelp&) {
     std::fputs(usage_of(app, command).c_str(), stdout);
     return {};

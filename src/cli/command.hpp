@@ -14,6 +14,7 @@ struct Flag {
   std::string type;  // of its value; empty if it takes none
   std::string help;
   bool repeatable = false;
+  bool boolean = false;  // alone it means true, and only `true` or `false` may follow as its value
 };
 
 // What was typed. Flags are found by their keys: "time_limit".
@@ -46,7 +47,7 @@ struct Command {
   int failure_status = 1;
 };
 
-// One file each.
+// One file each, except that drain.cpp also has `resume` and `fail`.
 Command serve_command();
 Command run_command();
 Command submit_command();
@@ -57,6 +58,12 @@ Command logs_command();
 Command wait_command();
 Command cancel_command();
 Command gpus_command();
+Command queues_command();
+Command reload_command();
+Command drain_command();
+Command resume_command();
+Command fail_command();
+Command reserve_command();
 Command events_command();
 Command check_command();
 Command sim_command();

@@ -3,15 +3,23 @@
 
 #include "cli/connect.hpp"
 #include "cli/output.hpp"
+#include "spec/text.hpp"
 
 namespace allot {
 namespace {
 
 std::string detail_of(const Json& event) {
   if (event.contains("request")) return cell(event["request"]);
-  if (event.contains("replicas")) return "on GPUs: " + gpus_cell(event["replicas"]);
-  const std::string reason = event.value("reason", "");
-  return reason == "exit" ? "exit " + cell(event.at("exit_code")) : reason;
+  std::vector<std::string> parts;
+  if (event.contains("replicas")) parts.push_back("on GPUs: " + gpus_cell(event["replicas"]));
+  if (event.contains("reason"))
+    parts.push_back(event["reason"] == "exit" ? "exit " + cell(event.at("exit_code"))
+                                              : cell(event["reason"]));
+  for (const char* key :
+       {"for", "rule", "node", "gpu", "reservation", "queue", "gpus", "from", "until", "config"}) {
+    if (event.contains(key)) parts.push_back(key + (" " + cell(event[key])));
+  }
+  return join(parts, ", ");
 }
 
 int events(const Arguments& arguments) {
@@ -21,8 +29,8 @@ int events(const Arguments& arguments) {
     if (arguments.has("json")) {
       std::puts(dump(event).c_str());
     } else {
-      rows.push_back({cell(event["time"]), cell(event["event"]), cell(event["id"]),
-                      cell(event["job"]), cell(event["actor"]), detail_of(event)});
+      rows.push_back({cell(event["time"]), cell(event["event"]), cell(event.value("id", Json())),
+                      cell(event.value("job", Json())), cell(event["actor"]), detail_of(event)});
     }
   });
   if (arguments.has("json")) return 0;

@@ -17,6 +17,19 @@ std::string holders_of(const Json& gpu) {
   return jobs.empty() ? "-" : join(jobs, ", ");
 }
 
+void print_notes(const Json& gpu) {
+  const std::string subject = "GPU " + cell(gpu.at("index")) + " is ";
+  if (!gpu.at("reason").is_null())
+    print_line(subject + cell(gpu["state"]) + ": " + cell(gpu["reason"]));
+  if (const Json job = gpu.value("held_for", Json()); !job.is_null())
+    print_line(subject + "held for " + job_label(job));
+  for (const Json& reservation : gpu.value("reservations", Json())) {
+    print_line(subject + "reserved for queue " + cell(reservation.at("queue")) + " from " +
+               time_cell(reservation.at("from")) + " until " + time_cell(reservation.at("until")) +
+               " (reservation " + cell(reservation.at("id")) + ")");
+  }
+}
+
 int gpus(const Arguments& arguments) {
   const Json list = connect(arguments).get("/v1/gpus");
   if (arguments.has("json")) {
@@ -33,10 +46,7 @@ int gpus(const Arguments& arguments) {
       rows.push_back({"", "  MIG " + cell(slice["profile"])});
   }
   print_table(rows);
-  for (const Json& gpu : list) {
-    if (!gpu.at("reason").is_null())
-      print_line("GPU " + cell(gpu["index"]) + " is unavailable: " + cell(gpu["reason"]));
-  }
+  for (const Json& gpu : list) print_notes(gpu);
   print_pretend_note(list.at(0));
   return 0;
 }

@@ -25,7 +25,7 @@ Command with_job_flags(Command command) {
     if (key.simulator_only || std::string_view(key.name) == "command") continue;
     command.flags.push_back({flag_for(key.name), key.type,
                              std::string(key.help) + " (default: " + key.default_value + ")",
-                             key.form == JobKey::Form::list});
+                             key.form == JobKey::Form::list, key.form == JobKey::Form::boolean});
   }
   for (const std::string& key : planned_job_keys()) command.planned_flags.push_back(flag_for(key));
   command.flags.push_back(socket_flag());

@@ -11,7 +11,9 @@ Json schema() {
   for (const JobKey& key : job_keys()) {
     Json types{"string", "number", "null"};
     if (key.form == JobKey::Form::list) types.insert(types.end(), {"array", "object"});
-    if (std::string_view(key.name) == "command") types.push_back("array");
+    if (key.form == JobKey::Form::boolean) types.push_back("boolean");
+    if (const std::string_view name = key.name; name == "command" || name == "roles")
+      types.push_back("array");
     properties[key.name] = {
         {"description", std::string(key.help) + ". Default: " + key.default_value},
         {"type", types}};

@@ -5,6 +5,9 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "os/process.hpp"
+#include "spec/answer.hpp"
+#include "spec/instants.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -55,8 +58,17 @@ void print_pretend_note(const Json& view) {
 std::string state_sentence(const Json& job, const Json& reason) {
   const std::string state = job.at("state");
   const bool happened = state == "succeeded" || state == "failed";
-  return "job " + cell(job.at("id")) + " (" + cell(job.at("name")) + ") " +
-         (happened ? "" : "is ") + state + ": " + cell(reason);
+  return job_label(job) + (happened ? " " : " is ") + state + ": " + cell(reason);
+}
+
+std::string job_label(const Json& job) {
+  return "job " + cell(job.at("id")) + " (" + cell(job.at("name")) + ")";
+}
+
+void print_answer(const std::string& sentence, const Json& answer) {
+  print_line(sentence);
+  if (!answer.contains("advice")) return;
+  for (const std::string& line : answer_lines(answer)) print_line(line);
 }
 
 std::string cell(const Json& value) {
@@ -79,6 +91,11 @@ std::string gpus_cell(const Json& replicas) {
                     (replica.contains("share") ? " (" + cell(replica["share"]) + ")" : ""));
   }
   return parts.empty() ? "-" : join(parts, " + ");
+}
+
+std::string time_cell(const Json& time) {
+  const Millis now{wall_clock_ms()};
+  return format_local_time(read_instant(to_value(time), now, now));
 }
 
 std::string duration_cell(const Json& seconds) {

@@ -23,10 +23,16 @@ void print_pretend_note(const Json& view);
 
 // "job 12 (train) is waiting: `reason`"
 std::string state_sentence(const Json& job, const Json& reason);
+// "job 12 (train)"
+std::string job_label(const Json& job);
+// An answer of `why` or `--dry-run`: its first sentence, and then what it has worked out.
+void print_answer(const std::string& sentence, const Json& answer);
 // A field as a table shows it: null is "-", and lists are joined.
 std::string cell(const Json& value);
 // "0,1", or "3 (0.25)" for a share, from a list of replicas.
 std::string gpus_cell(const Json& replicas);
+// "2027-03-01 09:00:00", in local time, from a time of the API.
+std::string time_cell(const Json& time);
 // Whole seconds, as "1h30m".
 std::string duration_cell(const Json& seconds);
 

@@ -2,9 +2,26 @@
 
 #include "cli/connect.hpp"
 #include "cli/output.hpp"
+#include "spec/text.hpp"
 
 namespace allot {
 namespace {
+
+// "2", "16Gi", "4 x 1", "2-4 x 1", or for roles "0 + 3 x 1".
+std::string request_cell(const Json& job) {
+  const Json roles = job.value("roles", Json());
+  std::vector<std::string> parts;
+  for (const Json& part : roles.is_null() ? Json::array({job}) : roles) {
+    const Json& source = part.contains("gpus") || part.contains("gpu_memory") ? part : job;
+    const Json gpus = source.value("gpus", Json());
+    const Json least = part.value("min_replicas", Json());
+    const Json& most = part.at("replicas");
+    const std::string range = least.is_null() || least == most ? "" : cell(least) + "-";
+    parts.push_back((most == 1 ? "" : range + cell(most) + " x ") +
+                    cell(gpus.is_null() ? source.at("gpu_memory") : gpus));
+  }
+  return join(parts, " + ");
+}
 
 std::vector<std::string> row_for(const Json& job) {
   std::string state = job.at("state");
@@ -14,12 +31,12 @@ std::vector<std::string> row_for(const Json& job) {
         (job["end_reason"] == "exit" ? "exit " + cell(job["exit_code"]) : cell(job["end_reason"])) +
         ")";
   }
-  const std::string replicas = job.at("replicas") == 1 ? "" : cell(job["replicas"]) + " x ";
   return {cell(job.at("id")),
           cell(job.at("name")),
           cell(job.at("user")),
+          cell(job.at("queue")),
           state,
-          replicas + cell(job.at("gpus").is_null() ? job.at("gpu_memory") : job["gpus"]),
+          request_cell(job),
           gpus_cell(job.at("placement")),
           duration_cell(job.at("waited_seconds")),
           duration_cell(job.at("ran_seconds"))};
@@ -28,7 +45,7 @@ std::vector<std::string> row_for(const Json& job) {
 int ps(const Arguments& arguments) {
   const Client client = connect(arguments);
   Json jobs = Json::array();
-  Rows rows{{"ID", "NAME", "USER", "STATE", "GPUS", "ON", "WAITED", "RAN"}};
+  Rows rows{{"ID", "NAME", "USER", "QUEUE", "STATE", "GPUS", "ON", "WAITED", "RAN"}};
   client.get_all(arguments.has("all") ? "/v1/jobs?all=1&" : "/v1/jobs?", "id",
                  [&](const Json& job) {
                    if (arguments.has("json")) {

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <array>
 #include <csignal>
 #include <nlohmann/json.hpp>
 
@@ -14,7 +15,7 @@ namespace {
 
 constexpr int own_error = 125;
 
-// Keeps a request open that the server answers when the job is no longer `running`.
+// Keeps a request open that the server answers when the job is to stop, or to stop sooner.
 class StateWatch final : public StopSource {
  public:
   StateWatch(const Client& client, std::string job) : client_(&client), job_(std::move(job)) {}
@@ -22,32 +23,59 @@ class StateWatch final : public StopSource {
   int fd() override {
     try {
       if (!connection_ && !std::exchange(just_failed_, false))
-        connection_ = client_->send("GET", job_ + "/stop");
+        connection_ = client_->send(
+            "GET", job_ + "/stop" + (grace_ ? "?grace_ms=" + std::to_string(grace_->value) : ""));
     } catch (const std::runtime_error&) {
       connection_ = Fd();  // the job outlives its server
     }
     return connection_.get();
   }
 
-  bool stop_requested() override {
+  std::optional<Millis> stop_requested() override {
     try {
-      client_->receive(std::exchange(connection_, {}));
-      return true;
+      const Json order = Json::parse(client_->receive(std::exchange(connection_, {})));
+      interrupted_ = order.at("interrupted");
+      return grace_ = Millis{order.at("grace_ms")};
     } catch (const std::runtime_error&) {
       just_failed_ = true;
-      return false;
+      return std::nullopt;
     }
   }
+
+  // Whether the server has stopped the job in order to run it again.
+  bool interrupted() const { return interrupted_; }
 
  private:
   const Client* client_;
   std::string job_;
   Fd connection_;
+  std::optional<Millis> grace_;
+  bool interrupted_ = false;
   bool just_failed_ = false;
 };
 
+// How this process took signals before `supervise` took them over.
+class SignalSettings {
+ public:
+  SignalSettings() {
+    sigprocmask(SIG_SETMASK, nullptr, &mask_);
+    for (std::size_t signal = 1; signal < actions_.size(); ++signal)
+      sigaction(static_cast<int>(signal), nullptr, &actions_[signal]);
+  }
+
+  void restore() const {
+    for (std::size_t signal = 1; signal < actions_.size(); ++signal)
+      sigaction(static_cast<int>(signal), &actions_[signal], nullptr);
+    sigprocmask(SIG_SETMASK, &mask_, nullptr);
+  }
+
+ private:
+  sigset_t mask_{};
+  std::array<struct sigaction, 32> actions_{};
+};
+
 void say_why_it_waits(const Client& client, const std::string& job) {
-  const Json why = client.get(job + "/why");
+  const Json why = client.get(job + "/why?brief=1");
   if (why.at("state") != "waiting") return;
   note("job " + cell(why["id"]) + " waits: " + cell(why["reason"]) +
        (why.at("pretend") ? " (pretend GPUs)" : ""));
@@ -65,22 +93,52 @@ void die_by(int signal) {
   std::raise(signal);
 }
 
-void report(const Client& client, const std::string& job, const Attempt& attempt,
-            const Exit& exit) {
+// Tells the server how a run ended. Returns whether the job will run again.
+bool report(const Client& client, const std::string& job, const Json& run, const Exit& exit,
+            bool interrupted) {
   if (!exit.startup_error.empty()) note(exit.startup_error);
+  Json body = to_json(exit);
+  body["tag"] = run.at("tag");
   try {
-    const Json ended = client.post(job + "/exit", to_json(exit));
-    if (exit.stop != Exit::Stop::none)
-      note("job " + cell(ended.at("id")) + " was stopped: " + cell(ended.at("message")));
-    return;
+    const Json now = despite_restarts(interrupted ? restart_patience_seconds : 0,
+                                      [&] { return client.post(job + "/exit", body); });
+    const bool again = now.at("ended_at").is_null();
+    if (again || (exit.stop != Exit::Stop::none && !exit.skipped)) {
+      note("job " + cell(now.at("id")) + " was stopped" +
+           (again ? ", and will run again: " : ": ") + cell(now.at("message")));
+    }
+    return again;
   } catch (const std::runtime_error&) {
     if (exit.stop == Exit::Stop::time_limit) note("the job was stopped at its time_limit");
+    if (interrupted)
+      throw std::runtime_error("the job was evicted, and no server is there to start it again");
   }
   // The next server finds it there. Failing that, the command's status still matters most.
   try {
-    attempt.write_exit(exit);
+    Attempt(bytes_from_json(run.at("folder"))).write_exit(exit);
   } catch (const std::runtime_error& error) {
     note(std::string("the job's end could not be recorded: ") + error.what());
+  }
+  return false;
+}
+
+// The next run that the server has for the job. Throws if the job ends first.
+Json await_launch(const Client& client, const std::string& job) {
+  while (true) {
+    Json run = despite_restarts(restart_patience_seconds, [&] {
+      say_why_it_waits(client, job);
+      return client.get(job + "/launch");
+    });
+    if (!run.at("launch").is_null()) return run;
+    const Json& now = run.at("job");
+    if (now.at("state") != "stopping") {
+      throw std::runtime_error(
+          "job " + cell(now.at("id")) + " did not start" +
+          (now.at("attempt") > 0 && now.at("last_eviction").is_object() ? " again: " : ": ") +
+          cell(now.at("message")));
+    }
+    // It was given its GPUs and told to stop before this process had seen either.
+    report(client, job, run, {.stop = Exit::Stop::asked, .skipped = true}, true);
   }
 }
 
@@ -94,19 +152,17 @@ int run(const Arguments& arguments) {
   const Client client = connect(arguments);
   const std::string job = job_path(cell(client.post("/v1/jobs", body).at("id")));
 
-  const Json answer = despite_restarts(restart_patience_seconds, [&] {
-    say_why_it_waits(client, job);
-    return client.get(job + "/launch");
-  });
-  if (answer.at("launch").is_null()) {
-    throw std::runtime_error("job " + cell(answer["job"]["id"]) +
-                             " did not start: " + cell(answer["job"]["message"]));
+  const SignalSettings signals;
+  while (true) {
+    const Json run = await_launch(client, job);
+    StateWatch watch(client, job);
+    const Exit exit = supervise(launch_from_json(run["launch"]), Session::shared, watch);
+    const bool interrupted = watch.interrupted() && exit.stop == Exit::Stop::asked;
+    if (interrupted) signals.restore();  // so that Ctrl-C ends a wait for the server
+    if (report(client, job, run, exit, interrupted)) continue;
+    if (exit.signal != 0 && exit.stop == Exit::Stop::none) die_by(exit.signal);
+    return exit.code;
   }
-  StateWatch watch(client, job);
-  const Exit exit = supervise(launch_from_json(answer["launch"]), Session::shared, watch);
-  report(client, job, Attempt(bytes_from_json(answer.at("folder"))), exit);
-  if (exit.signal != 0 && exit.stop == Exit::Stop::none) die_by(exit.signal);
-  return exit.code;
 }
 
 }  // namespace

@@ -10,9 +10,7 @@
 #include "cli/connect.hpp"
 #include "cli/output.hpp"
 #include "host/host.hpp"
-#include "host/machine.hpp"
 #include "os/files.hpp"
-#include "spec/document.hpp"
 #include "spec/explain.hpp"
 
 namespace allot {
@@ -30,14 +28,16 @@ void prepare_process() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-void announce(const Host& host, const std::string& socket) {
-  const Inventory& inventory = host.inventory();
-  note(describe_hardware(host.cluster()) + (inventory.pretend ? ". The GPUs are pretend" : ""));
+void announce(Host& host, const std::string& socket) {
+  const Site& site = host.site();
+  const Inventory& inventory = site.inventory;
+  note(describe_hardware(site.cluster) + (inventory.pretend ? ". The GPUs are pretend" : ""));
   for (std::size_t index = 0; index < inventory.gpus.size(); ++index) {
     const std::string& cause = inventory.gpus[index].unavailable;
     if (!cause.empty()) note("GPU " + std::to_string(index) + " is unavailable: " + cause);
   }
-  note("serving " + host.user() + " at " + socket + ", with state in " + host.folder().path());
+  for (const std::string& line : host.stray_queues()) note(line);
+  note("serving " + site.user + " at " + socket + ", with state in " + site.folder->path());
 }
 
 void serve_until_signalled(EventLoop& loop, Host& host, HttpServer& http, const Fd& signals) {
@@ -58,15 +58,14 @@ void serve_until_signalled(EventLoop& loop, Host& host, HttpServer& http, const 
 
 int serve(const Arguments& arguments) {
   const std::optional<Value> file = arguments.value("config");
-  const Value document = file ? read_document(file->text) : Value{};
-  Config config = read_config(document, Driver::server);
-  Labels labels = read_machine_labels(document, machine_name());
+  Settings settings = file ? read_settings(file->text) : Settings{};
   const std::optional<Value> state = arguments.value("state");
   if (state && state->text.empty()) state->fail("is not a path");
   const std::string socket = std::filesystem::absolute(own_socket(arguments));
   const std::optional<Value> pretend = arguments.value("pretend");
 
   Inventory inventory = pretend ? pretend_gpus(*pretend) : discover_gpus();
+  check_settings(settings, inventory);
 
   prepare_process();
   const Fd signals = signal_fd({SIGINT, SIGTERM});
@@ -74,7 +73,7 @@ int serve(const Arguments& arguments) {
   make_private_folder(std::filesystem::path(socket).parent_path());
   EventLoop loop;
   HttpServer http(loop, listen_at(socket));
-  Host host(loop, folder, std::move(inventory), std::move(config), std::move(labels));
+  Host host(loop, folder, std::move(inventory), std::move(settings));
   announce(host, socket);
   try {
     serve_until_signalled(loop, host, http, signals);

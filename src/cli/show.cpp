@@ -29,8 +29,13 @@ int show(const Arguments& arguments) {
   Rows rows;
   for (const auto& [key, value] : job.items()) {
     if (value.empty() || value == false || key == "pretend") continue;
+    if (key == "evictions" && value == 0) continue;
     if (key == "command") {
       rows.push_back({key, command_line(value)});
+    } else if (key == "last_eviction") {
+      rows.push_back({key, cell(value.at("at")) + ": " + cell(value.at("message"))});
+    } else if (key == "roles") {
+      for (const Json& role : value) rows.push_back({"role", cell(role)});
     } else {
       rows.push_back({key, key == "placement" ? gpus_cell(value) : cell(value)});
     }

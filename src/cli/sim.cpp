@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -7,7 +8,9 @@
 #include "cli/output.hpp"
 #include "cli/progress_bar.hpp"
 #include "sim/fill.hpp"
+#include "sim/inquiries.hpp"
 #include "sim/summary.hpp"
+#include "spec/answer.hpp"
 #include "spec/document.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -88,11 +91,31 @@ void print_summary(const Json& summary) {
                                       duration_cell(waits["mean"]), duration_cell(waits["p50"]),
                                       duration_cell(waits["p99"]), duration_cell(waits["max"]))});
   }
+  if (const Json& evictions = summary["evictions"]; evictions["total"] > 0) {
+    rows.push_back(
+        {"Evictions", fmt::format("{}, of {}; at most {} of one job", cell(evictions["total"]),
+                                  count_of(evictions["jobs"], "job"), cell(evictions["most"]))});
+  }
   if (const std::size_t total = summary["expect"]["total"]; total > 0) {
     rows.push_back({"Expectations",
                     fmt::format("{} of {} met", total - summary["expect"]["unmet"].size(), total)});
   }
   print_table(rows);
+}
+
+void print_why(const Json& answer) {
+  const auto time = [](const Json& seconds) {
+    return format_duration({std::llround(seconds.get<double>() * 1000)});
+  };
+  const std::string state = answer["state"];
+  const bool happened = state == "succeeded" || state == "failed";
+  print_line("");
+  print_line(fmt::format("At {}, {} {} {}: {}", time(answer["t"]), cell(answer["job"]),
+                         happened ? "has" : "is", state, cell(answer["reason"])));
+  for (const std::string& line : answer_lines(answer)) print_line("  " + line);
+  const Json& eviction = answer["last_eviction"];
+  if (!eviction.is_null() && eviction["message"] != answer["reason"])
+    print_line(fmt::format("  At {} {}", time(eviction["t"]), cell(eviction["message"])));
 }
 
 int sim(const Arguments& arguments) {
@@ -101,9 +124,15 @@ int sim(const Arguments& arguments) {
     options.policy = read_policy_name(*policy);
   const std::optional<Value> events = arguments.value("events");
   const bool events_on_stdout = events && events->text == "-";
-  if (events_on_stdout && arguments.has("json"))
-    events->fail("and --json would both write to standard output");
+  for (const char* other : {"json", "why"}) {
+    if (events_on_stdout && arguments.has(other))
+      events->fail("and " + flag_for(other) + " would both write to standard output");
+  }
   const Scenario scenario = load(arguments);
+  for (const std::string& asked : arguments.all("why"))
+    options.inquiries.push_back(read_inquiry(Value::of_flag("why", asked), scenario));
+  std::vector<Json> answers(options.inquiries.size());
+  options.on_answer = [&](std::size_t index, Json answer) { answers[index] = std::move(answer); };
 
   std::ofstream journal;
   if (events) {
@@ -113,7 +142,8 @@ int sim(const Arguments& arguments) {
   std::optional<ProgressBar> bar(std::in_place);
   if (!events_on_stdout)
     options.on_progress = [&](std::size_t done, std::size_t total) { bar->show(done, total); };
-  const Json summary = summarise(scenario, replay(scenario, options), options.policy);
+  Json summary = summarise(scenario, replay(scenario, options), options.policy);
+  if (!answers.empty()) summary["why"] = answers;
   bar.reset();
   if (events && !journal.flush()) throw_errno("cannot write " + events->text);
 
@@ -121,6 +151,7 @@ int sim(const Arguments& arguments) {
     print_json(summary);
   } else if (!events_on_stdout) {
     print_summary(summary);
+    for (const Json& answer : answers) print_why(answer);
   }
   for (const Json& unmet : summary["expect"]["unmet"]) note(unmet);
   return summary["expect"]["unmet"].empty() ? 0 : 1;
@@ -140,12 +171,13 @@ Command sim_command() {
            {"--policy", "NAME",
             "How to place: allot, or a baseline, best-fit or fgd (default: allot)"},
            {"--events", "FILE", "Write the journal there as JSON Lines; - is standard output"},
+           {"--why", "JOB@TIME", "Say why that job waits then, and what would start it", true},
            {"--fill", "PERCENT",
             "The packing experiment: redraw the jobs until they ask for this much of the GPUs"},
            {"--seed", "NUMBER", "For --fill (default: 1)"},
            json_flag()},
       .operands = {"SCENARIO", 0, 1, "a YAML or JSON file of nodes, jobs, events and expectations"},
-      .planned_flags = {"--html", "--why"}};
+      .planned_flags = {"--html"}};
 }
 
 }  // namespace allot

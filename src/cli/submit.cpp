@@ -36,15 +36,43 @@ Json overlay(const Value& file_job, const Value& flags) {
   std::vector<std::string> env =
       read_job(flags, read_job(file_job, {}, Driver::server), Driver::server).env;
   Json job = file_job.kind == Value::Kind::map ? to_json(file_job) : Json::object();
-  if (flags.find("gpus")) job.erase("gpu_memory");
-  if (flags.find("gpu_memory")) job.erase("gpus");
+  const auto flagged = [&](const char* key) { return flags.find(key) != nullptr; };
+  if (std::ranges::any_of(gpu_keys, flagged)) {
+    for (const char* key : gpu_keys) job.erase(key);
+  }
+  if (flagged("replicas")) job.erase("roles");
+  if (flagged("roles")) {
+    for (const char* key : {"replicas", "min_replicas"}) job.erase(key);
+  }
   job.update(to_json(flags));
   job["env"] = bytes_to_json(env);
   return job;
 }
 
+// Returns the exit status that submitting them would have.
+int print_dry_run(const Json& answers, bool as_json) {
+  const std::map<std::string, const char*> verdicts{{"starts", "would start"},
+                                                    {"evicts", "would start after evictions"},
+                                                    {"waits", "would wait"},
+                                                    {"rejected", "would be rejected"}};
+  if (as_json) {
+    print_json(answers.size() == 1 ? answers[0] : answers);
+  } else {
+    for (const Json& answer : answers) {
+      print_answer("this job (" + cell(answer.at("name")) + ") " +
+                       verdicts.at(answer.at("outcome")) + ": " + cell(answer.at("reason")),
+                   answer);
+    }
+    print_pretend_note(answers[0]);
+  }
+  const auto rejected = [](const Json& answer) { return answer.at("outcome") == "rejected"; };
+  return std::ranges::any_of(answers, rejected) ? 2 : 0;
+}
+
 int submit(const Arguments& arguments) {
   const Value flags = job_from_flags(arguments);
+  if (arguments.has("json") && !arguments.has("dry_run"))
+    throw InputError("--json goes with --dry-run; without it, submit prints only ids");
   if (arguments.operands.empty() && !arguments.command)
     throw InputError("give a job file, or a command after --");
   const std::vector<Value> jobs =
@@ -54,6 +82,8 @@ int submit(const Arguments& arguments) {
   Json body{{"jobs", Json::array()}, {"submitter", this_submitter()}};
   for (const Value& job : jobs) body["jobs"].push_back(overlay(job, flags));
   try {
+    if (arguments.has("dry_run"))
+      return print_dry_run(connect(arguments).post("/v1/dry-run", body), arguments.has("json"));
     const Json answer = connect(arguments).post("/v1/jobs", body);
     for (const Json& id : answer.at("ids")) print_line(id.dump());
   } catch (const ApiError& error) {
@@ -70,8 +100,10 @@ Command submit_command() {
       {.name = "submit",
        .help = "Queue a job and print its id",
        .run = submit,
-       .operands = {"FILE", 0, 1, "one job or several, as YAML, JSON or CSV; flags apply to each"},
-       .planned_flags = {"--dry-run"}});
+       .flags = {{"--dry-run", "", "Say what would become of the job, and queue nothing"},
+                 json_flag()},
+       .operands = {"FILE", 0, 1,
+                    "one job or several, as YAML, JSON or CSV; flags apply to each"}});
 }
 
 }  // namespace allot

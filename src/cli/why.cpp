@@ -12,7 +12,10 @@ int why(const Arguments& arguments) {
     print_json(answer);
     return 0;
   }
-  print_line(state_sentence(answer, answer.at("reason")));
+  print_answer(state_sentence(answer, answer.at("reason")), answer);
+  const Json eviction = answer.value("last_eviction", Json());
+  if (!eviction.is_null() && eviction.at("message") != answer["reason"])
+    print_line("At " + time_cell(eviction.at("at")) + " " + cell(eviction["message"]));
   print_pretend_note(answer);
   return 0;
 }
@@ -21,7 +24,7 @@ int why(const Arguments& arguments) {
 
 Command why_command() {
   return {.name = "why",
-          .help = "Say why a job waits, or how it ended",
+          .help = "Say why a job waits and what would start it, or how it ended",
           .run = why,
           .flags = {json_flag(), socket_flag()},
           .operands = {"ID", 1, 1}};

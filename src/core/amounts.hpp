@@ -34,6 +34,23 @@ using GpuPart = Amount<struct GpuPartUnit>;
 
 inline constexpr MilliGpus one_gpu{1000};
 
+// GPUs as quotas count them. Thousandths, and a MIG slice's sevenths or quarters, are all whole
+// numbers of this. A `gpu_memory` share is rounded down, so those that fill a GPU never exceed it.
+using GpuUnits = Amount<struct GpuUnitsUnit>;
+inline constexpr GpuUnits units_per_gpu{7'000'000};
+
+constexpr GpuUnits in_units(MilliGpus gpus) {
+  return {gpus.value * (units_per_gpu.value / one_gpu.value)};
+}
+// To the nearest thousandth.
+constexpr MilliGpus in_thousandths(GpuUnits gpus) {
+  constexpr std::int64_t step = in_units({1}).value;
+  return {(gpus.value + step / 2) / step};
+}
+
+// Later than any instant.
+inline constexpr Time end_of_time{std::int64_t{1} << 60};
+
 // Stands for a CPU, memory or disk capacity that was not stated. No request comes near it.
 inline constexpr std::int64_t unlimited = std::int64_t{1} << 60;
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
 
 #include "core/policy.hpp"
@@ -21,6 +22,8 @@ class BestFit final : public Policy {
     }
   }
 
+  std::unique_ptr<Policy> clone() const override { return std::make_unique<BestFit>(*this); }
+
   double cost(const Room& /*room*/) const override { return 0; }
 
   Rank rank(double /*before*/, const Room& after) const override {
@@ -40,18 +43,20 @@ Usability typical_requests(const Cluster& cluster, const std::vector<Shape>& job
     ++counts[{.gpus = job.gpus,
               .gpu_memory = job.gpu_memory,
               .host = {.cpus = job.host.cpus},
-              .kind_filters = job.kind_filters}];
+              .kind_filters = job.kind_filters,
+              .mig = job.mig,
+              .isolated = job.isolated}];
   }
   std::vector<std::pair<Shape, std::size_t>> commonest(counts.begin(), counts.end());
   std::ranges::stable_sort(commonest, std::greater{}, &std::pair<Shape, std::size_t>::second);
 
-  Shapes shapes(cluster);
+  std::deque<Fit> fits;
   std::vector<Weighted> classes;
   std::size_t covered = 0;
   for (const auto& [shape, count] : commonest) {
     if (covered * 100 >= jobs.size() * 95) break;
     covered += count;
-    classes.push_back({&shapes[shapes.intern(shape)], static_cast<double>(count)});
+    classes.push_back({&fits.emplace_back(cluster, shape), static_cast<double>(count)});
   }
   return {cluster, classes};
 }
@@ -59,6 +64,8 @@ Usability typical_requests(const Cluster& cluster, const std::vector<Shape>& job
 class Fgd final : public Policy {
  public:
   explicit Fgd(Usability usability) : usability_(std::move(usability)) {}
+
+  std::unique_ptr<Policy> clone() const override { return std::make_unique<Fgd>(*this); }
 
   double cost(const Room& room) const override { return usability_.unusable(room); }
 

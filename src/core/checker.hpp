@@ -1,44 +1,53 @@
 #pragma once
 
-#include <map>
+#include <array>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "core/placement.hpp"
+#include "core/request.hpp"
 
 namespace allot {
 
-struct Shape;
-
-// A second opinion on every start. It keeps its own books and shares no logic with the placer or
-// the ledger, so a fault in those stops the scheduler before a GPU is given out twice.
+// A second opinion on every start and growth. It keeps its own books and shares no logic with the
+// placer or the ledger, so a fault in those stops the scheduler before a GPU is given out twice.
 class Checker {
  public:
   explicit Checker(const Cluster& cluster);
 
-  // What is wrong with starting a job of this shape here, if anything.
-  std::optional<std::string> fault(JobId job, const Shape& shape, const Placement& placement) const;
+  // What is wrong with giving a job this placement, if anything. One that runs may only add to its
+  // own.
+  std::optional<std::string> fault(JobId job, const Needs& needs, const Placement& placement) const;
 
+  // In place of whatever the job held.
   void hold(JobId job, const Placement& placement);
   void release(JobId job);
+  void set_in_service(const Target& target, bool in_service);
 
  private:
+  struct GpuUse {
+    std::int64_t shared = 0;
+    std::array<std::int8_t, 8> slices{};  // how many have each memory slice
+  };
   struct Use {
     std::int64_t cpus = 0;
     std::int64_t memory = 0;
     std::int64_t disk = 0;
-    std::map<std::size_t, std::int64_t> gpus;
-
-    void add(const Replica& replica, int sign);
+    std::vector<GpuUse> gpus;
   };
 
+  void add(Use& use, const Replica& replica, int sign) const;
+  std::optional<std::string> gang_fault(const Needs& needs, const Placement& placement) const;
   std::optional<std::string> mismatch(const Shape& shape, const Replica& replica) const;
-  std::optional<std::string> overbooking(const Placement& placement) const;
+  std::optional<std::string> overbooking(std::span<const Replica> replicas) const;
 
   const Cluster* cluster_;
   std::vector<Use> use_;  // by node
-  std::map<JobId, Placement> held_;
+  std::unordered_map<JobId, Placement> held_;
+  std::set<Target> out_of_service_;
 };
 
 }  // namespace allot

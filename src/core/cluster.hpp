@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,10 +15,29 @@ using KindId = std::size_t;
 using FilterId = std::size_t;
 using Labels = std::map<std::string, std::string>;
 
+using PartitionId = std::size_t;
+
+// A set of a GPU's memory slices, one bit each.
+using Slices = unsigned;
+
+// One size of MIG slice.
+struct MigProfile {
+  std::string name;  // "3g.20gb"
+  int compute = 0;   // slices
+  int size = 0;      // memory slices
+  std::vector<int> starts;
+  Mib memory;  // what a job can use
+
+  bool operator==(const MigProfile&) const = default;
+  Slices at(int start) const { return ((1U << size) - 1) << start; }
+};
+
 // GPUs of one kind are interchangeable.
 struct GpuKind {
   std::string model;
   Mib memory;  // zero if unknown
+  // The slices that an idle one can be cut into, smallest first; the last is all of it.
+  std::vector<MigProfile> mig;
 
   bool operator==(const GpuKind&) const = default;
   GpuPart thousandth() const { return {memory.any() ? memory.value : 1}; }
@@ -30,6 +50,8 @@ struct GpuKind {
 struct Gpu {
   KindId kind = 0;
   bool offered = true;  // false: it keeps its index, but is never given out
+  int island = 0;       // those of a node with the same number are joined by NVLink
+  int numa = 0;
 };
 
 struct Node {
@@ -45,12 +67,32 @@ struct Filter {
   std::vector<bool> allowed;
 };
 
-// The hardware. Nodes and kinds are fixed once a scheduler uses it; filters are added as jobs come.
+// The nodes, divided by their values of a label.
+struct Partition {
+  std::string label;
+  std::vector<std::string> values;
+  std::vector<int> domains;  // by node: an index into `values`, or -1 if it lacks the label
+};
+
+// A node, or one of its GPUs.
+struct Target {
+  NodeId node = 0;
+  std::optional<std::size_t> gpu;
+
+  auto operator<=>(const Target&) const = default;
+};
+
+// The hardware. Nodes and kinds are fixed once a scheduler uses it; filters and partitions are
+// added as jobs come.
 struct Cluster {
   std::vector<GpuKind> kinds;
   std::vector<Node> nodes;
   std::vector<Filter> filters;
+  std::vector<Partition> partitions;
 
+  const GpuKind& kind_of(NodeId node, std::size_t gpu) const {
+    return kinds[nodes[node].gpus[gpu].kind];
+  }
   KindId intern(const GpuKind& kind);
   MilliGpus offered_gpus() const;
 };

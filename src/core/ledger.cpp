@@ -5,93 +5,160 @@
 namespace allot {
 namespace {
 
-MilliGpus largest_fit(const Room& room) {
-  MilliGpus largest;
+std::size_t tier_of(const Room& room) {
+  int tier = 0;
   for (const Pool& pool : room.pools) {
-    largest = std::max(largest, one_gpu * pool.whole);
-    // One more, because a `gpu_memory` demand is rounded up and this is rounded down.
-    if (!pool.parts.empty())
-      largest = std::max(largest, pool.in_thousandths(pool.parts.back()) + MilliGpus{1});
+    if (pool.whole > 0 || !pool.parts.empty() || !pool.cuts.empty())
+      tier = std::max(tier, pool.whole + 1);
   }
-  return largest;
+  return static_cast<std::size_t>(tier);
 }
 
 }  // namespace
 
 Ledger::Ledger(const Cluster& cluster) : cluster_(&cluster), books_(cluster.nodes.size()) {
   for (NodeId node = 0; node < books_.size(); ++node) {
-    books_[node].host = cluster.nodes[node].capacity;
-    for (const Gpu& gpu : cluster.nodes[node].gpus) {
-      books_[node].left.push_back(gpu.offered ? cluster.kinds[gpu.kind].whole() : GpuPart{});
-    }
-    join_group(node);
+    Stock& stock = books_[node].present;
+    stock.host = cluster.nodes[node].capacity;
+    for (const Gpu& gpu : cluster.nodes[node].gpus)
+      stock.gpus.push_back({gpu.offered ? cluster.kinds[gpu.kind].whole() : GpuPart{}});
+    books_[node].planned = stock;
+    books_[node].unseated =
+        units_per_gpu * std::ranges::count(cluster.nodes[node].gpus, true, &Gpu::offered);
+    join_group(node, room_of(cluster, node, stock));
   }
 }
 
-void Ledger::take(JobId job, const Replica& replica) {
-  record(job, replica, +1);
-  placements_[job].push_back(replica);
+void Ledger::set(JobId job, Placement present, Placement planned) {
+  Entry& has = entries_[job];
+  std::vector<NodeId> touched;
+  for (const Placement* placement : {&has.present, &has.planned, &present, &planned}) {
+    for (const Replica& replica : *placement) touched.push_back(replica.node);
+  }
+  std::ranges::sort(touched);
+  touched.erase(std::ranges::unique(touched).begin(), touched.end());
+
+  for (const Replica& replica : has.present) books_[replica.node].present.give(*cluster_, replica);
+  for (const Replica& replica : has.planned) {
+    books_[replica.node].planned.give(*cluster_, replica);
+    books_[replica.node].unseated += units_of(*cluster_, replica);
+  }
+  for (const NodeId node : touched) {
+    books_[node].holders.erase(job);
+    std::erase_if(books_[node].seats, [&](const Seat& seat) { return seat.job == job; });
+  }
+  for (const Replica& replica : present) {
+    books_[replica.node].present.take(*cluster_, replica);
+    ++books_[replica.node].holders[job];
+  }
+  for (std::size_t index = 0; index < planned.size(); ++index) {
+    Book& book = books_[planned[index].node];
+    book.planned.take(*cluster_, planned[index]);
+    book.seats.push_back({job, index, units_of(*cluster_, planned[index])});
+    book.unseated -= book.seats.back().gpus;
+  }
+  has = {std::move(present), std::move(planned)};
+  if (has.present.empty() && has.planned.empty()) entries_.erase(job);
+  for (const NodeId node : touched) regroup(node);
 }
 
-void Ledger::give_back_last(JobId job) {
-  Placement& placement = placements_.at(job);
-  record(job, placement.back(), -1);
-  placement.pop_back();
-  if (placement.empty()) placements_.erase(job);
+void Ledger::set_badge(JobId job, const Badge& badge) {
+  for (const Replica& replica : planned(job)) {
+    for (Seat& seat : books_[replica.node].seats) {
+      if (seat.job == job) seat.badge = badge;
+    }
+  }
 }
 
-void Ledger::release(JobId job) {
-  while (placements_.contains(job)) give_back_last(job);
+void Ledger::set_in_service(const Target& target, bool in_service) {
+  Book& book = books_[target.node];
+  for (std::size_t gpu = 0; gpu < book.present.gpus.size(); ++gpu) {
+    if (target.gpu.value_or(gpu) == gpu) book.out_of_service[gpu] = !in_service;
+  }
+  if (in_service || !target.gpu) book.open = in_service;
+  impaired_.erase(target.node);
+  if (!book.open || book.out_of_service.any()) impaired_.insert(target.node);
+  regroup(target.node);
 }
 
-Room Ledger::room_without(NodeId node, std::span<const std::size_t> except) const {
+std::span<const Ledger::Tier> Ledger::tiers_for(const Fit& fit) const {
+  // A `gpu_memory` demand is rounded up, so one of a whole GPU may still fit in a part.
+  const auto count = static_cast<std::size_t>(fit.shape().gpu_count());
+  const std::size_t first = fit.shape().gpus >= one_gpu ? count + 1 : count;
+  return std::span(tiers_).subspan(std::min(first, tiers_.size()));
+}
+
+std::vector<NodeId> Ledger::nodes_with_room(const Fit& fit, std::size_t most) const {
+  std::vector<NodeId> nodes;
+  const std::span<const Tier> tiers = tiers_for(fit);
+  for (auto tier = tiers.rbegin(); tier != tiers.rend(); ++tier) {
+    for (const std::size_t index : *tier) {
+      if (fit.slots(groups_[index].room) == 0) continue;
+      for (const NodeId node : groups_[index].nodes) {
+        if (nodes.size() == most) return nodes;
+        if (fit.allows(node)) nodes.push_back(node);
+      }
+    }
+  }
+  return nodes;
+}
+
+Stock Ledger::free(NodeId node) const {
   const Book& book = books_[node];
-  // A job that asks for no disk still fits on a node whose disk is overdrawn.
-  Room room{
-      {std::max(book.host.cpus, {}), std::max(book.host.memory, {}), std::max(book.host.disk, {})},
-      {}};
-  for (std::size_t index = 0; index < book.left.size(); ++index) {
-    const Gpu& gpu = cluster_->nodes[node].gpus[index];
-    if (!gpu.offered) continue;
-    auto pool = std::ranges::find(room.pools, gpu.kind, &Pool::kind);
-    if (pool == room.pools.end()) {
-      pool = room.pools.insert(pool, {gpu.kind, cluster_->kinds[gpu.kind].thousandth()});
-    }
-    ++pool->size;
-    if (std::ranges::count(except, index) == 0) pool->add(book.left[index]);
+  Stock stock = book.present;
+  stock.meet(book.planned);
+  stock.restrict_to(book.open, book.out_of_service);
+  return stock;
+}
+
+const Ledger::Entry& Ledger::entry(JobId job) const {
+  static const Entry nothing;
+  const auto found = entries_.find(job);
+  return found == entries_.end() ? nothing : found->second;
+}
+
+void Ledger::regroup(NodeId node) {
+  const Book& book = books_[node];
+  emptying_.erase(node);
+  if (book.present != book.planned) {
+    Stock both = book.present;
+    both.meet(book.planned);
+    if (both != book.planned) emptying_.insert(node);
   }
-  return room;
+  Room now = room_of(*cluster_, node, free(node));
+  if (now == room(node)) return;
+  leave_group(node);
+  join_group(node, std::move(now));
 }
 
-void Ledger::record(JobId job, const Replica& replica, int sign) {
-  Book& book = books_[replica.node];
-  leave_group(replica.node);
-  book.host.add(replica.host, -sign);
-  for (const std::size_t gpu : replica.gpus) book.left[gpu] -= replica.part * sign;
-  book.holders[job] += sign;
-  if (book.holders[job] == 0) book.holders.erase(job);
-  join_group(replica.node);
-}
-
-void Ledger::join_group(NodeId node) {
-  const auto [entry, added] = group_of_.try_emplace(room_without(node, {}), groups_.size());
-  if (added) groups_.push_back({largest_fit(entry->first), entry->first, {}, ++serials_});
-  groups_[entry->second].nodes.insert(node);
-  books_[node].group = entry->second;
+void Ledger::join_group(NodeId node, Room room) {
+  const auto [known, added] = group_of_.try_emplace(std::move(room), groups_.size());
+  if (added) {
+    if (unused_groups_.empty()) {
+      groups_.emplace_back();
+    } else {
+      known->second = unused_groups_.back();
+      unused_groups_.pop_back();
+    }
+    const std::size_t tier = tier_of(known->first);
+    tiers_.resize(std::max(tiers_.size(), tier + 1));
+    groups_[known->second] = {known->first, {}, ++serials_, tiers_[tier].size()};
+    tiers_[tier].push_back(known->second);
+  }
+  groups_[known->second].nodes.insert(node);
+  books_[node].group = known->second;
 }
 
 void Ledger::leave_group(NodeId node) {
-  const std::size_t index = books_[node].group;
-  Group& group = groups_[index];
+  Group& group = groups_[books_[node].group];
   group.nodes.erase(node);
   if (!group.nodes.empty()) return;
   group_of_.erase(group.room);
-  if (index + 1 != groups_.size()) {
-    group = std::move(groups_.back());
-    group_of_[group.room] = index;
-    for (const NodeId member : group.nodes) books_[member].group = index;
-  }
-  groups_.pop_back();
+  Tier& tier = tiers_[tier_of(group.room)];
+  tier[group.place_in_tier] = tier.back();
+  groups_[tier.back()].place_in_tier = group.place_in_tier;
+  tier.pop_back();
+  unused_groups_.push_back(books_[node].group);
 }
 
 }  // namespace allot

@@ -12,7 +12,7 @@ constexpr double forgotten_below = 1.0 / 32;
 
 }  // namespace
 
-void Mix::add(ShapeId id, const Fit& fit) {
+void Mix::add(ClassId id, const Fit& fit) {
   classes_.try_emplace(id, Weighted{&fit, 0}).first->second.weight += fit.shape().replicas;
   ++arrivals_;
 }

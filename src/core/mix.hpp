@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "core/policy.hpp"
 #include "core/usability.hpp"
 
 namespace allot {
@@ -10,12 +11,12 @@ namespace allot {
 // The requests seen so far, with recent ones counting more, so that a changed mix is learnt.
 class Mix {
  public:
-  void add(ShapeId id, const Fit& fit);
+  void add(ClassId id, const Fit& fit);
   // The classes of request, each with its share of all replicas requested. This also ages them.
   std::vector<Weighted> refresh();
 
  private:
-  std::map<ShapeId, Weighted> classes_;
+  std::map<ClassId, Weighted> classes_;
   double arrivals_ = 0;  // since the last refresh
 };
 

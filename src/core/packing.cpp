@@ -53,7 +53,9 @@ class Packing final : public Policy {
       empty_worth_.resize(std::max(empty_worth_.size(), node.gpus.size() + 1));
   }
 
-  void observe(ShapeId id, const Fit& fit) override { mix_.add(id, fit); }
+  std::unique_ptr<Policy> clone() const override { return std::make_unique<Packing>(*this); }
+
+  void observe(ClassId id, const Fit& fit) override { mix_.add(id, fit); }
 
   void observe_departure() override { ++departures_; }
 

@@ -1,11 +1,84 @@
 #include "core/placer.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
-#include "core/trial.hpp"
-
 namespace allot {
+namespace {
+
+bool may_use(const Order& order, const Fit& fit, NodeId node) {
+  if (!fit.allows(node)) return false;
+  if (!order.form->within) return true;
+  const int domain = order.form->within->of_node[node];
+  return domain >= 0 && domain == order.domain.value_or(domain);
+}
+
+// The most replicas that the lots take, in one domain if they must share one.
+int capacity_of(const std::vector<Lot>& lots, const Form& form) {
+  std::unordered_map<int, std::int64_t> by_domain;
+  std::int64_t most = 0;
+  for (const Lot& lot : lots)
+    most = std::max(most, by_domain[form.within ? form.within->of_node[lot.id] : 0] += lot.slots);
+  return static_cast<int>(std::min<std::int64_t>(most, form.most));
+}
+
+// A quick count that leaves out labels and models. In a full cluster most orders end here.
+bool may_fit(const Ledger& ledger, const Order& order) {
+  const Fit& fit = order.form->fits[0];
+  std::int64_t missing = order.least;
+  for (const auto& [node, stock] : order.narrowed)
+    missing += fit.slots(ledger.room(node)) - fit.slots(node, stock);
+  for (const Ledger::Tier& tier : ledger.tiers_for(fit) | std::views::reverse) {
+    for (const std::size_t index : tier) {
+      const Ledger::Group& group = ledger.groups()[index];
+      missing -= fit.slots(group.room) * std::ssize(group.nodes);
+      if (missing <= 0) return true;
+    }
+  }
+  return false;
+}
+
+// With room on very many nodes, it is enough to compare a few of the narrowest domains that take
+// the whole gang: the fullest, which keep others free, and the emptiest, which need the fewest
+// nodes.
+template <class Bid>
+void keep_likely_domains(std::vector<Bid>& bids, const Form& form, int wanted) {
+  constexpr std::size_t many_nodes = 256;
+  constexpr std::ptrdiff_t kept_of_each = 4;
+  if (bids.size() <= many_nodes || (form.within && !form.preferred.empty())) return;
+  const std::vector<int>& domains =
+      form.within ? form.within->of_node
+                  : form.fits[0].cluster().partitions[form.preferred.back()].domains;
+  std::vector<std::int64_t> slots;
+  for (const Bid& bid : bids) {
+    if (domains[bid.node] < 0) continue;
+    const auto domain = static_cast<std::size_t>(domains[bid.node]);
+    slots.resize(std::max(slots.size(), domain + 1));
+    slots[domain] += bid.choice.slots;
+  }
+  std::vector<std::pair<std::int64_t, int>> enough;
+  for (std::size_t domain = 0; domain < slots.size(); ++domain) {
+    if (slots[domain] >= wanted) enough.emplace_back(slots[domain], domain);
+  }
+  if (std::ssize(enough) <= 2 * kept_of_each) return;
+  std::ranges::sort(enough);
+  enough.erase(enough.begin() + kept_of_each, enough.end() - kept_of_each);
+  std::erase_if(bids, [&](const Bid& bid) {
+    return std::ranges::count(enough, domains[bid.node], &std::pair<std::int64_t, int>::second) ==
+           0;
+  });
+}
+
+}  // namespace
+
+Levels levels_of(const Form& form) {
+  const std::size_t first = form.within ? 1 : 0;
+  return {first + form.preferred.size(), [&form, first](std::size_t level, NodeId node) {
+            if (level < first) return form.within->of_node[node];
+            return form.fits[0].cluster().partitions[form.preferred[level - first]].domains[node];
+          }};
+}
 
 template <class T, class Work>
 const T& Placer::recall(std::vector<Known<T>>& known, std::size_t group, Work work_out) const {
@@ -16,147 +89,141 @@ const T& Placer::recall(std::vector<Known<T>>& known, std::size_t group, Work wo
   return known[group].value;
 }
 
-std::optional<Placement> Placer::place(JobId job, const Fit& fit) {
-  if (policy_->adapt(*ledger_)) ++lesson_;
-  constexpr std::size_t most_shapes_remembered = 128;
-  if (choices_.size() > most_shapes_remembered) choices_.clear();
-  for (const FilterId preferred : fit.shape().preferred_kinds) {
-    const Fit narrowed = fit.only(ledger_->cluster().filters[preferred]);
-    Choices known;
-    if (auto placement = place_without_preference(job, narrowed, known)) return placement;
-  }
-  return place_without_preference(job, fit, choices_[&fit]);
-}
-
-std::optional<Placement> Placer::place_without_preference(JobId job, const Fit& fit,
-                                                          Choices& known) {
-  if (fit.shape().replicas == 1) {
-    const std::optional<Choice> choice = choose_node(job, fit, 1, known);
-    if (!choice) return std::nullopt;
-    return Placement{realise(fit, choice->node, choice->option, {})};
-  }
-  std::optional<Gang> best;
-  for (const std::string& model : fit.models()) {
-    std::optional<Gang> gang = place_gang_on_one_model(job, fit.only(model));
-    if (gang &&
-        (!best || std::tie(gang->nodes, gang->score) < std::tie(best->nodes, best->score))) {
-      best = std::move(gang);
+// Visits each group that has room for a replica, with its best way to take one.
+template <class Visit>
+void Placer::for_each_group(const Fit& fit, Choices& known, Visit visit) {
+  for (const Ledger::Tier& tier : ledger_->tiers_for(fit)) {
+    for (const std::size_t index : tier) {
+      const Ledger::Group& group = ledger_->groups()[index];
+      if (!group.room.host.covers(fit.shape().host)) continue;
+      const Choice& choice = recall(known, index, [&] {
+        const int slots = fit.slots(group.room);
+        if (slots == 0) return Choice{};
+        const double cost = recall(costs_, index, [&] { return policy_->cost(group.room); });
+        return Choice{slots, seater_.best_option(group.room, cost, fit, slots)};
+      });
+      if (choice.slots > 0) visit(group, choice);
     }
   }
-  if (!best) return std::nullopt;
-  return std::move(best->placement);
 }
 
-std::optional<Placer::Gang> Placer::place_gang_on_one_model(JobId job, const Fit& fit) {
-  if (count_slots(*ledger_, fit) < fit.shape().replicas) return std::nullopt;
-  Trial trial(*ledger_);
-  Choices known;
-  Gang gang;
-  for (int wanted = fit.shape().replicas; wanted > 0; ++gang.nodes) {
-    const std::optional<Choice> choice = choose_node(job, fit, wanted, known);
-    if (!choice) return std::nullopt;
-    std::vector<std::size_t> used;
-    for (int slot = 0; slot < choice->slots; ++slot, --wanted) {
-      const Room room = ledger_->room_without(choice->node, used);
-      const Option option = best_option(room, policy_->cost(room), fit);
-      Replica replica = realise(fit, choice->node, option, used);
-      trial.take(job, replica);
-      used.insert(used.end(), replica.gpus.begin(), replica.gpus.end());
-      gang.score += option.rank.score;
-      gang.placement.push_back(std::move(replica));
-    }
+std::optional<Placement> Placer::place(const Ledger& ledger, const Order& order) {
+  if (!may_fit(ledger, order)) return std::nullopt;
+  ledger_ = &ledger;
+  if (policy_->adapt(ledger)) ++lesson_;
+  constexpr std::size_t most_choices_remembered = 1'000'000;
+  if (choices_.size() * ledger.groups().size() > most_choices_remembered) choices_.clear();
+  std::optional<Found> found;
+  for (const FilterId preferred : order.form->needs.roles[0].preferred_kinds) {
+    if (!found) found = place_on(order, false, &ledger.cluster().filters[preferred]);
   }
-  return gang;
+  const auto favoured = std::ranges::count(order.models, true, &Order::Model::favoured);
+  if (!found && favoured > 0 && favoured < std::ssize(order.models))
+    found = place_on(order, true, nullptr);
+  if (!found) found = place_on(order, false, nullptr);
+  if (!found) return std::nullopt;
+  return std::move(found->placement);
 }
 
-// The node that takes most of the `wanted` replicas and has none of the job's yet.
-std::optional<Placer::Choice> Placer::choose_node(JobId job, const Fit& fit, int wanted,
-                                                  Choices& known) {
-  const auto order = [](const Choice& choice) {
-    return std::tuple(-choice.slots, choice.option.rank, choice.node);
+std::optional<Placer::Found> Placer::place_on(const Order& order, bool only_favoured,
+                                              const Filter* kinds) {
+  const Form& form = *order.form;
+  // Usually any model will do for a lone replica, and then one pass over the groups serves all.
+  if (form.most == 1 && !only_favoured && !kinds && order.models.size() == form.variants.size())
+    return place_one(order, form.fits[0], choices_[form.fits.data()]);
+  const auto merit = [](const Found& found) {
+    return std::tuple(-std::ssize(found.placement), found.nodes, found.strain, found.rank);
   };
-  const auto open = [&](NodeId node) {
-    return fit.allows(node) &&
-           (wanted == fit.shape().replicas || !ledger_->holders(node).contains(job));
-  };
-  const std::vector<Ledger::Group>& groups = ledger_->groups();
-  const MilliGpus demand = fit.demand();
-  std::optional<Choice> best;
-  for (std::size_t index = 0; index < groups.size(); ++index) {
-    const Ledger::Group& group = groups[index];
-    if (group.largest_fit < demand || !group.room.host.covers(fit.shape().host)) continue;
-    Choice choice = recall(known, index, [&] {
-      const int slots = fit.slots(group.room);
-      if (slots == 0) return Choice{};
-      const double cost = recall(costs_, index, [&] { return policy_->cost(group.room); });
-      return Choice{0, slots, best_option(group.room, cost, fit)};
-    });
-    choice.slots = std::min(choice.slots, wanted);
+  std::optional<Found> best;
+  for (const Order::Model& model : order.models) {
+    if (only_favoured && !model.favoured) continue;
+    const Fit& whole = model.variant->fits[0];
+    const std::optional<Fit> narrowed = kinds ? std::optional(whole.only(*kinds)) : std::nullopt;
+    Choices unknown;
+    const Fit& fit = narrowed ? *narrowed : whole;
+    Choices& known = narrowed ? unknown : choices_[&whole];
+    std::optional<Found> found =
+        form.most == 1 ? place_one(order, fit, known) : place_gang(order, fit, model.most, known);
+    if (found && (!best || merit(*found) < merit(*best))) best = std::move(found);
+  }
+  return best;
+}
+
+std::optional<Placer::Found> Placer::place_one(const Order& order, const Fit& fit, Choices& known) {
+  std::optional<Bid> best;
+  for (const Bid& bid : narrowed_bids(order, fit)) {
+    if (!best || bid.order() < best->order()) best = bid;
+  }
+  const auto visit = [&](const Ledger::Group& group, const Choice& choice) {
     // Few groups would win even with node 0, and only those have their nodes looked at.
-    if (choice.slots == 0 || (best && order(*best) < order(choice))) continue;
-    const auto node = std::ranges::find_if(group.nodes, open);
-    if (node == group.nodes.end()) continue;
-    choice.node = *node;
-    if (!best || order(choice) < order(*best)) best = choice;
-  }
-  return best;
-}
-
-// REQUIRES: the room has a slot.
-Placer::Option Placer::best_option(const Room& room, double cost, const Fit& fit) {
-  const int count = fit.shape().gpu_count();
-  Option best{{INT64_MAX}};
-  const auto consider = [&](std::size_t pool, GpuPart left) {
-    const KindId kind = count > 0 ? room.pools[pool].kind : 0;
-    after_ = room;
-    after_.host.add(fit.shape().host, -1);
-    if (count > 0) after_.pools[pool].take(left, fit.part_of(kind), count);
-    const Rank rank = policy_->rank(cost, after_);
-    if (rank < best.rank) best = {rank, kind, left};
+    Bid bid{choice};
+    if (best && best->order() < bid.order()) return;
+    const auto node = std::ranges::find_if(group.nodes, [&](NodeId id) {
+      return may_use(order, fit, id) && !order.narrowed.contains(id);
+    });
+    if (node == group.nodes.end()) return;
+    bid.node = *node;
+    if (!best || bid.order() < best->order()) best = bid;
   };
-  if (count == 0) consider(0, {});
-  for (std::size_t index = 0; index < room.pools.size(); ++index) {
-    const Pool& pool = room.pools[index];
-    const GpuPart part = fit.part_of(pool.kind);
-    if (!part.any()) continue;
-    GpuPart previous;
-    for (const GpuPart left : pool.parts) {
-      if (left >= part && left != previous) consider(index, left);
-      previous = left;
-    }
-    if (pool.whole >= count) consider(index, pool.one());
-  }
-  return best;
+  if (!order.only_narrowed) for_each_group(fit, known, visit);
+  if (!best) return std::nullopt;
+  Found found{1, best->choice.option.strain, best->choice.option.rank};
+  Stock stock = stock_for(order, best->node);
+  seater_.seat(fit, best->node, 1, stock, found.placement);
+  return found;
 }
 
-// Names the GPUs for an option: the first that are in the state it assumed.
-Replica Placer::realise(const Fit& fit, NodeId node, const Option& option,
-                        const std::vector<std::size_t>& except) const {
-  Replica replica{node, fit.shape().host};
-  const auto count = static_cast<std::size_t>(fit.shape().gpu_count());
-  const std::vector<Gpu>& gpus = ledger_->cluster().nodes[node].gpus;
-  for (std::size_t gpu = 0; replica.gpus.size() < count; ++gpu) {
-    if (gpus.at(gpu).kind == option.kind && ledger_->left(node, gpu) == option.left &&
-        std::ranges::count(except, gpu) == 0) {
-      replica.gpus.push_back(gpu);
-      replica.part = fit.part_of(option.kind);
-    }
+std::optional<Placer::Found> Placer::place_gang(const Order& order, const Fit& fit, int most,
+                                                Choices& known) {
+  const std::vector<Lot> lots = lots_for(order, fit, most, known);
+  const int wanted = std::min(most, capacity_of(lots, *order.form));
+  if (wanted < order.least) return std::nullopt;
+  Found found;
+  for (const Lot& lot : spread(lots, wanted, levels_of(*order.form))) {
+    Stock stock = stock_for(order, lot.id);
+    found.rank.score += seater_.seat(fit, lot.id, lot.slots, stock, found.placement);
+    ++found.nodes;
   }
-  return replica;
+  return found;
 }
 
-int count_slots(const Ledger& ledger, const Fit& fit) {
-  const int wanted = fit.shape().replicas;
-  int total = 0;
-  for (const Ledger::Group& group : ledger.groups()) {
-    const int slots = fit.slots(group.room);
+std::vector<Placer::Bid> Placer::narrowed_bids(const Order& order, const Fit& fit) {
+  std::vector<Bid> bids;
+  for (const auto& [node, stock] : order.narrowed) {
+    const int slots = may_use(order, fit, node) ? fit.slots(node, stock) : 0;
     if (slots == 0) continue;
-    for (const NodeId node : group.nodes) {
-      if (fit.allows(node)) total += slots;
-      if (total >= wanted) return wanted;
-    }
+    const Room room = room_of(ledger_->cluster(), node, stock);
+    bids.push_back({{slots, seater_.best_option(room, policy_->cost(room), fit, slots)}, node});
   }
-  return total;
+  return bids;
+}
+
+// The nodes that have room, in the policy's order.
+std::vector<Lot> Placer::lots_for(const Order& order, const Fit& fit, int most, Choices& known) {
+  std::vector<Bid> bids = narrowed_bids(order, fit);
+  // A group's nodes are alike unless their labels matter, and then any may be needed.
+  const bool alike = !order.form->within && order.form->preferred.empty();
+  const auto visit = [&](const Ledger::Group& group, const Choice& choice) {
+    int slots = 0;
+    for (const NodeId node : group.nodes) {
+      if (alike && slots >= most) return;
+      if (!may_use(order, fit, node) || order.narrowed.contains(node)) continue;
+      bids.push_back({choice, node});
+      slots += alike ? choice.slots : 0;
+    }
+  };
+  if (!order.only_narrowed) for_each_group(fit, known, visit);
+  if (!alike) keep_likely_domains(bids, *order.form, most);
+  std::ranges::sort(bids, {}, &Bid::order);
+  std::vector<Lot> lots;
+  lots.reserve(bids.size());
+  for (const Bid& bid : bids) lots.push_back({bid.node, std::min(bid.choice.slots, most)});
+  return lots;
+}
+
+Stock Placer::stock_for(const Order& order, NodeId node) const {
+  const auto narrowed = order.narrowed.find(node);
+  return narrowed == order.narrowed.end() ? ledger_->free(node) : narrowed->second;
 }
 
 }  // namespace allot

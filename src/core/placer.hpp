@@ -1,41 +1,66 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <vector>
 
+#include "core/form.hpp"
 #include "core/ledger.hpp"
-#include "core/policy.hpp"
+#include "core/seating.hpp"
+#include "core/spread.hpp"
 
 namespace allot {
 
-// Finds a place for all of a job's replicas, whenever one exists.
+// Replicas of one shape that are to be placed now.
+struct Order {
+  // A model that will do, and how many replicas its queue allows there.
+  struct Model {
+    const Variant* variant;
+    int most;
+    bool favoured = false;  // tried before those that are not
+  };
+
+  const Form* form;
+  std::vector<Model> models;
+  int least = 0;
+  // The nodes where the job may use less than the ledger has free.
+  std::map<NodeId, Stock> narrowed;
+  bool only_narrowed = false;
+  std::optional<int> domain;  // of `within`, if it is settled
+};
+
+// Finds a place for replicas of one shape, whenever one exists.
 //
-// Preferred models come first, a gang goes on as few nodes as possible, and the policy chooses
-// among what remains.
+// Preferred models come first. A gang gets as many replicas as it may, in as few domains and on as
+// few nodes as possible. The policy chooses among what remains.
 class Placer {
  public:
-  Placer(Ledger& ledger, Policy& policy) : ledger_(&ledger), policy_(&policy) {}
+  explicit Placer(std::unique_ptr<Policy> policy) : policy_(std::move(policy)) {}
+  Placer(const Placer& other) : policy_(other.policy_->clone()) {}
+  Placer& operator=(const Placer&) = delete;
 
-  // The ledger is left as it was. `fit` must be an interned one, whose address names it.
-  std::optional<Placement> place(JobId job, const Fit& fit);
+  Policy& policy() { return *policy_; }
+  // The ledger must be the same one each time, and the form an interned one.
+  std::optional<Placement> place(const Ledger& ledger, const Order& order);
 
  private:
-  // One way to put a replica in a room: on GPUs of `kind` that have `left` free.
-  struct Option {
-    Rank rank;
-    KindId kind = 0;
-    GpuPart left;
-  };
   struct Choice {
-    NodeId node = 0;
     int slots = 0;
     Option option;
   };
-  struct Gang {
+  // A place, and what it is judged by.
+  struct Found {
     int nodes = 0;
-    std::int64_t score = 0;
+    int strain = 0;
+    Rank rank;
     Placement placement;
+  };
+  struct Bid {
+    Choice choice;
+    NodeId node = 0;
+
+    auto order() const { return std::tie(choice.option.strain, choice.option.rank, node); }
   };
   // What was worked out for a group, while the policy was at one lesson.
   template <class T>
@@ -44,27 +69,28 @@ class Placer {
     std::uint64_t lesson = 0;
     T value{};
   };
-  using Choices = std::vector<Known<Choice>>;  // for one fit, by group; with no node yet
+  using Choices = std::vector<Known<Choice>>;  // for one fit, by group
 
-  std::optional<Placement> place_without_preference(JobId job, const Fit& fit, Choices& known);
-  std::optional<Gang> place_gang_on_one_model(JobId job, const Fit& fit);
-  std::optional<Choice> choose_node(JobId job, const Fit& fit, int wanted, Choices& known);
+  std::optional<Found> place_on(const Order& order, bool only_favoured, const Filter* kinds);
+  std::optional<Found> place_one(const Order& order, const Fit& fit, Choices& known);
+  std::optional<Found> place_gang(const Order& order, const Fit& fit, int most, Choices& known);
+  template <class Visit>
+  void for_each_group(const Fit& fit, Choices& known, Visit visit);
+  std::vector<Bid> narrowed_bids(const Order& order, const Fit& fit);
+  std::vector<Lot> lots_for(const Order& order, const Fit& fit, int most, Choices& known);
+  Stock stock_for(const Order& order, NodeId node) const;
   template <class T, class Work>
   const T& recall(std::vector<Known<T>>& known, std::size_t group, Work work_out) const;
-  Option best_option(const Room& room, double cost, const Fit& fit);
-  Replica realise(const Fit& fit, NodeId node, const Option& option,
-                  const std::vector<std::size_t>& except) const;
 
-  Ledger* ledger_;
-  Policy* policy_;
+  std::unique_ptr<Policy> policy_;
+  Seater seater_{policy_.get()};
+  const Ledger* ledger_ = nullptr;
   std::uint64_t lesson_ = 0;
   std::unordered_map<const Fit*, Choices> choices_;
   std::vector<Known<double>> costs_;  // by group
-  Room after_;                        // kept between calls, so that its buffers are reused
 };
 
-// How many of the job's replicas there is room for, counted up to the number it needs.
-// REQUIRES: the job has one replica, or `fit` is narrowed to one model.
-int count_slots(const Ledger& ledger, const Fit& fit);
+// The levels that a form's replicas keep together in: `within`, then `prefer_within`.
+Levels levels_of(const Form& form);
 
 }  // namespace allot

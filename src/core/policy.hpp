@@ -9,6 +9,9 @@ namespace allot {
 
 class Ledger;
 
+// Names a class of requests: a form, and one of its roles.
+using ClassId = std::pair<std::size_t, std::size_t>;
+
 // The lower the better. Equal ranks go to the first node, then to its fullest GPU.
 struct Rank {
   std::int64_t score = 0;
@@ -21,12 +24,14 @@ struct Rank {
 class Policy {
  public:
   Policy() = default;
-  Policy(const Policy&) = delete;
+  Policy(const Policy&) = default;
   Policy& operator=(const Policy&) = delete;
   virtual ~Policy() = default;
 
-  // Told of each job that is admitted. `fit` outlives the policy's last use.
-  virtual void observe(ShapeId /*id*/, const Fit& /*fit*/) {}
+  virtual std::unique_ptr<Policy> clone() const = 0;
+
+  // Told of each role of each job that is admitted. `fit` outlives the policy's last use.
+  virtual void observe(ClassId /*id*/, const Fit& /*fit*/) {}
   // Told each time that a running job gives its resources back.
   virtual void observe_departure() {}
   // Called before each attempt to place a job. Returns whether `cost` has changed.

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/ledger.hpp"
-#include "core/shape.hpp"
+#include "core/gate.hpp"
 
 namespace allot {
 
@@ -13,6 +12,7 @@ enum class Resource {
   gpus,        // whole GPUs, in thousandths
   gpu_share,   // thousandths of one GPU
   gpu_memory,  // MiB of one GPU
+  slices,      // MIG slices, in thousandths; what a holder has is in thousandths of a GPU
   cpus,        // millicores
   memory,      // MiB
   disk,        // MiB
@@ -30,13 +30,46 @@ struct Holder {
   JobId job = 0;
   Resource resource;
   std::int64_t amount = 0;
+  bool kept = false;  // it has yet to start there
+};
+
+// A rule of the queues that leaves too little room, with its amounts and names.
+struct QueueShortfall {
+  // Quota that is set aside for another queue.
+  struct Floor {
+    std::string queue;
+    std::int64_t amount = 0;
+  };
+
+  Bar::Kind kind = Bar::Kind::limit;
+  std::string queue;  // whose room it is; empty for the whole cluster's
+  std::string model;  // if the rule is for one
+  Shortfall lack;
+  std::int64_t limit = 0;  // of that queue
+  std::vector<Floor> floors;
+  std::vector<Holder> holders;
+  std::optional<JobId> held_by;  // there is room, but this job holds it
+  bool passing = false;          // there is room once the jobs that are leaving have left
+  // What the queues would let in.
+  bool passes_if_preemptible = false;
+  std::optional<Charge> asked;
+  std::optional<Charge> allowed;
 };
 
 // Why a job does not start. Every view of that question renders this one record.
 struct Refusal {
-  bool never = false;  // it would not fit even alone; the amounts are then capacities
+  bool never = false;  // it would not run even alone; the amounts are then capacities
+  std::optional<QueueShortfall> queues;  // if that is set, the hardware is not the reason
+
+  // The replicas that must start together: of a gang of unlike parts, those of `role`.
   int replicas = 1;
-  int replicas_that_fit = 0;  // on the best model
+  int replicas_that_fit = 0;  // on the best model, and in the best domain
+  bool elastic = false;
+  std::optional<std::size_t> role;
+  bool roles_clash = false;  // each role would fit by itself. The shortfalls are of the totals
+  std::vector<std::string> within;  // the labels that its replicas must agree on
+  std::string domain;               // the best values of those: "rack=a"
+  std::string slice;                // the MIG profile that is short
   // The node that is nearest to taking more replicas, what it lacks for them, and who has that.
   std::optional<NodeId> node;
   int replicas_there = 0;  // how many the shortfalls are reckoned for
@@ -44,18 +77,23 @@ struct Refusal {
   std::vector<Holder> holders;
   // If no hardware qualifies at all: the constraints that together rule it out.
   std::vector<std::string> constraints;
+  // What it could use but for a drain or a failure, and whether it cannot run without that.
+  std::vector<Target> out_of_service;
+  bool needs_repair = false;
 };
 
-// Whether all replicas fit in what is free.
-bool fits(const Ledger& ledger, const Fit& fit);
+// Why the job's least size does not fit in what is free, on any of these models. With none given,
+// all of the job's are judged. `idle` is the same cluster with nothing on it.
+Refusal explain_refusal(const State& state, const State& idle, const Job& job,
+                        const std::vector<const Variant*>& models = {});
 
-// Explains why they do not. `idle` is the same cluster with nothing running.
-Refusal explain_refusal(const Ledger& ledger, const Ledger& idle, const Fit& fit);
+// Why the queues keep the job from each of these models, told for the one where least is lacking.
+// Nothing if they let it onto one.
+std::optional<QueueShortfall> explain_barrier(const State& state, const Job& job,
+                                              const std::vector<const Variant*>& models);
 
-// Why a node's free GPUs are of no use to a waiting job, in order of precedence.
-enum class Stranding { cpus, memory, disk, fragmentation, placement };
-inline constexpr std::size_t stranding_count = 5;
-
-Stranding stranding(const Ledger& ledger, NodeId node, const Fit& fit);
+// Why the job could not run even alone. `fitting` are the models that have the hardware for it.
+Refusal explain_never(const State& idle, const Job& job,
+                      const std::vector<const Variant*>& fitting);
 
 }  // namespace allot

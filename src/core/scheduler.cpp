@@ -1,204 +1,238 @@
+// How the scheduler follows a job from stage to stage. decision.cpp has what it decides.
+
 #include "core/scheduler.hpp"
 
 #include <algorithm>
-#include <stdexcept>
+#include <utility>
+
+#include "core/holding.hpp"
+#include "core/reservations.hpp"
 
 namespace allot {
 namespace {
 
-constexpr int placements_per_decision = 256;
 constexpr Millis first_pause{1000};
 constexpr int most_pause_doublings = 6;
 
-std::vector<JobId> take_due(std::set<std::pair<Time, JobId>>& timers, Time now) {
-  std::vector<JobId> due;
-  while (!timers.empty() && timers.begin()->first <= now) {
-    due.push_back(timers.begin()->second);
-    timers.erase(timers.begin());
-  }
-  return due;
+bool is_in_line(const Job& job) {
+  return job.stage == Stage::waiting || job.stage == Stage::claiming;
 }
 
 }  // namespace
 
-Scheduler::Scheduler(const Cluster& cluster, std::unique_ptr<Policy> policy, Millis half_life)
-    : shapes_(cluster),
-      policy_(std::move(policy)),
-      ledger_(cluster),
-      idle_(cluster),
-      placer_(ledger_, *policy_),
+Scheduler::Scheduler(const Cluster& cluster, std::unique_ptr<Policy> policy, const Rules& rules)
+    : state_(cluster, rules),
+      admission_(std::make_shared<Admission>(cluster, rules)),
+      placer_(std::move(policy)),
       checker_(cluster),
-      shares_(cluster.offered_gpus(), half_life) {}
+      picker_(cluster) {}
 
-std::optional<Refusal> Scheduler::never_fits(const Shape& shape) const {
-  const Fit fit(ledger_.cluster(), shape);
-  if (fits(idle_, fit)) return std::nullopt;
-  return explain_refusal(idle_, idle_, fit);
+std::optional<Refusal> Scheduler::never_runs(const JobRequest& request) const {
+  return admission_->never_runs(request);
 }
 
-void Scheduler::submit(const JobRequest& request) {
-  Job& job = enter(request);
-  policy_->observe(job.ticket.shape, shapes_[job.ticket.shape]);
-  begin_waiting(job);
-  backlog_.add(job.ticket);
+void Scheduler::submit(const JobRequest& request, Time now, const Past& past) {
+  state_.now = now;
+  lift_restraints();
+  Job& job = state_.jobs[request.id] = state_.make_job(request);
+  job.ran = past.ran;
+  if (past.stopped_at) {
+    job.since = *past.stopped_at;
+    job.give_up_at.reset();
+  }
+  for (std::size_t role = 0; role < job.form->fits.size(); ++role)
+    placer_.policy().observe({job.form_id, role}, job.form->fits[role]);
+  begin_waiting(job, Stage::waiting);
 }
 
-void Scheduler::adopt(const JobRequest& request, const Placement& placement, Time started,
-                      Time now) {
-  begin_running(enter(request), placement, started, now);
+void Scheduler::amend(const JobRequest& request, Time now) {
+  state_.now = now;
+  Job& job = state_.job(request.id);
+  Job next = state_.make_job(request);
+  next.give_up_at = job.give_up_at;
+  next.arrival = job.arrival;
+  next.since = job.since;
+  next.ran = job.ran;
+  next.restraint = job.restraint;
+  next.lapses = job.lapses;
+  leave_stage(job);
+  release(state_, job);
+  state_.forget(job);
+  begin_waiting(state_.jobs[request.id] = next, Stage::waiting);
 }
 
-void Scheduler::end(JobId job, Time now) {
-  Job& ended = jobs_.at(job);
-  if (ended.stage == Stage::running) {
-    stop_running(ended, now);
+void Scheduler::adopt(const JobRequest& request, const Placement& placement, Time started, Time now,
+                      const Past& past) {
+  state_.now = now;
+  Job& job = state_.jobs[request.id] = state_.make_job(request);
+  job.ran = past.ran;
+  job.since = started;
+  begin_running(job, placement);
+}
+
+void Scheduler::stopping(JobId id, Time now) {
+  state_.now = now;
+  Job& job = state_.job(id);
+  if (!job.has_resources() || job.stage == Stage::leaving) return;
+  leave_stage(job);
+  state_.enter(job, Stage::leaving, state_.ledger.placement(id), {});
+}
+
+void Scheduler::stopped(JobId id, Time now) {
+  state_.now = now;
+  Job& job = state_.job(id);
+  leave_stage(job);
+  vacate(job);
+  job.give_up_at.reset();
+  job.ran += now - job.since;
+  job.since = now;
+  begin_waiting(job, Stage::waiting);
+}
+
+void Scheduler::resized(JobId id, Time now) {
+  state_.now = now;
+  Job& job = state_.job(id);
+  if (job.stage != Stage::resizing) return;
+  leave_stage(job);
+  begin_running(job, state_.ledger.planned(id));
+  state_.touch(state_.ledger.planned(id));
+}
+
+void Scheduler::start_failed(JobId id, Time now) {
+  state_.now = now;
+  Job& job = state_.job(id);
+  leave_stage(job);
+  vacate(job);
+  job.since = now;
+  const Millis pause = first_pause * (1 << std::min(job.failed_starts++, most_pause_doublings));
+  state_.timers.set(job, Alarm::pause, now + pause);
+  begin_waiting(job, Stage::pausing);
+}
+
+void Scheduler::end(JobId id, Time now) {
+  state_.now = now;
+  Job& job = state_.job(id);
+  leave_stage(job);
+  if (job.has_resources()) vacate(job);
+  release(state_, job);
+  state_.forget(job);
+  lift_restraints();
+}
+
+void Scheduler::configure(const Rules& rules, Time now) {
+  state_.now = now;
+  std::vector<Job*> jobs;
+  for (auto& [id, job] : state_.jobs) jobs.push_back(&job);
+  std::ranges::sort(jobs, {}, &Job::arrival);
+  for (Job* job : jobs) leave_stage(*job);
+  state_.configure(rules);
+  admission_ = std::make_shared<Admission>(state_.cluster(), rules);
+  for (Job* job : jobs) {
+    Hold* hold = state_.holds.of(job->id);
+    if (hold != nullptr && hold->variant != nullptr) {
+      // Room is held again if the new rules still leave too little.
+      hold->rooms.clear();
+      hold->charge = state_.charge_of(*job->form, *hold->variant, job->form->least);
+    }
+    if (hold != nullptr && (hold->variant == nullptr || job->since + rules.hold_after > now))
+      release(state_, *job);
+    resume_stage(*job);
+  }
+}
+
+void Scheduler::set_in_service(const Target& target, bool in_service, Time now) {
+  state_.now = now;
+  state_.set_in_service(target, in_service);
+  checker_.set_in_service(target, in_service);
+  lift_restraints();
+}
+
+void Scheduler::restore_recent_use(const std::string& queue, GpuUnits recent, Time at) {
+  state_.shares.restore_recent_use(state_.shares.queue(queue), recent, at);
+  state_.members.resize(state_.tree().size());
+}
+
+int Scheduler::reserve(const Reservation& reservation, Time now, bool insist) {
+  state_.now = now;
+  return add_reservation(state_, reservation, insist);
+}
+
+void Scheduler::cancel_reservation(ReservationId id) { remove_reservation(state_, id); }
+
+void Scheduler::leave_stage(Job& job) {
+  if (is_in_line(job)) picker_.remove(state_, job);
+  state_.withdraw(job);
+}
+
+// Enters a job as it was, with all that depends on time or on the rules worked out anew.
+void Scheduler::resume_stage(Job& job) {
+  if (job.has_resources()) {
+    set_run_alarms(job);
   } else {
-    stop_waiting(ended);
+    set_wait_alarms(job);
   }
-  jobs_.erase(job);
+  state_.reenter(job);
+  if (is_in_line(job)) picker_.add(state_, job);
 }
 
-void Scheduler::start_failed(JobId job, Time now) {
-  Job& failed = jobs_.at(job);
-  stop_running(failed, now);
-  begin_waiting(failed);
-  failed.stage = Stage::pausing;
-  failed.stage_ends =
-      now + first_pause * (1 << std::min(failed.failed_starts++, most_pause_doublings));
-  pauses_.emplace(failed.stage_ends, job);
+void Scheduler::begin_waiting(Job& job, Stage stage, Placement claim) {
+  set_wait_alarms(job);
+  state_.enter(job, stage, {}, std::move(claim));
+  if (is_in_line(job)) picker_.add(state_, job);
 }
 
-Plan Scheduler::decide(Time now) {
-  // Jobs past their limit come alone and first: a driver that can end them at once then has their
-  // resources in the same decision as everything else that is free at this instant.
-  Plan plan{.over_time = take_due(time_limits_, now), .wake_at = now};
-  if (!plan.over_time.empty()) return plan;
+void Scheduler::begin_running(Job& job, Placement placement) {
+  set_run_alarms(job);
+  checker_.hold(job.id, placement);
+  state_.enter(job, Stage::running, placement, placement);
+  may_grow_ |= job.form->elastic();
+}
 
-  wake(now);
-  if (!start_what_fits(now, plan)) return plan;
-  for (const JobId job : take_due(max_waits_, now)) {
-    plan.rejections.push_back({job, shape_of(job)});
-    end(job, now);
+void Scheduler::set_wait_alarms(Job& job) {
+  const std::optional<Millis> turn = state_.tree()[job.queue].turn;
+  job.spent = turn && job.ran >= *turn;
+  job.ripe = is_past(job, Alarm::hold_after, job.since + state_.rules.hold_after);
+  state_.timers.set(job, Alarm::max_wait, job.give_up_at);
+}
+
+void Scheduler::set_run_alarms(Job& job) {
+  Timers& timers = state_.timers;
+  timers.set(job, Alarm::hold_after, std::nullopt);
+  timers.set(job, Alarm::max_wait, std::nullopt);
+  if (job.time_limit && job.stage != Stage::leaving)
+    timers.set(job, Alarm::time_limit, job.since + *job.time_limit - job.ran);
+  if (!job.preemptible) return;
+  job.mature = is_past(job, Alarm::min_runtime, job.since + state_.rules.min_runtime);
+  const std::optional<Millis> turn = state_.tree()[job.queue].turn;
+  const bool takes_turns = turn && job.checkpoint.kind != Checkpoint::Kind::none;
+  job.spent = is_past(job, Alarm::turn,
+                      takes_turns ? std::optional(job.since + *turn - job.ran) : std::nullopt);
+}
+
+// Whether the moment has come. If it is yet to, the alarm is set for it.
+bool Scheduler::is_past(Job& job, Alarm alarm, std::optional<Time> moment) {
+  const bool past = moment && *moment <= state_.now;
+  state_.timers.set(job, alarm, past ? std::nullopt : moment);
+  return past;
+}
+
+void Scheduler::vacate(Job& job) {
+  for (const Alarm alarm : {Alarm::time_limit, Alarm::min_runtime, Alarm::turn})
+    state_.timers.set(job, alarm, std::nullopt);
+  job.from_hold = false;
+  checker_.release(job.id);
+  placer_.policy().observe_departure();
+}
+
+void Scheduler::lift_restraints() {
+  for (const JobId id : std::exchange(restrained_, {})) {
+    const auto found = state_.jobs.find(id);
+    if (found == state_.jobs.end()) continue;
+    Job& job = found->second;
+    if (is_in_line(job)) picker_.remove(state_, job);
+    job.restraint = Restraint::none;
+    if (is_in_line(job)) picker_.add(state_, job);
   }
-  plan.wake_at = next_timer();
-  return plan;
-}
-
-std::optional<Refusal> Scheduler::explain(ShapeId shape) const {
-  if (fits(ledger_, shapes_[shape])) return std::nullopt;
-  return explain_refusal(ledger_, idle_, shapes_[shape]);
-}
-
-Scheduler::Job& Scheduler::enter(const JobRequest& request) {
-  const ShapeId shape = shapes_.intern(request.shape);
-  Job& job = jobs_[request.id];
-  job.ticket = {request.id, shares_.queue(request.queue), shape, request.priority, arrivals_++};
-  job.demand = shapes_[shape].demand() * request.shape.replicas;
-  if (request.max_wait) job.give_up_at = request.submitted + *request.max_wait;
-  job.time_limit = request.time_limit;
-  return job;
-}
-
-void Scheduler::begin_waiting(Job& job) {
-  job.stage = Stage::waiting;
-  shares_.add_demand(job.ticket.queue, job.demand);
-  if (job.give_up_at) max_waits_.emplace(*job.give_up_at, job.ticket.job);
-}
-
-void Scheduler::stop_waiting(Job& job) {
-  if (job.stage == Stage::pausing) {
-    pauses_.erase({job.stage_ends, job.ticket.job});
-  } else {
-    backlog_.remove(job.ticket);
-  }
-  shares_.add_demand(job.ticket.queue, job.demand * -1);
-  if (job.give_up_at) max_waits_.erase({*job.give_up_at, job.ticket.job});
-}
-
-void Scheduler::begin_running(Job& job, const Placement& placement, Time started, Time now) {
-  job.stage = Stage::running;
-  checker_.hold(job.ticket.job, placement);
-  for (const Replica& replica : placement) ledger_.take(job.ticket.job, replica);
-  const MilliGpus gpus = gpus_of(ledger_.cluster(), placement);
-  shares_.add_demand(job.ticket.queue, gpus);
-  shares_.add_use(job.ticket.queue, gpus, now);
-  if (job.time_limit) {
-    job.stage_ends = started + *job.time_limit;
-    time_limits_.emplace(job.stage_ends, job.ticket.job);
-  }
-}
-
-void Scheduler::stop_running(Job& job, Time now) {
-  const Placement& placement = ledger_.placement(job.ticket.job);
-  const MilliGpus gpus = gpus_of(ledger_.cluster(), placement);
-  for (const Replica& replica : placement) freed_.insert(replica.node);
-  shares_.add_demand(job.ticket.queue, gpus * -1);
-  shares_.add_use(job.ticket.queue, gpus * -1, now);
-  ledger_.release(job.ticket.job);
-  checker_.release(job.ticket.job);
-  policy_->observe_departure();
-  time_limits_.erase({job.stage_ends, job.ticket.job});
-}
-
-void Scheduler::wake(Time now) {
-  for (const JobId job : take_due(pauses_, now)) {
-    jobs_.at(job).stage = Stage::waiting;
-    backlog_.add(jobs_.at(job).ticket);
-  }
-  if (freed_.empty()) return;
-  // A refused shape can only have been helped by a node that gained room and now takes a replica.
-  backlog_.wake_if([&](ShapeId shape) {
-    const Fit& fit = shapes_[shape];
-    return std::ranges::any_of(
-        freed_, [&](NodeId node) { return fit.slots(ledger_.room(node)) > 0 && fit.allows(node); });
-  });
-  freed_.clear();
-}
-
-Ticket Scheduler::next_in_order(Time now) {
-  Ticket best;
-  std::optional<std::pair<Shares::Standing, std::int64_t>> best_order;
-  for (const auto& [queue, candidates] : backlog_.candidates()) {
-    const Ticket& first = *candidates.begin();
-    const std::pair order(shares_.standing(queue, jobs_.at(first.job).demand, now), first.arrival);
-    if (!best_order || order < *best_order) {
-      best = first;
-      best_order = order;
-    }
-  }
-  return best;
-}
-
-// Returns whether it got through all candidates.
-bool Scheduler::start_what_fits(Time now, Plan& plan) {
-  for (int step = 0; !backlog_.candidates().empty(); ++step) {
-    if (step == placements_per_decision) return false;
-    const Ticket ticket = next_in_order(now);
-    const Fit& fit = shapes_[ticket.shape];
-    std::optional<Placement> placement = placer_.place(ticket.job, fit);
-    if (!placement) {
-      backlog_.put_to_sleep(ticket.shape);
-      continue;
-    }
-    if (const auto fault = checker_.fault(ticket.job, fit.shape(), *placement)) {
-      throw std::logic_error("the checker refused to start job " + std::to_string(ticket.job) +
-                             ": " + *fault);
-    }
-    Job& job = jobs_.at(ticket.job);
-    stop_waiting(job);
-    begin_running(job, *placement, now, now);
-    plan.starts.push_back({ticket.job, std::move(*placement)});
-  }
-  return true;
-}
-
-std::optional<Time> Scheduler::next_timer() const {
-  std::optional<Time> next;
-  for (const Timers* timers : {&pauses_, &time_limits_, &max_waits_}) {
-    if (!timers->empty() && (!next || timers->begin()->first < *next))
-      next = timers->begin()->first;
-  }
-  return next;
 }
 
 }  // namespace allot

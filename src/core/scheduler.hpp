@@ -2,116 +2,94 @@
 
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "core/backlog.hpp"
+#include "core/admission.hpp"
 #include "core/checker.hpp"
-#include "core/ledger.hpp"
-#include "core/placer.hpp"
-#include "core/refusal.hpp"
-#include "core/shares.hpp"
+#include "core/picker.hpp"
+#include "core/plan.hpp"
 
 namespace allot {
 
-// A job as the core sees it: only what its owner declared.
-struct JobRequest {
-  JobId id = 0;
-  std::string queue;
-  Shape shape;
-  int priority = 0;
-  Time submitted;
-  std::optional<Millis> max_wait;
-  std::optional<Millis> time_limit;
-};
-
-// What a driver must do.
-struct Plan {
-  struct Start {
-    JobId job;
-    Placement placement;
-  };
-  struct Rejection {
-    JobId job;
-    ShapeId shape;  // for `Scheduler::explain`
-  };
-
-  std::vector<Start> starts;          // answer each with `end` or `start_failed`
-  std::vector<JobId> over_time;       // past `time_limit`; they hold their resources until `end`
-  std::vector<Rejection> rejections;  // past `max_wait`; the scheduler has forgotten them
-  std::optional<Time> wake_at;        // decide again then, even if nothing else happens
-};
-
 // The scheduler: changes in, `decide`, a plan out. It has no clock, I/O, threads or randomness, so
 // the same calls always give the same plans. Time must not run backwards between calls.
+// A copy goes its own way, which is how estimates and advice are worked out.
 class Scheduler {
  public:
-  Scheduler(const Cluster& cluster, std::unique_ptr<Policy> policy, Millis half_life);
-  Scheduler(const Scheduler&) = delete;
-  Scheduler& operator=(const Scheduler&) = delete;
+  Scheduler(const Cluster& cluster, std::unique_ptr<Policy> policy, const Rules& rules);
 
-  // Why a job of this shape could never run, if that is so.
-  std::optional<Refusal> never_fits(const Shape& shape) const;
-  // Queues a job. One that `never_fits` would wait for ever.
-  void submit(const JobRequest& request);
+  // Why such a job could never run, if that is so.
+  std::optional<Refusal> never_runs(const JobRequest& request) const;
+  // Queues a job. One that `never_runs` would wait for ever.
+  void submit(const JobRequest& request, Time now, const Past& past = {});
+  // Changes what a waiting job asks for. It keeps its age.
+  void amend(const JobRequest& request, Time now);
   // Takes over a job that was started before this scheduler existed.
-  void adopt(const JobRequest& request, const Placement& placement, Time started, Time now);
-  // Forgets a job, waiting or running, and frees what it held.
-  void end(JobId job, Time now);
+  void adopt(const JobRequest& request, const Placement& placement, Time started, Time now,
+             const Past& past = {});
+
+  // The driver has told a job to stop, for a reason of its own. What it has will come free.
+  void stopping(JobId job, Time now);
+  // A job has given back all that it had, and waits again.
+  void stopped(JobId job, Time now);
+  // A job runs at the size that a plan gave it.
+  void resized(JobId job, Time now);
   // The driver could not carry out a start. The job waits again, after a pause that grows.
   void start_failed(JobId job, Time now);
+  // Forgets a job, whatever its stage, and frees what it had.
+  void end(JobId job, Time now);
 
-  // Does a bounded amount of work. If there is more, the plan's `wake_at` is `now`.
+  // Running jobs are left as they are.
+  void configure(const Rules& rules, Time now);
+  void set_in_service(const Target& target, bool in_service, Time now);
+  void restore_recent_use(const std::string& queue, GpuUnits recent, Time at);
+  // Returns how many GPUs can be set aside. If too few, nothing is, unless `insist`.
+  int reserve(const Reservation& reservation, Time now, bool insist);
+  void cancel_reservation(ReservationId id);
+
+  // Does a bounded amount of work. If there is more, the plan's `wake_at` is `now`, as it is after
+  // any plan that needs an answer: the next decision then builds on those that are given at once.
   // Throws std::logic_error, rather than return a start that the checker refuses.
   Plan decide(Time now);
 
-  // Why a job of this shape does not fit now; nothing if it does.
-  std::optional<Refusal> explain(ShapeId shape) const;
-  ShapeId shape_of(JobId job) const { return jobs_.at(job).ticket.shape; }
-  std::vector<ShapeId> waiting_shapes() const { return backlog_.shapes(); }
-  const Shapes& shapes() const { return shapes_; }
-  const Ledger& ledger() const { return ledger_; }
+  const State& state() const { return state_; }
+  const State& idle() const { return admission_->idle(); }
+  const Ledger& ledger() const { return state_.ledger; }
+  const Backlog& backlog() const { return picker_.backlog(); }
 
  private:
-  enum class Stage { waiting, pausing, running };
-  using Timers = std::set<std::pair<Time, JobId>>;
+  // A job leaves its stage, and then resumes it or begins another.
+  void leave_stage(Job& job);
+  void resume_stage(Job& job);
+  void begin_waiting(Job& job, Stage stage, Placement claim = {});
+  void begin_running(Job& job, Placement placement);
+  void set_wait_alarms(Job& job);
+  void set_run_alarms(Job& job);
+  bool is_past(Job& job, Alarm alarm, std::optional<Time> moment);
+  void vacate(Job& job);
+  void lift_restraints();
 
-  struct Job {
-    Ticket ticket;
-    MilliGpus demand;
-    std::optional<Time> give_up_at;
-    std::optional<Millis> time_limit;
-    Stage stage = Stage::waiting;
-    Time stage_ends;  // of a pause, or at the time limit
-    int failed_starts = 0;
-  };
+  std::vector<JobId> take_due(Alarm alarm);
+  void sound_alarms();
+  bool act_in_order(Plan& plan);
+  void begin_round(Plan& plan);
+  void carry_out(Action action, Plan& plan);
+  void start(Job& job, Placement placement, Plan& plan);
+  void settle_claims(Plan& plan);
+  void settle_claim(Job& job, Plan& plan);
+  void evict(const Victim& victim, std::int64_t beneficiary, Plan& plan);
+  void grow(Plan& plan);
+  void check(const Job& job, const Placement& placement) const;
 
-  Job& enter(const JobRequest& request);
-  void begin_waiting(Job& job);
-  void stop_waiting(Job& job);
-  void begin_running(Job& job, const Placement& placement, Time started, Time now);
-  void stop_running(Job& job, Time now);
-  void wake(Time now);
-  Ticket next_in_order(Time now);
-  bool start_what_fits(Time now, Plan& plan);
-  std::optional<Time> next_timer() const;
-
-  Shapes shapes_;
-  std::unique_ptr<Policy> policy_;
-  Ledger ledger_;
-  Ledger idle_;  // never changes: the cluster with nothing on it
+  State state_;
+  std::shared_ptr<Admission> admission_;
   Placer placer_;
   Checker checker_;
-  Shares shares_;
-  Backlog backlog_;
-  std::unordered_map<JobId, Job> jobs_;
-  std::set<NodeId> freed_;  // nodes that gained room since the last decision
-  Timers pauses_;
-  Timers time_limits_;
-  Timers max_waits_;
-  std::int64_t arrivals_ = 0;
+  Picker picker_;
+  std::vector<JobId> restrained_;
+  std::set<JobId> doubtful_claims_;  // new, or waiting for room in the queues and not for a place
+  bool may_grow_ = false;
 };
 
 }  // namespace allot

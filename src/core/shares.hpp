@@ -1,59 +1,94 @@
 #pragma once
 
-#include <map>
-#include <set>
-#include <string>
 #include <vector>
 
-#include "core/amounts.hpp"
+#include "core/tally.hpp"
 
 namespace allot {
 
-using QueueId = std::size_t;
-
-// The queues, all of equal weight, and which of them goes next. It knows nothing of placement.
+// What each queue uses, wants and deserves, and so which goes next. It knows nothing of placement.
 class Shares {
  public:
   // The lower, the sooner.
   struct Standing {
-    bool over_share = false;
-    double use = 0;  // now, plus the recent mean
+    enum class Class { within_quota, within_share, beyond };
+
+    Class reach = Class::beyond;
+    bool weightless = false;
+    double use = 0;  // now, plus the recent mean, over the weight
 
     auto operator<=>(const Standing&) const = default;
   };
 
-  Shares(MilliGpus capacity, Millis half_life) : capacity_(capacity), half_life_(half_life) {}
+  // What a job counts for in each book of the ledger, and what it wants.
+  struct Account {
+    Charge present;
+    Charge planned;
+    GpuUnits demand;
+    bool firm = false;
+  };
 
-  // The queue of that name, made on first use.
+  // Forgets all use and demand, but not history.
+  void configure(const Rules& rules, std::size_t kinds, Time now);
+  void set_capacity(const Usage& capacity);
+  // What jobs still use of hardware that is out of service: all of them, and the firm ones.
+  void set_beyond(const Usage& all, const Usage& firm);
   QueueId queue(const std::string& name);
+  void book(QueueId leaf, const Account& before, const Account& after, Time now);
 
-  // Demand is what a queue's jobs want, waiting or running; use is what the running ones have.
-  void add_demand(QueueId queue, MilliGpus change);
-  void add_use(QueueId queue, MilliGpus change, Time now);
+  const QueueTree& tree() const { return tree_; }
+  const Tally& present() const { return present_; }
+  const Tally& planned() const { return planned_; }
+  const Tally& firm() const { return firm_; }
+  // Counts in a job that is not there, or with -1 counts one out. The caller undoes it.
+  void suppose(QueueId leaf, const Charge& charge, bool firm, int sign) const;
+  // Evictions under way count as done.
+  const Usage& use(QueueId queue) const { return planned_.use(queue); }
 
-  // An equal part of the capacity, plus an equal part of what other queues do not want.
-  MilliGpus share(QueueId queue);
-  // The standing of a queue whose next job wants `next`.
-  Standing standing(QueueId queue, MilliGpus next, Time now);
+  GpuUnits share(QueueId queue) const;
+  // Whether the queue, using `use` with a job of `leaf` among it, has a right to that by quota.
+  bool entitled(QueueId queue, QueueId leaf, const Usage& use, const Charge& charge) const;
+  // No job with more GPUs than this is entitled to them at this queue.
+  GpuUnits quota_room(QueueId queue) const;
+  // Whether, using `use`, the queue is above its quota in something of which `loss` takes some.
+  // CPUs and memory count only if `claimant` has a quota of them.
+  bool over_quota(QueueId queue, const Usage& use, const Charge& loss, QueueId claimant) const;
+  Standing standing(QueueId queue, Standing::Class reach, Time now) const;
+  // How far the queue goes if it, or a leaf below it, starts such a job.
+  Standing::Class class_of(QueueId queue, QueueId leaf, const Charge& charge) const;
+
+  GpuUnits recent_use(QueueId queue, Time now) const;
+  void restore_recent_use(QueueId queue, GpuUnits recent, Time at);
 
  private:
-  struct Queue {
-    MilliGpus demand;
-    MilliGpus use;
+  struct History {
     double recent = 0;  // mean use, as of `changed`
     Time changed;
   };
+  struct Portion {
+    std::int64_t demand = 0;
+    // With idle quota that it does not lend: the least that it takes up, the most, and the result.
+    std::int64_t unlent = 0;
+    std::int64_t most = 0;
+    std::int64_t given = 0;
+    std::int64_t share = 0;
+  };
 
-  double recent_use(const Queue& queue, Time now) const;
-  MilliGpus water_level() const;
+  void add_demand(QueueId leaf, GpuUnits change);
+  void age(QueueId queue, Time now);
+  double recent(QueueId queue, Time now) const;
+  void measure(QueueId queue) const;
+  void divide(QueueId queue) const;
+  std::int64_t fill(std::vector<QueueId> wanting, std::int64_t left) const;
 
-  MilliGpus capacity_;
-  Millis half_life_;
-  std::map<std::string, QueueId> ids_;
-  std::vector<Queue> queues_;
-  std::multiset<MilliGpus> demands_;  // those above zero
-  MilliGpus level_;                   // the most that any queue's share can be
-  bool level_known_ = false;
+  QueueTree tree_;
+  Millis half_life_{1};
+  Tally present_{Bar::Kind::lend};
+  mutable Tally planned_{Bar::Kind::lend};
+  mutable Tally firm_{Bar::Kind::firm};
+  std::vector<History> history_;
+  mutable std::vector<Portion> portions_;
+  mutable bool divided_ = false;
 };
 
 }  // namespace allot

@@ -42,7 +42,8 @@ Cluster describe_machine(const Inventory& inventory, Labels labels, const std::s
   const Mib disk{static_cast<std::int64_t>(std::filesystem::space(scratch).available >> 20)};
   Node node{machine_name(), {usable_cpus(), memory, disk}, {}, std::move(labels)};
   for (const GpuDevice& gpu : inventory.gpus) {
-    node.gpus.push_back({cluster.intern({gpu.model, gpu.memory}), gpu.unavailable.empty()});
+    node.gpus.push_back(
+        {cluster.intern({gpu.model, gpu.memory}), gpu.unavailable.empty(), gpu.island, gpu.numa});
   }
   cluster.nodes.push_back(std::move(node));
   return cluster;

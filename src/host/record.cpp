@@ -5,7 +5,6 @@
 #include <array>
 #include <filesystem>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -15,53 +14,6 @@ namespace {
 
 constexpr std::array state_names{"waiting",   "running", "stopping",
                                  "succeeded", "failed",  "cancelled"};
-
-JobState state_named(const std::string& name) {
-  return static_cast<JobState>(std::ranges::find(state_names, name) - state_names.begin());
-}
-
-Json submitter_to_json(const JobRecord& job) {
-  const Submitter& from = job.submitter;
-  return {{"environment", job.live() ? bytes_to_json(from.environment) : Json::array()},
-          {"env", job.live() ? bytes_to_json(job.spec.env) : Json::array()},
-          {"folder", bytes_to_json(from.folder)},
-          {"umask", from.umask},
-          {"client",
-           from.client ? Json{{"pid", from.client->pid}, {"birth", from.client->birth}} : Json()}};
-}
-
-void read_submitter(const Json& json, JobRecord& job) {
-  job.spec.env = byte_list_from_json(json.at("env"));
-  job.submitter = {byte_list_from_json(json.at("environment")), bytes_from_json(json.at("folder")),
-                   json.at("umask")};
-  const Json& client = json.at("client");
-  if (!client.is_null()) job.submitter.client = {client.at("pid"), client.at("birth")};
-}
-
-Json attempt_to_json(const JobRecord& job) {
-  Json replicas = Json::array();
-  for (const std::vector<GpuGrant>& grants : job.gpus) {
-    Json& gpus = replicas.emplace_back(Json::array());
-    for (const GpuGrant& grant : grants)
-      gpus.push_back({{"index", grant.index}, {"uuid", grant.uuid}});
-  }
-  return {{"number", job.attempt},         {"gpus", replicas}, {"part", job.part.value},
-          {"share", job.share.value},      {"boot", job.boot}, {"tag", job.tag},
-          {"start_error", job.start_error}};
-}
-
-void read_attempt(const Json& json, JobRecord& job) {
-  job.attempt = json.at("number");
-  for (const Json& gpus : json.at("gpus")) {
-    std::vector<GpuGrant>& grants = job.gpus.emplace_back();
-    for (const Json& gpu : gpus) grants.push_back({gpu.at("index"), gpu.at("uuid")});
-  }
-  job.part = {json.at("part")};
-  job.share = {json.at("share")};
-  job.boot = json.at("boot");
-  job.tag = json.at("tag");
-  job.start_error = json.at("start_error");
-}
 
 std::vector<std::string> common_environment(const JobRecord& job) {
   std::map<std::string, std::string> by_name;
@@ -84,13 +36,16 @@ std::vector<std::string> common_environment(const JobRecord& job) {
 
 std::vector<std::string> replica_environment(const JobRecord& job, std::size_t rank) {
   std::vector<std::string> uuids;
-  for (const GpuGrant& grant : job.gpus[rank]) uuids.push_back(grant.uuid);
+  for (const GpuGrant& gpu : job.grants[rank].gpus) uuids.push_back(gpu.uuid);
   std::vector<std::string> variables{"ALLOT_GPUS=" + join(uuids, ","),
                                      "CUDA_VISIBLE_DEVICES=" + join(uuids, ",")};
-  if (job.gpus.size() > 1) {
+  // An elastic job is a gang even at its smallest.
+  if (job.spec.total_replicas() > 1) {
     variables.push_back(fmt::format("ALLOT_RANK={}", rank));
-    variables.push_back(fmt::format("ALLOT_REPLICAS={}", job.gpus.size()));
+    variables.push_back(fmt::format("ALLOT_REPLICAS={}", job.grants.size()));
   }
+  if (!job.spec.roles.empty())
+    variables.push_back("ALLOT_ROLE=" + job.spec.roles.at(job.grants[rank].role).name);
   return variables;
 }
 
@@ -100,50 +55,24 @@ std::string JobRecord::label() const { return fmt::format("job {} ({})", id, spe
 
 const char* to_string(JobState state) { return state_names.at(static_cast<std::size_t>(state)); }
 
-std::string serialise(const JobRecord& job) {
-  const Ending& ending = job.ending;
-  return dump({{"id", job.id},
-               {"user", job.spec.user},
-               {"keys", job_to_json(job.spec)},
-               {"submitter", submitter_to_json(job)},
-               {"state", to_string(job.state)},
-               {"submitted_ms", job.submitted.value},
-               {"started_ms", millis_to_json(job.started)},
-               {"ended_ms", millis_to_json(job.ended)},
-               {"pretend", job.pretend},
-               {"attempt", attempt_to_json(job)},
-               {"ending",
-                {{"state", to_string(ending.state)},
-                 {"reason", ending.reason},
-                 {"message", ending.message},
-                 {"failed_in", ending.failed_in},
-                 {"exit_code", ending.exit_code ? Json(*ending.exit_code) : Json()}}}});
+JobState state_named(const std::string& name) {
+  return static_cast<JobState>(std::ranges::find(state_names, name) - state_names.begin());
 }
 
-JobRecord parse_record(const std::string& text) {
-  const Json json = Json::parse(text);
-  JobRecord job{.id = json.at("id"),
-                .spec = read_job(to_value(json.at("keys")), {}, Driver::server),
-                .state = state_named(json.at("state")),
-                .submitted = {json.at("submitted_ms")},
-                .started = millis_from_json(json.at("started_ms")),
-                .ended = millis_from_json(json.at("ended_ms")),
-                .pretend = json.at("pretend")};
-  job.spec.user = json.at("user");
-  read_submitter(json.at("submitter"), job);
-  read_attempt(json.at("attempt"), job);
-  const Json& ending = json.at("ending");
-  job.ending = {state_named(ending.at("state")), ending.at("reason"), ending.at("message"),
-                ending.at("failed_in")};
-  if (!ending.at("exit_code").is_null()) job.ending.exit_code = ending.at("exit_code").get<int>();
-  return job;
+void JobRecord::enter(JobState next, Time now) {
+  waited = waited_by(now);
+  past.ran = ran_by(now);
+  since = now;
+  state = next;
 }
 
 Launch launch_for(const JobRecord& job) {
   Launch launch{job.spec.command,     common_environment(job), {},
                 job.spec.workdir,     output_path(job),        job.submitter.umask,
                 job.spec.stop_signal, job.spec.stop_grace,     job.spec.time_limit};
-  for (std::size_t rank = 0; rank < job.gpus.size(); ++rank)
+  if (launch.time_limit) *launch.time_limit -= job.past.ran;
+  launch.append = job.attempt > 1;
+  for (std::size_t rank = 0; rank < job.grants.size(); ++rank)
     launch.replicas.push_back(replica_environment(job, rank));
   return launch;
 }
@@ -164,13 +93,21 @@ Ending time_limit_ending(const JobRecord& job) {
       "it reached its time_limit of " + format_duration(job.spec.time_limit.value_or(Millis{}))};
 }
 
+Ending lost_ending(const JobRecord& job) {
+  const char* cause = job.submitter.client ? "its `allot run` ended without reporting a result"
+                                           : "its shepherd died, so its result is unknown";
+  return {JobState::failed, "lost",
+          job.boot == boot_id() ? cause : "the machine restarted while it ran", "running"};
+}
+
 Ending ending_for(const JobRecord& job, const Exit& exit) {
   if (!exit.startup_error.empty())
     return {JobState::failed, "not_started", exit.startup_error, "startup", exit.code};
   // A job that ended by itself keeps its own result, even if a stop was on its way.
   if (exit.stop != Exit::Stop::none) {
-    Ending ending = job.state == JobState::stopping ? job.ending : time_limit_ending(job);
-    ending.exit_code = exit.code;
+    const bool told = job.state == JobState::stopping && !job.interrupted();
+    Ending ending = told ? job.ending : time_limit_ending(job);
+    if (!exit.skipped) ending.exit_code = exit.code;
     return ending;
   }
   if (exit.signal != 0) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/placement.hpp"
+#include "host/grants.hpp"
 #include "host/supervise/launch.hpp"
 #include "os/process.hpp"
 #include "spec/job.hpp"
@@ -21,11 +21,6 @@ struct Submitter {
   std::optional<ProcessId> client;  // the `allot run` that is the job's shepherd
 };
 
-struct GpuGrant {
-  std::size_t index = 0;
-  std::string uuid;
-};
-
 // How a job ended or, while it is stopping, why it is being stopped.
 struct Ending {
   JobState state = JobState::cancelled;
@@ -35,6 +30,25 @@ struct Ending {
   std::optional<int> exit_code;
 };
 
+// What a job that is `stopping` was told, and what follows when its processes are gone.
+struct Halt {
+  enum class Then { end, wait, resize };
+
+  Then then = Then::end;
+  Millis grace;
+  std::string reason;  // one word, for programs
+  std::string message;
+};
+
+// Resources were taken from a job that had not ended.
+struct Eviction {
+  std::string rule;         // the journal's word, or "drain" or "fail"
+  std::string beneficiary;  // a job's name, a reservation, or the hardware that was emptied
+  std::optional<JobId> beneficiary_id;
+  std::string message;
+  Time at;
+};
+
 // All that a server knows of a job.
 struct JobRecord {
   JobId id = 0;
@@ -42,22 +56,37 @@ struct JobRecord {
   Submitter submitter;
   JobState state = JobState::waiting;
   Time submitted;
-  std::optional<Time> started;
+  std::optional<Time> started;  // first
   std::optional<Time> ended;
   bool pretend = false;
 
+  Time since;     // when its present run, or wait, began
+  Millis waited;  // before that
+  Past past;
+  int evictions = 0;
+  std::optional<Eviction> last_eviction;  // or shrinking
+
   int attempt = 0;
-  std::vector<std::vector<GpuGrant>> gpus;  // by replica
-  GpuPart part;                             // of each of them
-  MilliGpus share;                          // the same, in thousandths
+  Grants grants;
   std::string boot;
   std::string tag;  // in the environment of this attempt's processes and no others
 
+  Halt halt;
   Ending ending;
   std::string start_error;  // why the last start failed, while it waits for another
 
   bool live() const { return !ended; }
   bool holds_resources() const { return state == JobState::running || state == JobState::stopping; }
+  // Whether it is being stopped, but will run again.
+  bool interrupted() const { return state == JobState::stopping && halt.then != Halt::Then::end; }
+  // Over all its waits, and all its runs.
+  Millis waited_by(Time now) const {
+    return waited + (state == JobState::waiting ? now - since : Millis{});
+  }
+  Millis ran_by(Time now) const { return past.ran + (holds_resources() ? now - since : Millis{}); }
+  // Closes the books on its present run or wait.
+  void enter(JobState next, Time now);
+
   // "job 12 (train)"
   std::string label() const;
   // The entry of the environment that `tag` makes.
@@ -65,6 +94,7 @@ struct JobRecord {
 };
 
 const char* to_string(JobState state);
+JobState state_named(const std::string& name);
 
 // The stored form. Once a job has ended, its environment is no longer part of it.
 std::string serialise(const JobRecord& job);
@@ -77,5 +107,6 @@ std::string output_path(const JobRecord& job);
 // What a shepherd's report means for the job.
 Ending ending_for(const JobRecord& job, const Exit& exit);
 Ending time_limit_ending(const JobRecord& job);
+Ending lost_ending(const JobRecord& job);
 
 }  // namespace allot

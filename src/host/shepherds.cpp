@@ -1,17 +1,16 @@
 #include "host/shepherds.hpp"
 
 #include <sys/epoll.h>
-#include <unistd.h>
 
 namespace allot {
 
 void Shepherds::start(const JobRecord& job) const {
-  folder_->attempt(job.id).start(launch_for(job), folder_->log(job.id));
+  attempt(job).start(launch_for(job), folder_->log(job.id));
 }
 
 bool Shepherds::watch(const JobRecord& job) {
   const std::optional<ProcessId>& client = job.submitter.client;
-  const Fd handle = client ? open_process(*client) : folder_->attempt(job.id).connect();
+  const Fd handle = client ? open_process(*client) : attempt(job).connect();
   if (!handle) return false;
   watches_.try_emplace(job.id, *loop_, handle.get(), EPOLLIN,
                        [this, id = job.id] { on_gone_(id); });
@@ -25,8 +24,7 @@ void Shepherds::ask_to_stop(const JobRecord& job) const {
     // It follows its job's state through the API, which it cannot do while suspended by Ctrl-Z.
     signal_process(watch->second.fd(), SIGCONT);
   } else {
-    // This fails only if the shepherd has just ended, and the watch is about to say so.
-    [[maybe_unused]] const ssize_t sent = write(watch->second.fd(), "s", 1);
+    Attempt::ask_to_stop(watch->second.fd(), job.halt.grace);
   }
 }
 

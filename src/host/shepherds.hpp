@@ -17,6 +17,7 @@ class Shepherds {
   Shepherds(EventLoop& loop, const StateFolder& folder, std::function<void(JobId)> on_gone)
       : loop_(&loop), folder_(&folder), on_gone_(std::move(on_gone)) {}
 
+  Attempt attempt(const JobRecord& job) const { return folder_->attempt(job.id, job.attempt); }
   // Starts a submitted job's shepherd. Throws if it cannot.
   void start(const JobRecord& job) const;
   // Watches a job's shepherd, whichever server started it. Returns false if it is gone already.

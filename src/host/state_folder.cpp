@@ -31,10 +31,15 @@ StateFolder::StateFolder(const std::string& path) : path_(std::filesystem::absol
   make_private_folder(path_ + "/attempts");
 }
 
-void StateFolder::remove_attempts_except(const std::function<bool(JobId)>& in_use) const {
+Attempt StateFolder::attempt(JobId job, int number) const {
+  return Attempt(path_ + "/attempts/" + std::to_string(job) +
+                 (number > 1 ? "." + std::to_string(number) : ""));
+}
+
+void StateFolder::remove_attempts_except(const std::set<std::string>& folders) const {
   for (const auto& entry : std::filesystem::directory_iterator(path_ + "/attempts")) {
     const JobId job = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
-    if (job > 0 && !in_use(job)) attempt(job).remove();
+    if (job > 0 && !folders.contains(entry.path())) Attempt(entry.path()).remove();
   }
 }
 

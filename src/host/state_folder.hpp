@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <set>
 #include <string>
 
 #include "core/placement.hpp"
@@ -20,10 +20,11 @@ class StateFolder {
   const std::string& path() const { return path_; }
   std::string journal() const { return path_ + "/journal.db"; }
   std::string log(JobId job) const { return path_ + "/logs/" + std::to_string(job) + ".log"; }
-  Attempt attempt(JobId job) const { return Attempt(path_ + "/attempts/" + std::to_string(job)); }
+  // Each has a folder of its own, so that after a crash one's end is never taken for the next's.
+  Attempt attempt(JobId job, int number) const;
 
   // Removes what a crash left of attempts whose end is already in the journal.
-  void remove_attempts_except(const std::function<bool(JobId)>& in_use) const;
+  void remove_attempts_except(const std::set<std::string>& folders) const;
 
  private:
   std::string path_;

@@ -6,9 +6,21 @@
 
 namespace allot {
 
+Json plain_event(Time t, const char* event) {
+  return {{"t", thousandths_to_json(t.value)}, {"event", event}};
+}
+
 Json make_event(Time t, const char* event, const std::string& job, const Json& more) {
-  Json json{{"t", thousandths_to_json(t.value)}, {"event", event}, {"job", job}};
+  Json json = plain_event(t, event);
+  json["job"] = job;
   if (more.is_object()) json.update(more);
+  return json;
+}
+
+Json hardware_event(Time t, const char* event, const Cluster& cluster, const Target& target) {
+  Json json = plain_event(t, event);
+  json["node"] = cluster.nodes[target.node].name;
+  if (target.gpu) json["gpu"] = *target.gpu;
   return json;
 }
 
@@ -22,7 +34,14 @@ Json submit_fields(const JobSpec& job) {
     if (Json value = find_job_key(key)->write(job); !value.is_null())
       request[key] = std::move(value);
   }
-  if (job.gpu_memory.any()) request.erase("gpus");
+  static const JobSpec plain;
+  for (const char* name : {"mig", "min_replicas", "roles", "within", "prefer_within", "preemptible",
+                           "checkpoint", "restart_cost"}) {
+    const JobKey& key = *find_job_key(name);
+    if (Json value = key.write(job); value != key.write(plain)) request[name] = std::move(value);
+  }
+  if (job.gpu_memory.any() || !job.mig.empty()) request.erase("gpus");
+  request["replicas"] = job.total_replicas();
   return fields;
 }
 
@@ -31,10 +50,20 @@ Json placement_to_json(const Cluster& cluster, const Placement& placement) {
   for (const Replica& replica : placement) {
     Json json{{"node", cluster.nodes[replica.node].name}, {"gpus", replica.gpus}};
     const MilliGpus gpus = gpus_of(cluster, replica);
-    if (gpus.any() && gpus < one_gpu) json["share"] = thousandths_to_json(gpus.value);
+    if (replica.slice) {
+      const GpuKind& kind = cluster.kind_of(replica.node, replica.gpus[0]);
+      json["mig"] = {{"profile", kind.mig[replica.slice->profile].name},
+                     {"start", replica.slice->start}};
+    } else if (gpus.any() && gpus < one_gpu) {
+      json["share"] = thousandths_to_json(gpus.value);
+    }
     replicas.push_back(std::move(json));
   }
   return replicas;
+}
+
+Json cause_fields(const Plan::Cause& cause, const std::string& beneficiary_name) {
+  return {{"for", beneficiary_name}, {"rule", to_string(cause.rule)}};
 }
 
 std::string max_wait_reason(const JobSpec& job, const std::string& refusal) {

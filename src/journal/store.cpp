@@ -7,7 +7,7 @@
 namespace allot {
 namespace {
 
-constexpr std::int64_t format_version = 1;
+constexpr std::int64_t format_version = 2;
 
 std::string text_at(sqlite3_stmt* row, int column) {
   return reinterpret_cast<const char*>(sqlite3_column_text(row, column));
@@ -24,11 +24,11 @@ Store::Store(std::string path, Millis now) : path_(std::move(path)) {
   database_.reset(database);
   check(opened);
   sqlite3_busy_timeout(database, 5000);
-  create_or_check(now);
+  create_or_migrate(now);
   origin_ = {number("SELECT origin_ms FROM journal")};
 }
 
-void Store::create_or_check(Millis now) {
+void Store::create_or_migrate(Millis now) {
   const std::int64_t version = number("PRAGMA user_version");
   if (version > format_version) {
     throw std::runtime_error(path_ + " was written by a newer allot, in format " +
@@ -38,6 +38,15 @@ void Store::create_or_check(Millis now) {
   run("PRAGMA synchronous = FULL");
   run("PRAGMA secure_delete = ON");  // a job's environment is dropped when it ends
   if (version == format_version) return;
+  if (version < 1) create_tables(now);
+  // Format 2 also has more in a job's record. One of format 1 is brought up to date when it is
+  // read.
+  if (version < 2) write("CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL)", {});
+  write(("PRAGMA user_version = " + std::to_string(format_version)).c_str(), {});
+  commit();
+}
+
+void Store::create_tables(Millis now) {
   write("CREATE TABLE journal (origin_ms INTEGER NOT NULL)", {});
   write("INSERT INTO journal VALUES (?)", {now.value});
   write("CREATE TABLE events (seq INTEGER PRIMARY KEY, t_ms INTEGER NOT NULL, event TEXT NOT NULL)",
@@ -45,8 +54,6 @@ void Store::create_or_check(Millis now) {
   write("CREATE TABLE jobs (id INTEGER PRIMARY KEY, live INTEGER NOT NULL, record TEXT NOT NULL)",
         {});
   write("CREATE INDEX live_jobs ON jobs (id) WHERE live", {});
-  write(("PRAGMA user_version = " + std::to_string(format_version)).c_str(), {});
-  commit();
 }
 
 Time Store::last_event_time() {
@@ -63,6 +70,10 @@ void Store::put_job(JobId id, bool live, const std::string& record) {
   write("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)", {id, std::int64_t{live ? 1 : 0}, record});
 }
 
+void Store::put_state(const std::string& name, const std::string& value) {
+  write("INSERT OR REPLACE INTO state VALUES (?, ?)", {name, value});
+}
+
 bool Store::commit() {
   if (!writing_) return false;
   run("COMMIT");
@@ -75,6 +86,13 @@ std::optional<std::string> Store::job(JobId id) {
   run("SELECT record FROM jobs WHERE id = ?", {id},
       [&](sqlite3_stmt* row) { record = text_at(row, 0); });
   return record;
+}
+
+std::optional<std::string> Store::state(const std::string& name) {
+  std::optional<std::string> value;
+  run("SELECT value FROM state WHERE name = ?", {name},
+      [&](sqlite3_stmt* row) { value = text_at(row, 0); });
+  return value;
 }
 
 std::vector<std::string> Store::jobs(bool only_live, JobId after, std::int64_t most) {

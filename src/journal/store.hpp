@@ -17,8 +17,9 @@ struct sqlite3_stmt;
 
 namespace allot {
 
-// A server's journal in SQLite: the events, and the latest record of each job. Both are JSON text.
-// Writes gather in one transaction until `commit`. Any failure throws std::runtime_error.
+// A server's journal in SQLite: the events, the latest record of each job, and by name the rest of
+// its state. All are JSON text. Writes gather in one transaction until `commit`. Any failure throws
+// std::runtime_error.
 class Store {
  public:
   // Creates the journal if need be, with `now` (since 1970) as its origin.
@@ -31,10 +32,12 @@ class Store {
 
   void append(Time t, const std::string& event);
   void put_job(JobId id, bool live, const std::string& record);
+  void put_state(const std::string& name, const std::string& value);
   // Makes all writes durable. Returns whether there were any.
   bool commit();
 
   std::optional<std::string> job(JobId id);
+  std::optional<std::string> state(const std::string& name);
   // Both are in ascending order, from just after `after`. A negative `most` is no limit.
   std::vector<std::string> jobs(bool only_live, JobId after, std::int64_t most);
   std::vector<std::pair<std::int64_t, std::string>> events(std::int64_t after, std::int64_t most);
@@ -46,7 +49,8 @@ class Store {
     void operator()(sqlite3_stmt* statement) const;
   };
 
-  void create_or_check(Millis now);
+  void create_or_migrate(Millis now);
+  void create_tables(Millis now);
   void check(int result) const;
   void run(const char* sql, Parameters parameters = {},
            const std::function<void(sqlite3_stmt*)>& on_row = {});

@@ -35,5 +35,7 @@ std::string boot_id();
 std::string user_name(uid_t uid);
 // Milliseconds since boot, time asleep included.
 std::int64_t uptime_ms();
+// Milliseconds since 1970.
+std::int64_t wall_clock_ms();
 
 }  // namespace allot

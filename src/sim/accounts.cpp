@@ -1,113 +1,156 @@
 #include "sim/accounts.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <bit>
 #include <utility>
+
+#include "core/access.hpp"
 
 namespace allot {
 namespace {
 
-constexpr std::int64_t micro_per_gpu = 1'000'000;
-
-std::vector<ShapeId> only_in(const std::vector<ShapeId>& these,
-                             const std::vector<ShapeId>& not_these) {
-  std::vector<ShapeId> shapes;
-  std::ranges::set_difference(these, not_these, std::back_inserter(shapes));
-  return shapes;
+// How much of a GPU is free by one stock and not by a narrower one. Slices that nobody has yet are
+// known only by their memory, and count by that.
+GpuUnits lost_between(const GpuKind& kind, const GpuStock& wide, const GpuStock& narrow) {
+  GpuUnits lost = units_of(kind, wide.left - std::max(narrow.left, {}));
+  if (const Slices more = narrow.cut & ~wide.cut; more != 0)
+    lost += {units_per_gpu.value * std::popcount(more) / kind.mig.back().size};
+  return std::max(lost, {});
 }
 
 }  // namespace
 
-Accounts::Accounts(const Scheduler& scheduler) : scheduler_(&scheduler) {
+Accounts::Accounts(const Scheduler& scheduler) : scheduler_(&scheduler), strandings_(scheduler) {
   for (const Node& node : scheduler.ledger().cluster().nodes) {
-    count(nodes_.emplace_back(NodeAccount{micro_per_gpu * std::ssize(node.gpus)}), +1);
+    nodes_.push_back({std::vector<GpuUnits>(node.gpus.size())});
+    touch(nodes_.size() - 1);
   }
 }
 
-void Accounts::start(const Placement& placement) { book(placement, +1, starting_); }
-
-void Accounts::become_ready(const Placement& placement) {
+void Accounts::change_use(const Placement& placement, Use from, Use to) {
   for (const Replica& replica : placement) {
-    starting_ -= amount_of(replica);
-    busy_ += amount_of(replica);
+    const GpuUnits gpus = units_of(scheduler_->ledger().cluster(), replica);
+    rate(from) -= gpus;
+    rate(to) += gpus;
+    // A job that is leaving is no longer planned there, which a holder may count on.
+    if (to == Use::idle) touch(replica.node);
   }
 }
 
-void Accounts::end(const Placement& placement, bool was_ready) {
-  book(placement, -1, was_ready ? busy_ : starting_);
+void Accounts::touch(NodeId node) {
+  if (!std::exchange(nodes_[node].touched, true)) touched_.push_back(node);
 }
 
 void Accounts::pass(Millis span) {
   if (!span.any()) return;
-  follow_waiting_shapes();
-  const auto seconds = [&](Micro rate) { return static_cast<double>(rate) * span.real() / 1e9; };
-  totals_.busy += seconds(busy_);
-  totals_.starting += seconds(starting_);
-  totals_.free += seconds(free_);
-  for (std::size_t cause = 0; cause < stranding_count; ++cause) {
-    totals_.stranded.at(cause) += seconds(stranded_.at(cause));
+  follow_kept_places();
+  for (const NodeId node : touched_) {
+    NodeAccount& account = nodes_[node];
+    account.touched = false;
+    unused_.add(account.unused, -1);
+    account.unused = measure(node);
+    unused_.add(account.unused, +1);
+    strandings_.set(node, account.unused.loose);
   }
+  touched_.clear();
+  now_ += span;
+
+  const auto seconds = [&](GpuUnits gpus) {
+    return gpus.real() / units_per_gpu.real() * span.real() / 1000;
+  };
+  totals_.starting += seconds(rate(Use::starting));
+  totals_.busy += seconds(rate(Use::busy));
+  totals_.idle += seconds(rate(Use::idle));
+  totals_.held += seconds(unused_.held);
+  totals_.unavailable += seconds(unused_.unavailable);
+  GpuUnits free = unused_.loose;
+  const std::array<GpuUnits, stranding_count> stranded = strandings_.amounts();
+  for (std::size_t cause = 0; cause < stranding_count; ++cause) {
+    totals_.stranded.at(cause) += seconds(stranded.at(cause));
+    free -= stranded.at(cause);
+  }
+  totals_.free += seconds(free);
 }
 
 double Accounts::allocated_gpus() const {
-  return static_cast<double>(busy_ + starting_) / micro_per_gpu;
+  return (in_use_[0] + in_use_[1] + in_use_[2]).real() / units_per_gpu.real();
 }
 
-Accounts::Micro Accounts::amount_of(const Replica& replica) const {
-  if (replica.gpus.empty()) return 0;
-  const Cluster& cluster = scheduler_->ledger().cluster();
-  const GpuKind& kind = cluster.kinds[cluster.nodes[replica.node].gpus[replica.gpus[0]].kind];
-  return replica.part.value * micro_per_gpu / kind.whole().value * std::ssize(replica.gpus);
+void Accounts::Unused::add(const Unused& other, int sign) {
+  unavailable += other.unavailable * sign;
+  held += other.held * sign;
+  loose += other.loose * sign;
 }
 
-void Accounts::book(const Placement& placement, int sign, Micro& rate) {
+void Accounts::book(const Placement& placement, Use use, int sign) {
   for (const Replica& replica : placement) {
-    NodeAccount& account = nodes_[replica.node];
-    count(account, -1);
-    account.free -= sign * amount_of(replica);
-    count(account, +1);
-    rate += sign * amount_of(replica);
-    changed_.insert(replica.node);
+    const GpuUnits gpus = units_of(scheduler_->ledger().cluster(), replica) * sign;
+    rate(use) += gpus;
+    for (const std::size_t gpu : replica.gpus)
+      nodes_[replica.node].taken[gpu] += {gpus.value / std::ssize(replica.gpus)};
+    touch(replica.node);
   }
 }
 
-void Accounts::count(const NodeAccount& account, int sign) {
-  const auto* first = std::ranges::find_if(account.causes, [](int shapes) { return shapes > 0; });
-  const auto cause = static_cast<std::size_t>(first - account.causes.begin());
-  (cause == stranding_count ? free_ : stranded_.at(cause)) += sign * account.free;
+// No plan tells of claims, holds and reservations, so they are compared with what they were.
+void Accounts::follow_claims() {
+  for (const NodeId node : scheduler_->state().claims_changed_at) touch(node);
 }
 
-void Accounts::recount(NodeId node, const std::vector<ShapeId>& shapes, int sign) {
-  for (const ShapeId shape : shapes) {
-    const Stranding cause = stranding(scheduler_->ledger(), node, scheduler_->shapes()[shape]);
-    nodes_[node].causes.at(static_cast<std::size_t>(cause)) += sign;
+void Accounts::follow_kept_places() {
+  const State& state = scheduler_->state();
+  const auto touch_all = [&](const Placement& placement) {
+    for (const Replica& replica : placement) touch(replica.node);
+  };
+  decltype(held_) before = std::exchange(held_, {});
+  for (const Hold& hold : state.holds.all) {
+    if (const auto old = before.find(hold.job); old != before.end() && old->second == hold.place) {
+      held_.insert(before.extract(old));
+    } else {
+      touch_all(held_[hold.job] = hold.place);
+    }
   }
+  for (const auto& [holder, place] : before) touch_all(place);
+
+  std::map<NodeId, GpuSet> reserved;
+  for (const Reserved& each : state.reservations) {
+    if (now_ < each.reservation.from || now_ >= each.reservation.until) continue;
+    for (const auto& [node, gpus] : each.gpus) reserved[node] |= gpus;
+  }
+  if (reserved == reserved_) return;
+  for (const auto& [node, gpus] : std::exchange(reserved_, std::move(reserved))) touch(node);
+  for (const auto& [node, gpus] : reserved_) touch(node);
 }
 
-// Whatever still waits after a decision can use nothing that is free, so all of that is stranded.
-void Accounts::follow_waiting_shapes() {
-  std::vector<ShapeId> waiting = scheduler_->waiting_shapes();
-  std::erase_if(
-      waiting, [&](ShapeId shape) { return scheduler_->shapes()[shape].shape().gpu_count() == 0; });
-  const std::vector<ShapeId> came = only_in(waiting, waiting_);
-  const std::vector<ShapeId> went = only_in(waiting_, waiting);
-  waiting_ = std::move(waiting);
-
-  // A full node's causes go stale, and are counted afresh when it next changes.
-  for (NodeId node = 0; node < nodes_.size() && came.size() + went.size() > 0; ++node) {
-    if (nodes_[node].free == 0 || changed_.contains(node)) continue;
-    count(nodes_[node], -1);
-    recount(node, came, +1);
-    recount(node, went, -1);
-    count(nodes_[node], +1);
+Accounts::Unused Accounts::measure(NodeId node) const {
+  const State& state = scheduler_->state();
+  const Stock& present = state.ledger.present_stock(node);
+  const Stock* open = &state.ledger.planned_stock(node);
+  Stock spare;
+  if (const Hold* hold = state.holds.on(node)) {
+    spare = spare_beside(state, *hold, node);
+    spare.meet(*open);
+    open = &spare;
   }
-  for (const NodeId node : std::exchange(changed_, {})) {
-    if (nodes_[node].free == 0) continue;
-    count(nodes_[node], -1);
-    nodes_[node].causes = {};
-    recount(node, waiting_, +1);
-    count(nodes_[node], +1);
+  const auto reserved = reserved_.find(node);
+  const std::vector<Gpu>& gpus = state.cluster().nodes[node].gpus;
+  Unused unused;
+  for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+    const GpuUnits left = units_per_gpu - nodes_[node].taken[gpu];
+    if (!gpus[gpu].offered || !left.any()) continue;
+    if (state.ledger.out_of_service(node)[gpu]) {
+      unused.unavailable += left;
+      continue;
+    }
+    GpuUnits held = left;
+    if (reserved == reserved_.end() || !reserved->second[gpu]) {
+      held = std::min(left, lost_between(state.cluster().kind_of(node, gpu), present.gpus[gpu],
+                                         open->gpus[gpu]));
+    }
+    unused.held += held;
+    unused.loose += left - held;
   }
+  return unused;
 }
 
 }  // namespace allot

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
-#include <set>
+#include <map>
 #include <vector>
 
-#include "core/scheduler.hpp"
+#include "sim/strandings.hpp"
 
 namespace allot {
 
@@ -12,19 +12,27 @@ namespace allot {
 struct GpuSeconds {
   double busy = 0;
   double starting = 0;
+  double idle = 0;
+  double held = 0;
   double free = 0;
+  double unavailable = 0;
   std::array<double, stranding_count> stranded{};  // by `Stranding`
 };
 
 // Puts each GPU-second of a replay into one class. A step costs what changed in it.
 class Accounts {
  public:
+  enum class Use { starting, busy, idle };
+
   explicit Accounts(const Scheduler& scheduler);
 
-  // A job's life, in this order.
-  void start(const Placement& placement);
-  void become_ready(const Placement& placement);
-  void end(const Placement& placement, bool was_ready);
+  void take(const Placement& placement, Use use) { book(placement, use, +1); }
+  void give_back(const Placement& placement, Use use) { book(placement, use, -1); }
+  void change_use(const Placement& placement, Use from, Use to);
+  // Hardware there has gone out of service, or come back.
+  void touch(NodeId node);
+  // Before and after each decision.
+  void follow_claims();
 
   // Counts a span of time during which nothing changed.
   void pass(Millis span);
@@ -33,28 +41,35 @@ class Accounts {
   double allocated_gpus() const;
 
  private:
-  using Micro = std::int64_t;  // millionths of a GPU
+  // What no job has.
+  struct Unused {
+    GpuUnits unavailable;
+    GpuUnits held;
+    GpuUnits loose;  // free or stranded
 
+    void add(const Unused& other, int sign);
+  };
   struct NodeAccount {
-    Micro free = 0;
-    std::array<int, stranding_count> causes{};  // how many waiting shapes each one keeps out
+    std::vector<GpuUnits> taken;  // by GPU
+    Unused unused;
+    bool touched = false;
   };
 
-  Micro amount_of(const Replica& replica) const;
-  void book(const Placement& placement, int sign, Micro& rate);
-  // Adds the node's free GPUs to the rate of their class, or with -1 takes them out.
-  void count(const NodeAccount& account, int sign);
-  void recount(NodeId node, const std::vector<ShapeId>& shapes, int sign);
-  void follow_waiting_shapes();
+  GpuUnits& rate(Use use) { return in_use_.at(static_cast<std::size_t>(use)); }
+  void book(const Placement& placement, Use use, int sign);
+  void follow_kept_places();
+  Unused measure(NodeId node) const;
 
   const Scheduler* scheduler_;
+  Strandings strandings_;
   std::vector<NodeAccount> nodes_;
-  std::set<NodeId> changed_;
-  std::vector<ShapeId> waiting_;  // those that want GPUs
-  Micro busy_ = 0;
-  Micro starting_ = 0;
-  Micro free_ = 0;
-  std::array<Micro, stranding_count> stranded_{};
+  std::vector<NodeId> touched_;
+  // What was held when time last passed.
+  std::map<JobId, Placement> held_;
+  std::map<NodeId, GpuSet> reserved_;
+  std::array<GpuUnits, 3> in_use_{};  // by `Use`
+  Unused unused_;
+  Time now_;
   GpuSeconds totals_;
 };
 

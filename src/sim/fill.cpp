@@ -11,7 +11,7 @@
 namespace allot {
 
 void fill(Scenario& scenario, std::int64_t percent, std::uint64_t seed) {
-  if (!scenario.cancellations.empty() || !scenario.expectations.empty()) {
+  if (!scenario.events.empty() || !scenario.expectations.empty()) {
     throw InputError("--fill redraws the jobs, so the scenario cannot have `events` or `expect`");
   }
   Dice dice(seed);
@@ -23,8 +23,9 @@ void fill(Scenario& scenario, std::int64_t percent, std::uint64_t seed) {
   JobCompiler compiler(cluster);
   std::vector<MilliGpus> demands;
   for (const JobSpec& job : pool) {
-    const Shape shape = compiler.shape(job);
-    demands.push_back(Fit(cluster, shape).demand() * job.replicas);
+    MilliGpus& demand = demands.emplace_back();
+    const Needs needs = compiler.needs(job);
+    for (const Shape& role : needs.roles) demand += Fit(cluster, role).demand() * role.replicas;
   }
   if (std::ranges::none_of(demands, &MilliGpus::any))
     throw InputError("--fill needs jobs that ask for GPUs");

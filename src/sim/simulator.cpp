@@ -4,16 +4,21 @@
 #include <array>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
+#include "core/inspection.hpp"
 #include "journal/event.hpp"
+#include "sim/inquiries.hpp"
+#include "sim/progress.hpp"
+#include "spec/answer.hpp"
 #include "spec/compile.hpp"
-#include "spec/explain.hpp"
 #include "spec/text.hpp"
+#include "spec/units.hpp"
 
 namespace allot {
 namespace {
 
-using State = Outcome::State;
+using Phase = Outcome::State;
 
 std::unique_ptr<Policy> make_policy(PolicyName name, const Cluster& cluster, JobCompiler& compiler,
                                     const std::vector<JobSpec>& jobs) {
@@ -28,14 +33,26 @@ std::unique_ptr<Policy> make_policy(PolicyName name, const Cluster& cluster, Job
 // Something that will happen. Within one instant, steps go in the order of their kinds, and then
 // the scheduler decides.
 struct Step {
-  enum class Kind { ready, finish, submit, cancel };
+  enum class Kind { ready, finish, stop, submit, event };
 
   Time at;
   Kind kind;
-  std::size_t job;
+  std::size_t index;  // of a job, or of one of the scenario's events
 
   auto operator<=>(const Step&) const = default;
 };
+
+// What the simulator knows of a job beyond its outcome.
+struct Run {
+  Progress progress;
+  Placement placement;       // empty unless it has resources
+  std::optional<Step> next;  // ready, finish or stop
+};
+
+Accounts::Use use_in(Phase phase) {
+  if (phase == Phase::starting) return Accounts::Use::starting;
+  return phase == Phase::running ? Accounts::Use::busy : Accounts::Use::idle;
+}
 
 class Simulator {
  public:
@@ -45,28 +62,37 @@ class Simulator {
         cluster_(scenario.cluster),
         compiler_(cluster_),
         scheduler_(cluster_, make_policy(options.policy, cluster_, compiler_, scenario.jobs),
-                   scenario.config.half_life),
-        accounts_(scheduler_) {
+                   scenario.rules),
+        accounts_(scheduler_),
+        inquiries_(scenario, options) {
     result_.outcomes.resize(scenario.jobs.size());
+    runs_.reserve(scenario.jobs.size());
     for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
-      agenda_.insert({scenario.jobs[job].submit, Step::Kind::submit, job});
+      runs_.push_back({Progress(spec(job))});
+      agenda_.insert({spec(job).submit, Step::Kind::submit, job});
     }
-    for (const auto& [at, job] : scenario.cancellations)
-      agenda_.insert({at, Step::Kind::cancel, job});
+    for (std::size_t event = 0; event < scenario.events.size(); ++event)
+      agenda_.insert({scenario.events[event].at, Step::Kind::event, event});
   }
 
   Replay run() {
     for (std::optional<Time> next = next_instant(); next; next = next_instant()) {
+      answer_before(*next);
       move_clock(*next);
       while (!agenda_.empty() && agenda_.begin()->at == now_)
         take(agenda_.extract(agenda_.begin()).value());
+      accounts_.follow_claims();
       carry_out(scheduler_.decide(now_));
+      accounts_.follow_claims();
       result_.peak_gpus = std::max(result_.peak_gpus, accounts_.allocated_gpus());
       if (options_->on_progress) options_->on_progress(progress_, 2 * scenario_->jobs.size());
+      if (options_->on_instant) options_->on_instant(now_);
     }
-    move_clock(scenario_->until.value_or(now_));
-    result_.until = now_;
-    result_.gpu_seconds = accounts_.totals();
+    answer_before(end_of_time);
+    if (scenario_->until) {
+      move_clock(*scenario_->until);
+      mark_end();
+    }
     result_.allocated_gpus = accounts_.allocated_gpus();
     return std::move(result_);
   }
@@ -75,6 +101,7 @@ class Simulator {
   static JobId id_of(std::size_t job) { return static_cast<JobId>(job); }
   static std::size_t index_of(JobId id) { return static_cast<std::size_t>(id); }
   const JobSpec& spec(std::size_t job) const { return scenario_->jobs[job]; }
+  Outcome& outcome(std::size_t job) { return result_.outcomes[job]; }
 
   std::optional<Time> next_instant() const {
     std::optional<Time> next = wake_at_;
@@ -88,110 +115,205 @@ class Simulator {
     now_ = to;
   }
 
+  // The replay lasts at least until now. A later wake-up at which nothing happens does not count.
+  void mark_end() {
+    result_.until = now_;
+    result_.gpu_seconds = accounts_.totals();
+  }
+
   // The fields are a function, because most replays write no journal and some fields take work.
   template <class Fields>
-  void record(const char* event, std::size_t job, Fields fields) const {
-    if (options_->on_event) options_->on_event(make_event(now_, event, spec(job).name, fields()));
+  void record(const char* event, std::size_t job, Fields fields) {
+    mark_end();
+    if (!options_->on_event && !inquiries_.concern(job)) return;
+    const Json more = fields();
+    if (options_->on_event) options_->on_event(make_event(now_, event, spec(job).name, more));
+    if (inquiries_.concern(job)) inquiries_.hear(job, event, more, now_);
   }
-  void record(const char* event, std::size_t job) const {
+  void record(const char* event, std::size_t job) {
     record(event, job, [] { return Json(); });
   }
 
-  std::string describe(const Refusal& refusal) const {
-    return allot::describe(refusal, cluster_, [&](JobId id) { return spec(index_of(id)).name; });
+  JobLabel label() const {
+    return [this](JobId id) { return spec(index_of(id)).name; };
+  }
+
+  Question question() { return {&scheduler_, &compiler_, label(), format_duration, now_}; }
+
+  void answer_before(Time time) {
+    if (inquiries_.any_before(time)) inquiries_.answer_before(time, question(), result_.outcomes);
   }
 
   void take(const Step& step) {
     switch (step.kind) {
       case Step::Kind::submit:
-        submit(step.job);
+        submit(step.index);
         break;
       case Step::Kind::ready:
-        record("ready", step.job);
-        become_ready(step.job);
+        record("ready", step.index);
+        change_phase(step.index, Phase::running);
+        plan_work(step.index);
         break;
       case Step::Kind::finish:
-        record("finish", step.job);
-        end(step.job, State::succeeded);
+        record("finish", step.index);
+        end(step.index, Phase::succeeded);
         break;
-      case Step::Kind::cancel:
-        if (!result_.outcomes[step.job].end) cancel(step.job, "cancelled");
+      case Step::Kind::stop:
+        stop(step.index, std::nullopt);
+        break;
+      case Step::Kind::event:
+        apply(scenario_->events[step.index]);
         break;
     }
+  }
+
+  void apply(const ScenarioEvent& event) {
+    using Kind = ScenarioEvent::Kind;
+    if (event.kind == Kind::cancel) {
+      if (!outcome(event.job).end) cancel(event.job, "cancelled");
+      return;
+    }
+    mark_end();
+    if (options_->on_event) {
+      const char* name =
+          std::array{"cancel", "drain", "resume", "fail"}.at(static_cast<std::size_t>(event.kind));
+      options_->on_event(hardware_event(now_, name, cluster_, event.target));
+    }
+    scheduler_.set_in_service(event.target, event.kind == Kind::resume, now_);
+    accounts_.touch(event.target.node);
+    if (event.kind != Kind::fail) return;
+    for (const JobId id : jobs_on(scheduler_.state(), event.target))
+      stop(index_of(id), event.target);
   }
 
   void submit(std::size_t job) {
     ++progress_;
     record("submit", job, [&] { return submit_fields(spec(job)); });
-    const JobRequest request = compiler_.request(id_of(job), spec(job), now_);
-    if (const std::optional<Refusal> never = scheduler_.never_fits(request.shape)) {
-      record("reject", job, [&] { return Json{{"reason", describe(*never)}}; });
-      close(job, State::failed);
+    if (const std::optional<std::string> above = above_max(scenario_->config, spec(job))) {
+      reject(job, [&] { return *above; });
       return;
     }
-    scheduler_.submit(request);
-    result_.outcomes[job].state = State::waiting;
+    const JobRequest request = compiler_.request(id_of(job), spec(job), now_);
+    if (const std::optional<Refusal> never = scheduler_.never_runs(request)) {
+      reject(job, [&] { return describe(*never, cluster_, label(), &spec(job)); });
+      return;
+    }
+    scheduler_.submit(request, now_);
+    outcome(job).state = Phase::waiting;
   }
 
-  void carry_out(const Plan& plan) {
+  template <class Reason>
+  void reject(std::size_t job, Reason reason) {
+    record("reject", job, [&] { return Json{{"reason", reason()}}; });
+    end(job, Phase::failed);
+  }
+
+  void carry_out(Plan plan) {
     for (const JobId id : plan.over_time) cancel(index_of(id), "time_limit");
-    for (const Plan::Start& planned : plan.starts) start(index_of(planned.job), planned.placement);
-    for (const Plan::Rejection& rejection : plan.rejections) {
-      const std::size_t job = index_of(rejection.job);
-      record("reject", job, [&] {
-        const std::string refusal =
-            describe(scheduler_.explain(rejection.shape).value_or(Refusal{}));
-        return Json{{"reason", max_wait_reason(spec(job), refusal)}};
-      });
-      close(job, State::failed);
+    for (Plan::Start& planned : plan.starts)
+      start(index_of(planned.job), std::move(planned.placement));
+    for (Plan::Resize& planned : plan.resizes)
+      resize(index_of(planned.job), std::move(planned.placement), planned.cause);
+    for (const Plan::Eviction& planned : plan.evictions)
+      evict(index_of(planned.job), planned.cause);
+    for (const JobId id : plan.rejections) {
+      const JobSpec& job = spec(index_of(id));
+      reject(index_of(id), [&] { return max_wait_reason(job, wait_reason(question(), id, &job)); });
     }
     wake_at_ = plan.wake_at;
   }
 
-  void start(std::size_t job, const Placement& placement) {
+  Json fields_of(const Plan::Cause& cause) const {
+    return cause_fields(cause, spec(index_of(cause.beneficiary)).name);
+  }
+
+  void start(std::size_t job, Placement placement) {
     record("start", job,
            [&] { return Json{{"replicas", placement_to_json(cluster_, placement)}}; });
-    result_.outcomes[job] = {.state = State::starting, .start = now_, .node = placement[0].node};
-    accounts_.start(placement);
-    for (const Step& step : steps_after_start(job)) agenda_.insert(step);
-    if (!spec(job).startup.any()) become_ready(job);
+    if (!outcome(job).start) outcome(job).start = now_;
+    outcome(job).last_start = now_;
+    runs_[job].progress.start(now_, static_cast<int>(placement.size()));
+    occupy(job, std::move(placement));
   }
 
-  std::vector<Step> steps_after_start(std::size_t job) const {
-    const std::optional<Time>& started = result_.outcomes[job].start;
-    const JobSpec& declared = spec(job);
-    std::vector<Step> steps;
-    if (!started) return steps;
-    const Time ready = *started + declared.startup;
-    if (declared.startup.any()) steps.push_back({ready, Step::Kind::ready, job});
-    if (declared.duration) steps.push_back({ready + *declared.duration, Step::Kind::finish, job});
-    return steps;
+  void resize(std::size_t job, Placement placement, const std::optional<Plan::Cause>& cause) {
+    record("resize", job, [&] {
+      Json fields{{"replicas", placement_to_json(cluster_, placement)}};
+      if (cause) fields.update(fields_of(*cause));
+      return fields;
+    });
+    vacate(job);
+    runs_[job].progress.resize(now_, static_cast<int>(placement.size()));
+    occupy(job, std::move(placement));
+    scheduler_.resized(id_of(job), now_);
   }
 
-  void become_ready(std::size_t job) {
-    result_.outcomes[job].state = State::running;
-    accounts_.become_ready(scheduler_.ledger().placement(id_of(job)));
+  // Even with no `stop_time` the stop is a step, so that it follows all of the plan's evictions.
+  void evict(std::size_t job, const Plan::Cause& cause) {
+    record("evict", job, [&] { return fields_of(cause); });
+    ++outcome(job).evictions;
+    runs_[job].progress.halt(now_);
+    change_phase(job, Phase::stopping);
+    set_next(job, Step::Kind::stop, now_ + spec(job).stop_time);
+  }
+
+  void stop(std::size_t job, std::optional<Target> failed) {
+    record("stop", job,
+           [&] { return failed ? Json{{"failed", target_name(*failed, cluster_)}} : Json(); });
+    runs_[job].progress.stop(now_, failed.has_value());
+    vacate(job);
+    outcome(job).state = Phase::waiting;
+    scheduler_.stopped(id_of(job), now_);
   }
 
   void cancel(std::size_t job, const char* reason) {
     record("cancel", job, [&] { return Json{{"reason", reason}}; });
-    for (const Step& step : steps_after_start(job)) agenda_.erase(step);
-    end(job, State::cancelled);
+    end(job, Phase::cancelled);
   }
 
-  void end(std::size_t job, State state) {
-    const Outcome& outcome = result_.outcomes[job];
-    if (outcome.start) {
-      accounts_.end(scheduler_.ledger().placement(id_of(job)), outcome.state == State::running);
-    }
-    scheduler_.end(id_of(job), now_);
-    close(job, state);
-  }
-
-  void close(std::size_t job, State state) {
+  void end(std::size_t job, Phase phase) {
     ++progress_;
-    result_.outcomes[job].state = state;
-    result_.outcomes[job].end = now_;
+    vacate(job);
+    if (outcome(job).state != Phase::unsubmitted) scheduler_.end(id_of(job), now_);
+    outcome(job).state = phase;
+    outcome(job).end = now_;
+  }
+
+  void occupy(std::size_t job, Placement placement) {
+    Outcome& now = outcome(job);
+    now.state = runs_[job].progress.ready_at() > now_ ? Phase::starting : Phase::running;
+    now.node = placement[0].node;
+    now.replicas = static_cast<int>(placement.size());
+    accounts_.take(placement, use_in(now.state));
+    runs_[job].placement = std::move(placement);
+    plan_work(job);
+  }
+
+  void vacate(std::size_t job) {
+    accounts_.give_back(std::exchange(runs_[job].placement, {}), use_in(outcome(job).state));
+    set_next(job, Step::Kind::stop, std::nullopt);
+  }
+
+  void change_phase(std::size_t job, Phase phase) {
+    accounts_.change_use(runs_[job].placement, use_in(outcome(job).state), use_in(phase));
+    outcome(job).state = phase;
+  }
+
+  void plan_work(std::size_t job) {
+    const Progress& progress = runs_[job].progress;
+    if (outcome(job).state == Phase::starting) {
+      set_next(job, Step::Kind::ready, progress.ready_at());
+    } else {
+      set_next(job, Step::Kind::finish, progress.finish_at());
+    }
+  }
+
+  // Replaces the job's next step. With no time, it has none.
+  void set_next(std::size_t job, Step::Kind kind, std::optional<Time> at) {
+    std::optional<Step>& next = runs_[job].next;
+    if (next) agenda_.erase(*next);
+    next.reset();
+    if (at) agenda_.insert(next.emplace(Step{*at, kind, job}));
   }
 
   const Scenario* scenario_;
@@ -200,6 +322,8 @@ class Simulator {
   JobCompiler compiler_;
   Scheduler scheduler_;
   Accounts accounts_;
+  Inquiries inquiries_;
+  std::vector<Run> runs_;  // by job
   std::set<Step> agenda_;
   Time now_;
   std::optional<Time> wake_at_;
@@ -222,8 +346,8 @@ const char* to_string(PolicyName policy) {
 }
 
 const char* to_string(Outcome::State state) {
-  return std::array{"unsubmitted", "waiting", "starting", "running",
-                    "succeeded",   "failed",  "cancelled"}
+  return std::array{"unsubmitted", "waiting",   "starting", "running",
+                    "stopping",    "succeeded", "failed",   "cancelled"}
       .at(static_cast<std::size_t>(state));
 }
 

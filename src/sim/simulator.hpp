@@ -16,21 +16,44 @@ enum class PolicyName { allot, best_fit, fgd };
 PolicyName read_policy_name(const Value& value);
 const char* to_string(PolicyName policy);
 
+// Why is this job as it is, once all that happens at this instant has happened?
+struct Inquiry {
+  std::size_t job = 0;
+  Time at;
+};
+
 struct ReplayOptions {
   PolicyName policy = PolicyName::allot;
   std::function<void(const Json& event)> on_event;
   // Arrivals and ends so far, of twice the number of jobs.
   std::function<void(std::size_t done, std::size_t total)> on_progress;
+  // After each round of due steps, one decision and carrying it out. An instant may have several.
+  std::function<void(Time now)> on_instant;
+  std::vector<Inquiry> inquiries;
+  std::function<void(std::size_t inquiry, Json answer)> on_answer;
 };
 
 // What became of a job.
 struct Outcome {
-  enum class State { unsubmitted, waiting, starting, running, succeeded, failed, cancelled };
+  enum class State {
+    unsubmitted,
+    waiting,
+    starting,
+    running,
+    stopping,
+    succeeded,
+    failed,
+    cancelled
+  };
 
   State state = State::unsubmitted;
-  std::optional<Time> start;
+  std::optional<Time> start;  // its first
+  std::optional<Time> last_start;
   std::optional<Time> end;
+  // As it last ran.
   std::optional<NodeId> node;  // of its first replica
+  int replicas = 0;
+  int evictions = 0;  // not shrinks, nor stops by a failure
 };
 
 const char* to_string(Outcome::State state);

@@ -13,14 +13,17 @@
 namespace allot {
 namespace {
 
-using State = Outcome::State;
+using Phase = Outcome::State;
 
 std::string observed(const Expectation& expected, const Outcome& outcome, const Cluster& cluster) {
   const auto time = [](std::optional<Time> at) { return at ? format_duration(*at) : "never"; };
   if (expected.key == "start") return time(outcome.start);
+  if (expected.key == "last_start") return time(outcome.last_start);
+  if (expected.key == "evictions") return std::to_string(outcome.evictions);
+  if (expected.key == "replicas") return std::to_string(outcome.replicas);
   if (expected.key == "end") return time(outcome.end);
   if (expected.key == "finish")
-    return time(outcome.state == State::succeeded ? outcome.end : std::nullopt);
+    return time(outcome.state == Phase::succeeded ? outcome.end : std::nullopt);
   if (expected.key == "state") return to_string(outcome.state);
   return outcome.node ? cluster.nodes[*outcome.node].name : "none";
 }
@@ -29,8 +32,8 @@ Json rounded(double amount) { return thousandths_to_json(std::llround(amount * 1
 
 Json job_counts(const Replay& replay) {
   Json counts{{"total", replay.outcomes.size()}};
-  for (const State state : {State::succeeded, State::failed, State::cancelled, State::running,
-                            State::starting, State::waiting, State::unsubmitted}) {
+  for (const Phase state : {Phase::succeeded, Phase::failed, Phase::cancelled, Phase::running,
+                            Phase::starting, Phase::stopping, Phase::waiting, Phase::unsubmitted}) {
     counts[to_string(state)] = std::ranges::count(replay.outcomes, state, &Outcome::state);
   }
   return counts;
@@ -56,18 +59,29 @@ Json waits(const Scenario& scenario, const Replay& replay) {
           {"max", percentile(100)}};
 }
 
-// The classes and causes that stay at zero arise only with evictions, holds, failures, quotas and
-// power budgets.
+Json evictions(const Replay& replay) {
+  std::int64_t total = 0;
+  std::int64_t jobs = 0;
+  int most = 0;
+  for (const Outcome& outcome : replay.outcomes) {
+    total += outcome.evictions;
+    jobs += outcome.evictions > 0 ? 1 : 0;
+    most = std::max(most, outcome.evictions);
+  }
+  return {{"total", total}, {"jobs", jobs}, {"most", most}};
+}
+
+// `power` stays at zero: a scenario cannot have a power budget.
 Json gpu_seconds(const GpuSeconds& totals) {
   const auto stranded = [&](Stranding cause) {
     return rounded(totals.stranded.at(static_cast<std::size_t>(cause)));
   };
   return {{"busy", rounded(totals.busy)},
           {"starting", rounded(totals.starting)},
-          {"idle", 0},
-          {"held", 0},
+          {"idle", rounded(totals.idle)},
+          {"held", rounded(totals.held)},
           {"stranded",
-           {{"quota", 0},
+           {{"quota", stranded(Stranding::quota)},
             {"power", 0},
             {"cpus", stranded(Stranding::cpus)},
             {"memory", stranded(Stranding::memory)},
@@ -75,7 +89,7 @@ Json gpu_seconds(const GpuSeconds& totals) {
             {"fragmentation", stranded(Stranding::fragmentation)},
             {"placement", stranded(Stranding::placement)}}},
           {"free", rounded(totals.free)},
-          {"unavailable", 0}};
+          {"unavailable", rounded(totals.unavailable)}};
 }
 
 }  // namespace
@@ -103,6 +117,7 @@ Json summarise(const Scenario& scenario, const Replay& replay, PolicyName policy
         {"peak", rounded(replay.peak_gpus)}}},
       {"jobs", job_counts(replay)},
       {"wait_seconds", waits(scenario, replay)},
+      {"evictions", evictions(replay)},
       {"gpu_seconds", gpu_seconds(replay.gpu_seconds)},
       {"expect",
        {{"total", scenario.expectations.size()}, {"unmet", unmet_expectations(scenario, replay)}}}};

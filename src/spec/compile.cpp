@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "spec/mig.hpp"
 #include "spec/models.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -27,12 +28,34 @@ FilterId JobCompiler::models_filter(std::vector<std::string> models) {
   });
 }
 
-Shape JobCompiler::shape(const JobSpec& job) {
-  Shape shape{.gpus = job.gpu_memory.any() ? MilliGpus{} : job.gpus,
-              .gpu_memory = job.gpu_memory,
-              .host = {job.cpus, job.memory, job.disk},
-              .replicas = job.replicas};
-  for (const auto& label : job.selector) {
+PartitionId JobCompiler::partition(const std::string& label) {
+  std::vector<Partition>& all = cluster_->partitions;
+  const auto id =
+      static_cast<PartitionId>(std::ranges::find(all, label, &Partition::label) - all.begin());
+  if (id < all.size()) return id;
+  Partition& made = all.emplace_back(Partition{label});
+  std::map<std::string, int> domains;
+  for (const Node& node : cluster_->nodes) {
+    const auto found = node.labels.find(label);
+    if (found == node.labels.end()) {
+      made.domains.push_back(-1);
+      continue;
+    }
+    const auto [domain, added] =
+        domains.try_emplace(found->second, static_cast<int>(domains.size()));
+    if (added) made.values.push_back(found->second);
+    made.domains.push_back(domain->second);
+  }
+  return id;
+}
+
+Shape JobCompiler::shape_of(const JobSpec& job, const Part& part) {
+  Shape shape{.gpus = part.gpus,
+              .gpu_memory = part.gpu_memory,
+              .host = part.host,
+              .replicas = part.replicas,
+              .mig = part.mig};
+  for (const auto& label : part.selector) {
     shape.node_filters.push_back(filter(
         "selector " + label.first + "=" + label.second, cluster_->nodes, [&](const Node& node) {
           const auto found = node.labels.find(label.first);
@@ -49,20 +72,43 @@ Shape JobCompiler::shape(const JobSpec& job) {
         filter("min_gpu_memory " + format_size(job.min_gpu_memory), cluster_->kinds,
                [&](const GpuKind& kind) { return rated_memory(kind) >= job.min_gpu_memory; }));
   }
-  if (job.gpu_memory.any()) {
+  if (part.gpu_memory.any()) {
     shape.kind_filters.push_back(
-        filter("gpu_memory " + format_size(job.gpu_memory), cluster_->kinds,
-               [&](const GpuKind& kind) { return kind.memory >= job.gpu_memory; }));
+        filter("gpu_memory " + format_size(part.gpu_memory), cluster_->kinds,
+               [&](const GpuKind& kind) { return kind.memory >= part.gpu_memory; }));
   }
-  if (job.isolation == Isolation::hardware) {
-    shape.gpus = one_gpu * shape.gpu_count();
-    shape.gpu_memory = {};
+  if (!part.mig.empty()) {
+    shape.kind_filters.push_back(
+        filter("mig " + part.mig, cluster_->kinds,
+               [&](const GpuKind& kind) { return has_mig_profile(kind, part.mig); }));
   }
+  const bool share = part.gpu_memory.any() || (part.gpus.any() && part.gpus < one_gpu);
+  shape.isolated = share && job.isolation == Isolation::hardware;
   return shape;
 }
 
+Needs JobCompiler::needs(const JobSpec& job) {
+  Needs needs{.min_replicas = job.elastic() ? job.min_replicas : 0};
+  for (const Part& part : job.parts()) needs.roles.push_back(shape_of(job, part));
+  for (const std::string& label : job.within) needs.within.push_back(partition(label));
+  for (const std::string& label : job.prefer_within)
+    needs.prefer_within.push_back(partition(label));
+  return needs;
+}
+
 JobRequest JobCompiler::request(JobId id, const JobSpec& job, Time submitted) {
-  return {id, job.queue, shape(job), job.priority, submitted, job.max_wait, job.time_limit};
+  return {.id = id,
+          .queue = job.queue,
+          .needs = needs(job),
+          .priority = job.priority,
+          .submitted = submitted,
+          .max_wait = job.max_wait,
+          .time_limit = job.time_limit,
+          .user = job.user,
+          .preemptible = job.preemptible,
+          .checkpoint = job.checkpoint,
+          .restart_cost = job.restart_cost,
+          .stop_grace = job.stop_grace};
 }
 
 }  // namespace allot

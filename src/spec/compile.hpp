@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "core/scheduler.hpp"
+#include "core/request.hpp"
 #include "spec/job.hpp"
 
 namespace allot {
@@ -14,11 +14,16 @@ class JobCompiler {
  public:
   explicit JobCompiler(Cluster& cluster) : cluster_(&cluster) {}
 
-  Shape shape(const JobSpec& job);
+  Needs needs(const JobSpec& job);
+  // That of its first role.
+  Shape shape(const JobSpec& job) { return needs(job).roles.front(); }
   JobRequest request(JobId id, const JobSpec& job, Time submitted);
+  // The kinds of GPU that are any of these models.
+  FilterId models_filter(std::vector<std::string> models);
 
  private:
-  FilterId models_filter(std::vector<std::string> models);
+  Shape shape_of(const JobSpec& job, const Part& part);
+  PartitionId partition(const std::string& label);
   template <class Item, class Test>
   FilterId filter(const std::string& reason, const std::vector<Item>& items, Test allows);
 

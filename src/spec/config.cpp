@@ -1,30 +1,88 @@
 #include "spec/config.hpp"
 
+#include <fmt/format.h>
+
 #include "spec/nodes.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
 namespace allot {
+namespace {
+
+Rules read_policy(const Value& policy) {
+  policy.check_keys({"hold_after", "hold_limit", "min_runtime", "half_life"},
+                    {"goal", "outsiders"});
+  Rules rules;
+  const auto read = [&](const char* key, Millis& time, bool may_be_zero) {
+    const Value* value = policy.find(key);
+    if (value == nullptr) return;
+    time = read_duration(*value);
+    if (!time.any() && !may_be_zero) value->fail("must be above zero");
+  };
+  read("hold_after", rules.hold_after, true);
+  read("hold_limit", rules.hold_limit, false);
+  read("min_runtime", rules.min_runtime, true);
+  read("half_life", rules.half_life, false);
+  return rules;
+}
+
+}  // namespace
 
 Config read_config(const Value& document, Driver driver) {
-  document.check_keys({"defaults", "policy", "nodes", "jobs", "events", "until", "expect"},
-                      {"queues", "admins", "prices", "power"});
+  document.check_keys(
+      {"defaults", "policy", "queues", "nodes", "jobs", "events", "until", "expect"},
+      {"admins", "prices", "power"});
   for (const char* key : {"jobs", "events", "until", "expect"}) {
     const Value* entry = document.find(key);
     if (entry && driver == Driver::server) entry->fail("has a meaning only in allot sim");
   }
   Config config;
-  if (const Value* defaults = document.find("defaults"))
-    config.defaults = read_job(*defaults, {}, driver);
-  if (const Value* policy = document.find("policy")) {
-    policy->check_keys({"half_life"},
-                       {"hold_after", "hold_limit", "min_runtime", "goal", "outsiders"});
-    if (const Value* half_life = policy->find("half_life")) {
-      config.half_life = read_duration(*half_life);
-      if (!config.half_life.any()) half_life->fail("must be above zero");
-    }
-  }
+  const Value* defaults = document.find("defaults");
+  if (defaults) config.defaults = read_job(*defaults, {}, driver);
+  if (const Value* policy = document.find("policy")) config.policy = read_policy(*policy);
+  config.queues = QueueConfigs(document, config.defaults, driver);
+  if (!config.queues.empty() && !config.defaults.queue.empty())
+    config.queues.for_jobs(*defaults->find("queue"));
   return config;
+}
+
+JobSpec read_queued_job(const Value& keys, const Config& config, const std::string& user,
+                        Driver driver) {
+  JobSpec job = read_job(keys, config.defaults, driver);
+  if (job.user.empty()) job.user = user;
+  const Value named{Value::Kind::text, "queue", job.queue, {}, keys.origin};
+  if (config.queues.empty()) {
+    if (!job.queue.empty()) check_own_queue(named, job.user);
+    job.queue = job.user;
+  } else {
+    const QueueConfig& queue = job.queue.empty() ? config.queues.for_user(job.user, keys.origin)
+                                                 : config.queues.for_jobs(named);
+    job = read_job(keys, queue.defaults, driver);
+    if (job.user.empty()) job.user = user;
+    job.queue = queue.name;
+    close_open_times(queue.maxima, job);
+  }
+  check_min_replicas(keys, job);
+  job.min_replicas = std::min(job.min_replicas, job.replicas);
+  return job;
+}
+
+std::optional<std::string> above_max(const Config& config, const JobSpec& job) {
+  const QueueConfig* queue = config.queues.find(job.queue);
+  if (queue == nullptr) return std::nullopt;
+  for (const Maximum& maximum : queue->maxima) {
+    if (const std::optional<std::string> asked = maximum.exceeded_by(job))
+      return fmt::format("{}: {} is above the max: {}", maximum.value.key, *asked, maximum.rule());
+  }
+  return std::nullopt;
+}
+
+void check_own_queue(const Value& queue, const std::string& user) {
+  if (read_name(queue) == user) return;
+  queue.fail(
+      fmt::format("is not a queue of this user; did you mean {}? Each user has one queue, of their "
+                  "own name, unless the configuration lists `queues`",
+                  in_quotes(user)));
 }
 
 Labels read_machine_labels(const Value& document, const std::string& machine) {

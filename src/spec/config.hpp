@@ -1,19 +1,34 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
-#include "spec/job.hpp"
+#include "spec/queues.hpp"
 
 namespace allot {
 
 // What a server's configuration and a scenario have in common.
 struct Config {
   JobSpec defaults;
-  Millis half_life{std::int64_t{7} * 86'400'000};
+  Rules policy;         // its times; `compile_rules` adds the rest
+  QueueConfigs queues;  // if there are none, each user has their own
 };
 
 // Checks all of a document's top-level keys, and reads the common ones.
 Config read_config(const Value& document, Driver driver);
+
+// What the core needs of a configuration. Throws if its quotas and limits contradict each other, or
+// name models that make no sense on this hardware.
+Rules compile_rules(const Config& config, const Cluster& cluster);
+
+// Reads a job, finds its queue, and gives it that queue's defaults. `user` is its user unless it
+// names one.
+JobSpec read_queued_job(const Value& keys, const Config& config, const std::string& user,
+                        Driver driver);
+// Why the `max` of the job's queue refuses it, if it does.
+std::optional<std::string> above_max(const Config& config, const JobSpec& job);
+// Throws unless the queue is the user's own, which is their only one if no queues are configured.
+void check_own_queue(const Value& queue, const std::string& user);
 
 // The labels that a server's configuration gives to the machine of this name.
 Labels read_machine_labels(const Value& document, const std::string& machine);

@@ -143,6 +143,20 @@ class JsonEvents final : public nlohmann::json::json_sax_t {
   int line_ = 1;
 };
 
+// yaml-cpp's messages do not name these two causes, and an editor does not show them.
+std::string invisible_fault(const std::string& text, int last_line) {
+  std::istringstream stream(text);
+  std::string line;
+  for (int number = 1; number <= last_line && std::getline(stream, line); ++number) {
+    const std::string where = "; line " + std::to_string(number);
+    if (!trim(line).empty() && line.find('\t') < line.find_first_not_of(" \t"))
+      return where + " is indented with a tab, where YAML takes only spaces";
+    if (line.find(":\xc2\xa0") != std::string::npos)
+      return where + " has a no-break space after a colon, where YAML takes only a plain one";
+  }
+  return "";
+}
+
 }  // namespace
 
 Value read_document(const std::string& path) {
@@ -164,7 +178,8 @@ Value parse_yaml(const std::string& text, const std::string& file) {
     while (parser.HandleNextDocument(events)) {
     }
   } catch (const YAML::Exception& error) {
-    tree.fail(error.mark.line + 1, "not valid YAML: " + error.msg);
+    const int line = error.mark.line + 1;
+    tree.fail(line, "not valid YAML: " + error.msg + invisible_fault(text, line));
   }
   return tree.take();
 }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/refusal.hpp"
-#include "spec/json.hpp"
+#include "spec/job.hpp"
 
 namespace allot {
 
@@ -12,11 +12,16 @@ namespace allot {
 using JobLabel = std::function<std::string(JobId)>;
 
 // A refusal as one line: what is short, by how much, and which jobs hold it; or, if the job can
-// never fit, what the hardware has.
-std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLabel& label);
+// never fit, what the hardware has or the queues would allow. With `spec`, roles go by their names.
+std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLabel& label,
+                     const JobSpec* spec = nullptr);
+const char* to_string(Bar::Kind kind);
 
 // The same record for programs. Amounts are in GPUs, CPUs and MiB.
 Json refusal_to_json(const Refusal& refusal, const Cluster& cluster);
+
+// "n-2", or "n-2:5" for one GPU.
+std::string target_name(const Target& target, const Cluster& cluster);
 
 // "8 x H100 (79.6 GiB), 96 CPUs, 1 TiB of memory", for each sort of node.
 std::string describe_hardware(const Cluster& cluster);

@@ -7,13 +7,38 @@
 #include <string>
 #include <vector>
 
-#include "core/cluster.hpp"
+#include "core/request.hpp"
 #include "spec/json.hpp"
 #include "spec/value.hpp"
+#include "spec/words.hpp"
 
 namespace allot {
 
 enum class Isolation { software, hardware };
+
+// One part of a gang of unlike parts, as it was written. What it leaves out comes from the job.
+struct Role {
+  std::string name;
+  int replicas = 1;
+  std::optional<MilliGpus> gpus;
+  Mib gpu_memory;
+  std::string mig;
+  std::optional<Millicores> cpus;
+  std::optional<Mib> memory;
+  std::optional<Mib> disk;
+  Labels selector;  // adds to the job's
+};
+
+// A job's like replicas, with nothing left out: one role, or all of a job that has none.
+struct Part {
+  std::string role;
+  int replicas = 1;
+  MilliGpus gpus;  // none if `gpu_memory` or `mig` stands in its place
+  Mib gpu_memory;
+  std::string mig;
+  HostResources host;
+  Labels selector;
+};
 
 // A job as its owner described it. docs/jobs.md explains each key.
 struct JobSpec {
@@ -25,6 +50,7 @@ struct JobSpec {
   std::string output;
   MilliGpus gpus = one_gpu;
   Mib gpu_memory;
+  std::string mig;
   std::vector<std::string> models;
   std::vector<std::string> prefer_models;
   Mib min_gpu_memory;
@@ -32,11 +58,18 @@ struct JobSpec {
   Mib memory;
   Mib disk;
   int replicas = 1;
+  int min_replicas = 0;  // zero if not stated
+  std::vector<Role> roles;
   Labels selector;
+  std::vector<std::string> within;
+  std::vector<std::string> prefer_within;
   Isolation isolation = Isolation::software;
   int priority = 0;
+  bool preemptible = false;
+  Checkpoint checkpoint;
   int stop_signal = SIGTERM;
   Millis stop_grace{30'000};
+  Millis restart_cost;
   std::optional<Millis> time_limit;
   std::optional<Millis> max_wait;
 
@@ -44,19 +77,24 @@ struct JobSpec {
   Time submit;
   std::optional<Millis> duration;
   Millis startup;
+  Millis stop_time;
+
+  int total_replicas() const;
+  bool elastic() const { return min_replicas > 0 && min_replicas < replicas; }
+  std::vector<Part> parts() const;
 };
 
 // The variables that allot sets for a job. It neither inherits them nor can set them.
-inline constexpr std::array<std::string_view, 7> given_variables{
-    "ALLOT_JOB_ID",         "ALLOT_ATTEMPT", "ALLOT_TAG",     "ALLOT_GPUS",
-    "CUDA_VISIBLE_DEVICES", "ALLOT_RANK",    "ALLOT_REPLICAS"};
+inline constexpr std::array<std::string_view, 8> given_variables{
+    "ALLOT_JOB_ID",         "ALLOT_ATTEMPT", "ALLOT_TAG",      "ALLOT_GPUS",
+    "CUDA_VISIBLE_DEVICES", "ALLOT_RANK",    "ALLOT_REPLICAS", "ALLOT_ROLE"};
 
 enum class Driver { server, simulator };
 
 // The one declaration of a job key. Its flag, YAML key, CSV column, API field and line in the
 // reference all come from it.
 struct JobKey {
-  enum class Form { text, number, list };
+  enum class Form { text, number, list, boolean };
 
   const char* name;
   const char* type;  // as help shows it
@@ -73,18 +111,20 @@ const JobKey* find_job_key(std::string_view name);
 // Keys of allot's interface whose features this version lacks. They are refused by name.
 const std::vector<std::string>& planned_job_keys();
 
+// Of these a job gives at most one.
+inline constexpr std::array<const char*, 3> gpu_keys{"gpus", "gpu_memory", "mig"};
+
+// A key of a map, unless it is absent or empty.
+const Value* stated(const Value& map, std::string_view key);
 // Reads a map of job keys over `defaults`.
 JobSpec read_job(const Value& given, JobSpec defaults, Driver driver);
+// Throws if `given` states a `min_replicas` above the job's `replicas`. `read_job` can judge that
+// only if it is given both: the other may yet come from a file or a default.
+void check_min_replicas(const Value& given, const JobSpec& job);
 // The keys of a server's job, as `read_job` reads them back. `env` is left out: it holds secrets.
 Json job_to_json(const JobSpec& job);
 
 // The name of the program that the job runs; empty if it has no command.
 std::string command_name(const JobSpec& job);
-// Throws unless the job's queue exists. Each user has one, of their own name.
-void check_queue(const JobSpec& job, const Origin& origin);
-
-// Readers that nodes share with jobs.
-std::string read_name(const Value& value);
-Labels read_labels(const Value& value);
 
 }  // namespace allot

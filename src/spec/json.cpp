@@ -45,6 +45,8 @@ Json thousandths_to_json(std::int64_t amount) {
   return static_cast<double>(amount) / 1000;
 }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json millis_to_json(std::optional<Millis> time) { return time ? Json(time->value) : Json(); }
 
 std::optional<Millis> millis_from_json(const Json& json) {

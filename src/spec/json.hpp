@@ -22,6 +22,8 @@ std::vector<std::string> byte_list_from_json(const Json& json);
 // `amount` divided by a thousand: 2 rather than 2.0, or 0.25.
 Json thousandths_to_json(std::int64_t amount);
 
+Json text_or_null(const std::string& text);
+
 // Milliseconds, or null.
 Json millis_to_json(std::optional<Millis> time);
 std::optional<Millis> millis_from_json(const Json& json);

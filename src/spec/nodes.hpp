@@ -12,6 +12,9 @@ namespace allot {
 const std::vector<std::string>& node_keys();
 void check_node_keys(const Value& entry);
 
+// A node, or one of its GPUs as in "n-2:5". REQUIRES: the cluster has a node.
+Target read_target(const Value& value, const Cluster& cluster);
+
 // Adds the nodes that entries of a scenario describe.
 class NodeReader {
  public:

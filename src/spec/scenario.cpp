@@ -30,10 +30,7 @@ class JobList {
       keys.fail(fmt::format("is past the limit of {} jobs", limits::replay_jobs));
     }
     if (keys.kind == Value::Kind::null) keys.fail("is not a job");
-    JobSpec job = read_job(keys, scenario_->config.defaults, Driver::simulator);
-    if (job.user.empty()) job.user = "user";
-    if (job.queue.empty()) job.queue = job.user;
-    check_queue(job, keys.origin);
+    JobSpec job = read_queued_job(keys, scenario_->config, "user", Driver::simulator);
     if (job.name.empty()) {
       job.name =
           fmt::format("{}-{}", job.command.empty() ? "job" : command_name(job), jobs.size() + 1);
@@ -51,9 +48,7 @@ class JobList {
     std::vector<std::string> names;
     names.reserve(scenario_->jobs.size());
     for (const JobSpec& job : scenario_->jobs) names.push_back(job.name);
-    name.fail(names.empty()
-                  ? "is not a job"
-                  : "is not a job; did you mean " + in_quotes(nearest(name.text, names)) + "?");
+    name.fail(names.empty() ? "is not a job" : "is not a job; " + suggestion(name.text, names));
   }
 
  private:
@@ -61,29 +56,41 @@ class JobList {
   std::unordered_map<std::string, std::size_t> indexes_;
 };
 
-Cancellation read_event(const Value& event, const JobList& jobs, const Scenario& scenario) {
-  event.check_keys({"at", "cancel"}, {"drain", "resume", "fail"});
-  const Value* at = event.find("at");
-  const Value* cancel = event.find("cancel");
-  if (at == nullptr || cancel == nullptr) event.fail("needs both `at` and `cancel`");
-  const Cancellation cancellation{read_duration(*at), jobs.index_of(*cancel)};
-  if (cancellation.at < scenario.jobs[cancellation.job].submit)
-    at->fail("is before the job is submitted");
-  return cancellation;
+ScenarioEvent read_event(const Value& entry, const JobList& jobs, const Scenario& scenario) {
+  // After `at`, in the order of `ScenarioEvent::Kind`.
+  static const std::vector<std::string> keys{"at", "cancel", "drain", "resume", "fail"};
+  entry.check_keys(keys);
+  const Value* at = entry.find("at");
+  if (at == nullptr || entry.items.size() != 2)
+    entry.fail("needs `at`, and one of `cancel`, `drain`, `resume` and `fail`");
+  const Value& what = entry.items[at == entry.items.data() ? 1 : 0];
+  ScenarioEvent event{
+      read_duration(*at),
+      static_cast<ScenarioEvent::Kind>(std::ranges::find(keys, what.key) - keys.begin() - 1)};
+  if (event.kind != ScenarioEvent::Kind::cancel) {
+    event.target = read_target(what, scenario.cluster);
+    return event;
+  }
+  event.job = jobs.index_of(what);
+  if (event.at < scenario.jobs[event.job].submit) at->fail("is before the job is submitted");
+  return event;
 }
 
 std::string read_wanted(const Value& entry) {
   if (entry.key == "node") return read_name(entry);
+  if (entry.key == "evictions" || entry.key == "replicas")
+    return std::to_string(read_integer(entry, 0, INT32_MAX));
   std::string word = lower(trim(entry.as_text()));
   if (entry.key != "state") return word == "never" ? word : format_duration(read_duration(entry));
   const std::vector<std::string> states =
-      split("waiting starting running succeeded failed cancelled", " ");
+      split("waiting starting running stopping succeeded failed cancelled", " ");
   if (std::ranges::count(states, word) == 0) entry.fail("is none of " + join(states, ", "));
   return word;
 }
 
 void read_expectation(const Value& entry, const JobList& jobs, Scenario& scenario) {
-  entry.check_keys({"job", "start", "finish", "end", "state", "node"});
+  entry.check_keys(
+      {"job", "start", "last_start", "finish", "end", "state", "node", "evictions", "replicas"});
   const Value* job = entry.find("job");
   if (job == nullptr || entry.items.size() < 2)
     entry.fail("needs `job`, and something to expect of it");
@@ -103,6 +110,11 @@ Scenario read_scenario(const Value& document, const std::vector<std::string>& no
   for (const Value& entry : list_at(document, "nodes")) nodes.add(entry);
   for (const std::string& file : node_files)
     read_node_table(file, [&](const Value& row) { nodes.add(row); });
+  if (scenario.cluster.nodes.empty()) {
+    throw InputError(Origin{document.origin.file}.prefix() +
+                     "there are no nodes: list them under `nodes`, or give --nodes FILE");
+  }
+  scenario.rules = compile_rules(scenario.config, scenario.cluster);
 
   JobList jobs(scenario);
   for (const Value& entry : list_at(document, "jobs")) jobs.add(entry);
@@ -110,14 +122,10 @@ Scenario read_scenario(const Value& document, const std::vector<std::string>& no
     read_job_table(file, [&](const Value& row) { jobs.add(row); });
 
   for (const Value& event : list_at(document, "events")) {
-    scenario.cancellations.push_back(read_event(event, jobs, scenario));
+    scenario.events.push_back(read_event(event, jobs, scenario));
   }
   if (const Value* until = document.find("until")) scenario.until = read_duration(*until);
   for (const Value& entry : list_at(document, "expect")) read_expectation(entry, jobs, scenario);
-  if (scenario.cluster.nodes.empty()) {
-    throw InputError(Origin{document.origin.file}.prefix() +
-                     "there are no nodes: list them under `nodes`, or give --nodes FILE");
-  }
   return scenario;
 }
 

@@ -8,15 +8,19 @@
 
 namespace allot {
 
-struct Cancellation {
+struct ScenarioEvent {
+  enum class Kind { cancel, drain, resume, fail };
+
   Time at;
-  std::size_t job = 0;  // an index into the jobs
+  Kind kind = Kind::cancel;
+  std::size_t job = 0;  // of a cancel: an index into the jobs
+  Target target;        // of the others
 };
 
 // One thing that a scenario says must be so at the end.
 struct Expectation {
   std::size_t job = 0;
-  std::string key;     // start, finish, end, state or node
+  std::string key;     // start, last_start, finish, end, state, node, evictions or replicas
   std::string wanted;  // as the simulator would write it
   Origin origin;
 };
@@ -24,10 +28,11 @@ struct Expectation {
 struct Scenario {
   Config config;
   Cluster cluster;
-  std::vector<JobSpec> jobs;  // in file order, each with its own name
-  std::vector<Cancellation> cancellations;
+  std::vector<JobSpec> jobs;          // in file order, each with its own name
+  std::vector<ScenarioEvent> events;  // in file order
   std::optional<Time> until;
   std::vector<Expectation> expectations;
+  Rules rules;
 };
 
 // Reads a scenario, and adds the nodes and jobs of CSV files after its own.

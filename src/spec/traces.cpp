@@ -94,6 +94,7 @@ Value philly_job(const Value& row, Millis first_submission) {
   constexpr std::int64_t node_gpus = 8;
   Translation job(row);
   job.copy("user", "cluster");
+  job.copy("queue", "cluster");
   job.set("submit", format_duration(read_date_time(job.need("timestamp")) - first_submission));
   job.set("duration", job.need("duration").text);
   // The fewest equal replicas that each fit a node: 12 GPUs are 2 x 6.

@@ -9,7 +9,6 @@
 #include <csignal>
 #include <cstring>
 #include <ctime>
-#include <optional>
 
 #include "spec/limits.hpp"
 #include "spec/text.hpp"
@@ -190,6 +189,11 @@ Millis read_duration(const Value& value) {
   if (!scanner.done()) scanner.fail();
   if (total > limits::days * 86'400'000.0) value.fail("is above the limit of 100 years");
   return {std::llround(total)};
+}
+
+std::optional<Millis> read_optional_duration(const Value& value) {
+  if (lower(trim(value.as_text())) == "none") return std::nullopt;
+  return read_duration(value);
 }
 
 Millis read_date_time(const Value& value) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,8 @@ Millicores read_cpus(const Value& value);
 Mib read_size(const Value& value);
 // "90s", "1h30m", "2 days", "01:30:00". A bare number is seconds, but is refused in a flag.
 Millis read_duration(const Value& value);
+// The same, or "none".
+std::optional<Millis> read_optional_duration(const Value& value);
 // "2017-10-09 07:01:55", as the time since 1970.
 Millis read_date_time(const Value& value);
 int read_signal(const Value& value);

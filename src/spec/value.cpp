@@ -70,6 +70,7 @@ void Value::check_keys(const std::vector<std::string>& known,
 }
 
 const std::string& Value::as_text() const {
+  if (kind == Kind::null) fail("is not allowed here");
   if (kind != Kind::text) fail("is not a single value");
   if (text.find('\0') != std::string::npos) fail("holds a NUL character");
   return text;

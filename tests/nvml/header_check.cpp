@@ -39,6 +39,14 @@ template <>
 struct Translate<nvmlMemory_v2_t> {
   using type = ours::Memory;
 };
+template <>
+struct Translate<nvmlGpuP2PCapsIndex_t> {
+  using type = int;
+};
+template <>
+struct Translate<nvmlGpuP2PStatus_t> {
+  using type = int;
+};
 
 // The header's macros turn a plain name into the current versioned one before it is quoted.
 #define QUOTE(name) #name
@@ -59,7 +67,14 @@ CHECK(memory, nvmlDeviceGetMemoryInfo_v2);
 CHECK(mig_mode, nvmlDeviceGetMigMode);
 CHECK(mig_slots, nvmlDeviceGetMaxMigDeviceCount);
 CHECK(mig_device_at, nvmlDeviceGetMigDeviceHandleByIndex);
+CHECK(p2p_status, nvmlDeviceGetP2PStatus);
+CHECK(memory_affinity, nvmlDeviceGetMemoryAffinity);
 
+static_assert(sizeof(nvmlGpuP2PCapsIndex_t) == sizeof(int));
+static_assert(sizeof(nvmlGpuP2PStatus_t) == sizeof(int));
+static_assert(ours::p2p_by_nvlink == NVML_P2P_CAPS_INDEX_NVLINK);
+static_assert(ours::p2p_ok == NVML_P2P_STATUS_OK);
+static_assert(ours::affinity_by_numa_node == NVML_AFFINITY_SCOPE_NODE);
 static_assert(sizeof(nvmlReturn_t) == sizeof(ours::Result));
 static_assert(sizeof(nvmlDevice_t) == sizeof(void*));
 static_assert(ours::success == NVML_SUCCESS);

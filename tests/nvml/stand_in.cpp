@@ -5,12 +5,18 @@
 //   init-error CODE
 //   gpu UUID MIB off|on|none|lost NAME     the fourth word is its MIG mode, or that it is lost
 //   mig SLOT UUID PROFILE                  an instance on the GPU above
+//   nvlink UUID...                         the GPUs that the one above is joined to
+//   numa NODE                              the NUMA node of the GPU above
+//
+// A GPU without `nvlink` or `numa` answers that the question is not supported.
 
 #include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <fstream>
 #include <map>
+#include <optional>
+#include <set>
 #include <sstream>
 #include <string>
 
@@ -24,6 +30,8 @@ struct nvml::OpaqueDevice {
   std::string mode;
   unsigned long long mib = 0;
   std::map<unsigned, OpaqueDevice*> instances;
+  std::optional<std::set<std::string>> peers;
+  int numa = -1;
 };
 
 namespace {
@@ -34,6 +42,7 @@ constexpr nvml::Result too_small = 7;
 constexpr nvml::Result gpu_lost = 15;
 constexpr nvml::Result wrong_version = 25;
 constexpr unsigned mig_slots = 7;
+constexpr int p2p_not_supported = 5;
 
 struct Machine {
   bool started = false;
@@ -57,6 +66,11 @@ void read_line(const std::string& line) {
   if (item == "gpu") {
     nvml::OpaqueDevice& gpu = machine().gpus.emplace_back();
     std::getline(words >> gpu.uuid >> gpu.mib >> gpu.mode >> std::ws, gpu.name);
+  }
+  if (item == "numa") words >> machine().gpus.back().numa;
+  if (item == "nvlink") {
+    std::set<std::string>& peers = machine().gpus.back().peers.emplace();
+    for (std::string uuid; words >> uuid;) peers.insert(uuid);
   }
   if (item == "mig") {
     nvml::OpaqueDevice& instance = machine().instances.emplace_back();
@@ -147,6 +161,22 @@ nvml::Result nvmlDeviceGetMigDeviceHandleByIndex(nvml::Device device, unsigned s
   if (slot >= mig_slots) return bad_argument;
   if (!device->instances.contains(slot)) return nvml::not_found;
   *instance = device->instances[slot];
+  return nvml::success;
+}
+
+nvml::Result nvmlDeviceGetP2PStatus(nvml::Device one, nvml::Device other, int kind, int* status) {
+  if (kind != nvml::p2p_by_nvlink) return bad_argument;
+  if (!one->peers || !other->peers) return nvml::not_supported;
+  const bool joined = one->peers->contains(other->uuid) || other->peers->contains(one->uuid);
+  *status = joined ? nvml::p2p_ok : p2p_not_supported;
+  return nvml::success;
+}
+
+nvml::Result nvmlDeviceGetMemoryAffinity(nvml::Device device, unsigned words, unsigned long* nodes,
+                                         unsigned scope) {
+  if (words == 0 || scope != nvml::affinity_by_numa_node) return bad_argument;
+  if (device->numa < 0) return nvml::not_supported;
+  *nodes = 1UL << device->numa;
   return nvml::success;
 }
 

@@ -1,23 +1,18 @@
 // Random clusters and jobs, from fixed seeds. After every decision the scheduler is held to a slow
-// model. ALLOT_SEEDS sets how many seeds run.
+// model. ALLOT_SEEDS sets how many seeds run. The jobs are firm, never hold, and have one user.
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
+#include "core/diagnosis.hpp"
+#include "models/chance.hpp"
 #include "models/slow_cluster.hpp"
-#include "sim/fill.hpp"
 #include "spec/compile.hpp"
 
 namespace allot {
 namespace {
-
-template <class T>
-T pick(Dice& dice, std::initializer_list<T> choices) {
-  return choices.begin()[dice.below(choices.size())];
-}
 
 Cluster random_cluster(Dice& dice) {
   Cluster cluster{.kinds = {{"X", {16000}}, {"X", {32001}}, {"Y", {46068}}, {"Z", {}}}};
@@ -67,7 +62,8 @@ class World {
       : dice_(seed),
         cluster_(random_cluster(dice_)),
         compiler_(cluster_),
-        scheduler_(cluster_, random_policy(dice_, cluster_), {60'000}),
+        scheduler_(cluster_, random_policy(dice_, cluster_),
+                   {.hold_after = {1'000'000'000}, .half_life = {60'000}}),
         model_(cluster_),
         empty_(cluster_) {}
 
@@ -92,14 +88,14 @@ class World {
   void submit() {
     const JobSpec job = random_job(dice_);
     const JobRequest request = compiler_.request(++last_id_, job, now_);
-    const std::optional<Refusal> never = scheduler_.never_fits(request.shape);
+    const std::optional<Refusal> never = scheduler_.never_runs(request);
     ASSERT_EQ(never.has_value(), !empty_.fewest_nodes(job));
     if (never) {
       EXPECT_TRUE(never->never);
       EXPECT_LT(never->replicas_that_fit, job.replicas);
       return;
     }
-    scheduler_.submit(request);
+    scheduler_.submit(request, now_);
     waiting_[last_id_] = job;
   }
 
@@ -121,7 +117,7 @@ class World {
     }
     for (const auto& [id, job] : waiting_) {
       EXPECT_FALSE(model_.fewest_nodes(job)) << "job " << id << " waits, but fits";
-      check_refusal(scheduler_.explain(scheduler_.shape_of(id)).value_or(Refusal{}));
+      check_refusal(diagnose(scheduler_, id).refusal.value_or(Refusal{}));
     }
     check_groups();
   }
@@ -152,12 +148,12 @@ class World {
   // The ledger's groups are kept up step by step; they must equal those of a ledger made afresh.
   void check_groups() const {
     Ledger fresh(cluster_);
-    for (const auto& [id, held] : model_.running()) {
-      for (const Replica& replica : held.second) fresh.take(id, replica);
-    }
+    for (const auto& [id, held] : model_.running()) fresh.set(id, held.second, held.second);
     const auto groups_of = [](const Ledger& ledger) {
       std::multimap<Room, std::set<NodeId>> groups;
-      for (const Ledger::Group& group : ledger.groups()) groups.emplace(group.room, group.nodes);
+      for (const Ledger::Group& group : ledger.groups()) {
+        if (!group.nodes.empty()) groups.emplace(group.room, group.nodes);
+      }
       return groups;
     };
     EXPECT_TRUE(groups_of(fresh) == groups_of(scheduler_.ledger()));
@@ -175,8 +171,7 @@ class World {
 };
 
 TEST(Property, TheSchedulerAgreesWithTheSlowModel) {
-  const char* wanted = std::getenv("ALLOT_SEEDS");
-  const std::uint64_t seeds = wanted ? std::strtoull(wanted, nullptr, 10) : 300;
+  const std::uint64_t seeds = seeds_or(300);
   for (std::uint64_t seed = 1; seed <= seeds && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     World world(seed);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <bit>
 
 #include "host/gpu/inventory.hpp"
 #include "host/gpu/nvml_api.hpp"
@@ -51,6 +52,12 @@ class Nvml {
   nvml::Result (*shutdown_)() = library_.symbol<nvml::Result()>(nvml::shutdown.name);
 };
 
+nvml::Device handle_of(const Nvml& driver, std::size_t index) {
+  nvml::Device device = nullptr;
+  driver.require(nvml::device_at, static_cast<unsigned>(index), &device);
+  return device;
+}
+
 std::vector<MigSlice> slices_of(const Nvml& driver, nvml::Device device) {
   unsigned slots = 0;
   driver.require(nvml::mig_slots, device, &slots);
@@ -68,8 +75,7 @@ std::vector<MigSlice> slices_of(const Nvml& driver, nvml::Device device) {
 GpuDevice describe_gpu(const Nvml& driver, unsigned index) {
   GpuDevice gpu{.model = "unknown"};
   try {
-    nvml::Device device = nullptr;
-    driver.require(nvml::device_at, index, &device);
+    nvml::Device device = handle_of(driver, index);
     gpu.uuid = driver.text(nvml::uuid, device);
     gpu.model = driver.text(nvml::name, device);
     nvml::Memory memory;
@@ -88,6 +94,60 @@ GpuDevice describe_gpu(const Nvml& driver, unsigned index) {
   return gpu;
 }
 
+// Unlike a link's far end, this also holds for GPUs that are joined through a switch.
+bool joined_by_nvlink(const Nvml& driver, std::size_t one, std::size_t other) {
+  int status = 0;
+  driver.require(nvml::p2p_status, handle_of(driver, one), handle_of(driver, other),
+                 nvml::p2p_by_nvlink, &status);
+  return status == nvml::p2p_ok;
+}
+
+// Islands are numbered from 0 in the order of their first GPUs.
+std::vector<int> islands_of(const Nvml& driver, const std::vector<GpuDevice>& gpus) {
+  std::vector islands(gpus.size(), -1);
+  int count = 0;
+  for (std::size_t first = 0; first < gpus.size(); ++first) {
+    if (islands[first] >= 0) continue;
+    islands[first] = count++;
+    for (std::vector reached{first}; !reached.empty() && gpus[first].unavailable.empty();) {
+      const std::size_t one = reached.back();
+      reached.pop_back();
+      for (std::size_t other = 0; other < gpus.size(); ++other) {
+        if (islands[other] >= 0 || !gpus[other].unavailable.empty() ||
+            !joined_by_nvlink(driver, one, other))
+          continue;
+        islands[other] = islands[first];
+        reached.push_back(other);
+      }
+    }
+  }
+  return islands;
+}
+
+std::vector<int> numa_nodes_of(const Nvml& driver, const std::vector<GpuDevice>& gpus) {
+  std::vector nodes(gpus.size(), 0);
+  for (std::size_t index = 0; index < gpus.size(); ++index) {
+    if (!gpus[index].unavailable.empty()) continue;
+    unsigned long nearest = 0;  // a bit for each NUMA node
+    driver.require(nvml::memory_affinity, handle_of(driver, index), 1U, &nearest,
+                   nvml::affinity_by_numa_node);
+    if (nearest != 0) nodes[index] = std::countr_zero(nearest);
+  }
+  return nodes;
+}
+
+// Topology only guides placement, so GPUs of which the driver cannot tell count as one group.
+template <class Finder>
+void group(const Nvml& driver, std::vector<GpuDevice>& gpus, int GpuDevice::* member, Finder find) {
+  std::vector<int> groups;
+  try {
+    groups = find(driver, gpus);
+  } catch (const std::runtime_error&) {
+    groups.assign(gpus.size(), 0);
+  }
+  for (std::size_t index = 0; index < gpus.size(); ++index) gpus[index].*member = groups[index];
+}
+
 }  // namespace
 
 Inventory discover_gpus() {
@@ -100,6 +160,8 @@ Inventory discover_gpus() {
     driver.require(nvml::device_count, &count);
     for (unsigned index = 0; index < count; ++index)
       inventory.gpus.push_back(describe_gpu(driver, index));
+    group(driver, inventory.gpus, &GpuDevice::island, islands_of);
+    group(driver, inventory.gpus, &GpuDevice::numa, numa_nodes_of);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(
         fmt::format("no working NVIDIA driver ({}). {}", error.what(), advice));

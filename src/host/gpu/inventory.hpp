@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +21,8 @@ struct GpuDevice {
   Mib memory;               // zero if unknown
   std::string unavailable;  // why it is not given out; empty if it is
   std::vector<MigSlice> slices;
+  int island = 0;  // GPUs with the same number are joined by NVLink
+  int numa = 0;
 };
 
 // This machine's GPUs, in the order that nvidia-smi lists them.
@@ -26,6 +30,12 @@ struct Inventory {
   std::vector<GpuDevice> gpus;
   std::string driver;
   bool pretend = false;
+
+  std::optional<std::size_t> index_of(const std::string& uuid) const {
+    const auto gpu = std::ranges::find(gpus, uuid, &GpuDevice::uuid);
+    if (gpu == gpus.end()) return std::nullopt;
+    return gpu - gpus.begin();
+  }
 };
 
 // Asks NVML. If there is no driver or no GPU, throws a message that says so and names --pretend.

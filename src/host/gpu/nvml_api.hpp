@@ -15,6 +15,9 @@ inline constexpr Result not_found = 6;
 
 inline constexpr unsigned text_size = 96;  // enough for a name, a UUID or a driver's version
 inline constexpr unsigned mig_enabled = 1;
+inline constexpr int p2p_by_nvlink = 2;
+inline constexpr int p2p_ok = 0;
+inline constexpr unsigned affinity_by_numa_node = 0;
 
 struct Memory {
   unsigned version = 0x02000028;
@@ -46,5 +49,8 @@ inline constexpr Function<Result(Device, unsigned*, unsigned*)> mig_mode{"nvmlDe
 inline constexpr Function<Result(Device, unsigned*)> mig_slots{"nvmlDeviceGetMaxMigDeviceCount"};
 inline constexpr Function<Result(Device, unsigned, Device*)> mig_device_at{
     "nvmlDeviceGetMigDeviceHandleByIndex"};
+inline constexpr Function<Result(Device, Device, int, int*)> p2p_status{"nvmlDeviceGetP2PStatus"};
+inline constexpr Function<Result(Device, unsigned, unsigned long*, unsigned)> memory_affinity{
+    "nvmlDeviceGetMemoryAffinity"};
 
 }  // namespace allot::nvml

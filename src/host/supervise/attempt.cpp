@@ -22,7 +22,14 @@ constexpr int control_fd = 3;
 class ControlFifo final : public StopSource {
  public:
   int fd() override { return control_fd; }
-  bool stop_requested() override { return true; }
+
+  // The server writes each request in one piece.
+  std::optional<Millis> stop_requested() override {
+    Millis grace;
+    if (read(control_fd, &grace.value, sizeof grace.value) != sizeof grace.value)
+      return std::nullopt;
+    return grace;
+  }
 };
 
 // The shepherd gets a session of its own, no environment, and no descriptor but these.
@@ -74,6 +81,11 @@ Fd Attempt::connect() const {
   Fd control(open(path("control").c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
   if (!control && errno != ENXIO && errno != ENOENT) throw_errno(path("control"));
   return control;
+}
+
+void Attempt::ask_to_stop(int control, Millis grace) {
+  // This fails only if the shepherd has just ended, which the descriptor is about to show.
+  [[maybe_unused]] const ssize_t sent = write(control, &grace.value, sizeof grace.value);
 }
 
 bool Attempt::launched() const { return std::filesystem::exists(path("launched")); }

@@ -11,7 +11,8 @@ namespace allot {
 // The folder through which the server and one attempt's shepherd talk. Either may die at any point.
 //
 //   control      a FIFO. The shepherd holds it open for reading, from before it exists until it
-//                ends, so it is alive exactly while the FIFO has a reader. A byte asks it to stop.
+//                ends, so it is alive exactly while the FIFO has a reader. A grace in
+//                milliseconds, as a 64-bit integer, asks it to stop.
 //   launch.json  what to run
 //   launched     made, durably, before the command starts
 //   exit.json    made, durably, once all the job's processes are gone
@@ -23,6 +24,7 @@ class Attempt {
   void start(const Launch& launch, const std::string& log) const;
   // The writing end of `control`, which polls as an error once the shepherd is gone; none if it is.
   Fd connect() const;
+  static void ask_to_stop(int control, Millis grace);
 
   bool launched() const;
   std::optional<Exit> exit() const;

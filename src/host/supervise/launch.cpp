@@ -17,7 +17,8 @@ Json to_json(const Launch& launch) {
           {"umask", launch.umask},
           {"stop_signal", launch.stop_signal},
           {"stop_grace_ms", launch.stop_grace.value},
-          {"time_limit_ms", millis_to_json(launch.time_limit)}};
+          {"time_limit_ms", millis_to_json(launch.time_limit)},
+          {"append", launch.append}};
 }
 
 Launch launch_from_json(const Json& json) {
@@ -29,18 +30,24 @@ Launch launch_from_json(const Json& json) {
           json.at("umask"),
           json.at("stop_signal"),
           {json.at("stop_grace_ms")},
-          millis_from_json(json.at("time_limit_ms"))};
+          millis_from_json(json.at("time_limit_ms")),
+          json.value("append", false)};
 }
 
 Json to_json(const Exit& exit) {
-  return {{"code", exit.code},
-          {"signal", exit.signal},
-          {"stop", exit.stop},
-          {"startup_error", exit.startup_error}};
+  return {{"code", exit.code},       {"signal", exit.signal},
+          {"stop", exit.stop},       {"startup_error", exit.startup_error},
+          {"skipped", exit.skipped}, {"lasted_ms", millis_to_json(exit.lasted)}};
 }
 
+// A shepherd outlives an upgrade, so its report may lack the newer fields.
 Exit exit_from_json(const Json& json) {
-  return {json.at("code"), json.at("signal"), json.at("stop"), json.at("startup_error")};
+  return {json.at("code"),
+          json.at("signal"),
+          json.at("stop"),
+          json.at("startup_error"),
+          json.value("skipped", false),
+          millis_from_json(json.value("lasted_ms", Json()))};
 }
 
 }  // namespace allot

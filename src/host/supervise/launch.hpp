@@ -21,7 +21,8 @@ struct Launch {
   mode_t umask = 0;
   int stop_signal = 0;
   Millis stop_grace;
-  std::optional<Millis> time_limit;
+  std::optional<Millis> time_limit;  // what is left of it
+  bool append = false;               // to `output`, which holds that of earlier attempts
 };
 
 // How an attempt ended.
@@ -32,6 +33,8 @@ struct Exit {
   int signal = 0;  // that ended the main process, if one did
   Stop stop = Stop::none;
   std::string startup_error;  // why the command never ran
+  bool skipped = false;       // it was told to stop before it began
+  std::optional<Millis> lasted;
 };
 
 Json to_json(const Launch& launch);

@@ -55,8 +55,8 @@ Fd prepare_to_spawn(const Launch& launch) {
     fail("enter the folder", launch.workdir, errno, cannot_prepare);
   if (launch.output.empty()) return {};
   // Without O_NONBLOCK, a FIFO that nobody reads would hold the job where nothing can stop it.
-  Fd output(
-      open(launch.output.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_CLOEXEC, 0666));
+  const int flags = O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC | (launch.append ? 0 : O_TRUNC);
+  Fd output(open(launch.output.c_str(), flags, 0666));
   if (!output) fail("write the output to", launch.output, errno, cannot_prepare);
   fcntl(output.get(), F_SETFL, O_APPEND);
   return output;

@@ -10,6 +10,7 @@
 #include <array>
 #include <climits>
 #include <set>
+#include <utility>
 
 #include "host/supervise/spawn.hpp"
 #include "os/process.hpp"
@@ -53,6 +54,7 @@ class Supervisor {
   }
 
   Exit run(Session session) {
+    const std::int64_t began = uptime_ms();
     try {
       const Fd output = prepare_to_spawn(*launch_);
       for (std::size_t rank = 0; rank < launch_->replicas.size(); ++rank) {
@@ -64,27 +66,29 @@ class Supervisor {
       exit_ = {.code = error.code, .startup_error = error.what()};
     }
     kill_descendants(inherited_);
+    exit_.lasted = Millis{uptime_ms() - began};
     return exit_;
   }
 
  private:
   void step() {
-    std::array<pollfd, 2> watched{
-        {{signals_.get(), POLLIN, 0}, {stopping_ ? -1 : stop_source_->fd(), POLLIN, 0}}};
+    std::array<pollfd, 2> watched{{{signals_.get(), POLLIN, 0}, {stop_source_->fd(), POLLIN, 0}}};
     std::int64_t timeout = std::clamp<std::int64_t>(deadline_ - uptime_ms(), 0, INT_MAX);
-    if (!stopping_ && watched[1].fd < 0) timeout = std::min<std::int64_t>(timeout, 1000);
+    if (watched[1].fd < 0) timeout = std::min<std::int64_t>(timeout, 1000);
     poll(watched.data(), watched.size(), static_cast<int>(timeout));
 
     forward_signals();
     reap();
     if (replicas_.empty()) return;
-    if (watched[1].revents != 0 && stop_source_->stop_requested()) stop(Exit::Stop::asked);
+    if (watched[1].revents != 0) {
+      if (const auto grace = stop_source_->stop_requested()) stop(Exit::Stop::asked, *grace);
+    }
     if (uptime_ms() < deadline_) return;
     if (stopping_) {
       signal_replicas(SIGKILL);
       deadline_ = never;
     } else {
-      stop(Exit::Stop::time_limit);
+      stop(Exit::Stop::time_limit, launch_->stop_grace);
     }
   }
 
@@ -106,19 +110,19 @@ class Supervisor {
       if (replicas_.erase(child) == 0 || status == 0 || exit_.code != 0) continue;
       exit_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
       exit_.code = WIFSIGNALED(status) ? 128 + exit_.signal : WEXITSTATUS(status);
-      stop(Exit::Stop::none);
+      if (!stopping_) stop(Exit::Stop::none, launch_->stop_grace);
     }
   }
 
-  void stop(Exit::Stop cause) {
-    if (stopping_) return;
-    stopping_ = true;
+  void stop(Exit::Stop cause, Millis grace) {
+    const std::int64_t end = uptime_ms() + grace.value;
+    deadline_ = stopping_ ? std::min(deadline_, end) : end;
+    if (std::exchange(stopping_, true)) return;
     exit_.stop = cause;
     // The terminal suspends the whole process group, and the grace must end even so.
     for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU}) std::signal(signal, SIG_IGN);
     signal_replicas(launch_->stop_signal);
     signal_replicas(SIGCONT);
-    deadline_ = uptime_ms() + launch_->stop_grace.value;
   }
 
   void signal_replicas(int signal) const {

@@ -14,8 +14,9 @@ class StopSource {
 
   // The descriptor to wait on. If there is none (-1), it is asked for again in a second.
   virtual int fd() = 0;
-  // Called when that is readable.
-  virtual bool stop_requested() = 0;
+  // Called when that is readable. Returns the grace, if the job is to stop. A later request can
+  // shorten it.
+  virtual std::optional<Millis> stop_requested() = 0;
 };
 
 enum class Session {

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "api/http.hpp"
+#include "host/host.hpp"
+
+// What answers each route. routes.cpp has the table of their paths.
+namespace allot::handlers {
+
+// Nothing, if the request waits for a change.
+using Answer = std::optional<Response>;
+
+Response json_response(const Json& json, unsigned status = 200);
+// A number of the query; zero if it is absent.
+std::int64_t number_in(const Request& request, const char* name);
+
+// job_handlers.cpp
+Answer submit(Host& host, const Request& request);
+Answer dry_run(Host& host, const Request& request);
+Answer list_jobs(Host& host, const Request& request);
+Answer show(Host& host, const Request& request, const JobRecord& job);
+Answer why(Host& host, const Request& request, const JobRecord& job);
+Answer wait(Host& host, const Request& request, const JobRecord& job);
+Answer cancel(Host& host, const Request& request, const JobRecord& job);
+Answer logs(Host& host, const Request& request, const JobRecord& job);
+Answer launch(Host& host, const Request& request, const JobRecord& job);
+Answer await_stop(Host& host, const Request& request, const JobRecord& job);
+Answer report_exit(Host& host, const Request& request, const JobRecord& job);
+
+// site_handlers.cpp
+Answer list_events(Host& host, const Request& request);
+Answer list_gpus(Host& host, const Request& request);
+Answer list_queues(Host& host, const Request& request);
+Answer show_server(Host& host, const Request& request);
+Answer reload(Host& host, const Request& request);
+Answer drain(Host& host, const Request& request);
+Answer fail(Host& host, const Request& request);
+Answer resume(Host& host, const Request& request);
+Answer reserve(Host& host, const Request& request);
+Answer list_reservations(Host& host, const Request& request);
+Answer cancel_reservation(Host& host, const Request& request, ReservationId id);
+
+}  // namespace allot::handlers

@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "api/handlers.hpp"
+#include "api/views.hpp"
+#include "spec/units.hpp"
+
+namespace allot::handlers {
+namespace {
+
+Value body_of(const Request& request) {
+  const Json body = parse_json(request.body);
+  if (!body.is_object()) throw InputError("the body must be a JSON object");
+  return to_value(body);
+}
+
+OutageOrder read_order(Host& host, const Value& body, const std::vector<std::string>& keys) {
+  body.check_keys(keys);
+  const Value* target = stated(body, "target");
+  if (target == nullptr) throw InputError("give a target: this machine's name, or one of its GPUs");
+  OutageOrder order{host.outages().read_target(*target)};
+  if (const Value* reason = stated(body, "reason")) order.outage.reason = read_name(*reason);
+  if (const Value* evict = stated(body, "evict")) order.evict = read_boolean(*evict);
+  if (const Value* grace = stated(body, "grace")) {
+    order.grace = read_duration(*grace);
+    if (!order.evict) grace->fail("has no effect without evict: a drain alone stops no job");
+  }
+  return order;
+}
+
+Answer take_out(Host& host, const OutageOrder& order) {
+  Json jobs = Json::array();
+  for (const JobId id : host.outages().begin(order))
+    jobs.push_back(job_reference(host.jobs().live().at(id)));
+  return json_response({{"target", host.outages().name_of(order.target)},
+                        {"state", host.outages().of(order.target)->state()},
+                        {"jobs", jobs}});
+}
+
+}  // namespace
+
+Answer list_events(Host& host, const Request& request) {
+  Json events = Json::array();
+  for (const auto& [seq, event] :
+       host.site().logbook.store().events(number_in(request, "after"), page_size)) {
+    events.emplace_back(Json::parse(event))["seq"] = seq;
+  }
+  return json_response(events);
+}
+
+Answer list_gpus(Host& host, const Request& /*request*/) { return json_response(gpus_view(host)); }
+
+Answer list_queues(Host& host, const Request& /*request*/) {
+  return json_response(queues_view(host.site()));
+}
+
+Answer show_server(Host& host, const Request& /*request*/) {
+  return json_response(server_view(host));
+}
+
+Answer reload(Host& host, const Request& request) {
+  host.reload();
+  return show_server(host, request);
+}
+
+Answer drain(Host& host, const Request& request) {
+  return take_out(host, read_order(host, body_of(request), {"target", "evict", "grace", "reason"}));
+}
+
+Answer fail(Host& host, const Request& request) {
+  OutageOrder order = read_order(host, body_of(request), {"target", "reason"});
+  order.outage.failed = order.evict = true;
+  order.grace = Millis{};
+  return take_out(host, order);
+}
+
+Answer resume(Host& host, const Request& request) {
+  const Target target = read_order(host, body_of(request), {"target"}).target;
+  return json_response(
+      {{"target", host.outages().name_of(target)}, {"changed", host.outages().end(target)}});
+}
+
+Answer reserve(Host& host, const Request& request) {
+  const ReservationId id = host.reservations().add(body_of(request));
+  for (const Json& view : reservations_view(host)) {
+    if (view["id"] == id) return json_response(view, 201);
+  }
+  return json_response({{"id", id}, {"in_the_way", Json::array()}}, 201);  // it is over already
+}
+
+Answer list_reservations(Host& host, const Request& /*request*/) {
+  return json_response(reservations_view(host));
+}
+
+Answer cancel_reservation(Host& host, const Request& /*request*/, ReservationId id) {
+  if (!host.reservations().cancel(id))
+    return error_response(404, fmt::format("there is no reservation {}, or it is over", id));
+  return json_response({{"id", id}});
+}
+
+}  // namespace allot::handlers

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+
+#include "core/state.hpp"
+
+namespace allot {
+
+// Whether the job could evict the holder by `reclaim` or `priority`, if that ran.
+bool outranks(const State& state, const Job& job, const Hold& hold);
+// Whether the job is evicted when the holder can start.
+bool is_guest(const Hold& hold, const Job& job);
+// The longest time limit with which a firm job may pass the hold.
+Millis window_of(const State& state, const Hold& hold);
+// What a held node has to spare once its holder has started.
+Stock spare_beside(const State& state, const Hold& hold, NodeId node);
+// Whether the job must keep off the reservation's GPUs, if it starts now.
+bool keeps_off(const State& state, const Job& job, const Reserved& reserved);
+
+// What holds and reservations leave for one job.
+class Access {
+ public:
+  enum class Manner {
+    polite,    // it uses nothing that is held, unless it outranks the holder
+    passing,   // it uses what it is allowed to
+    heedless,  // as if nothing were held
+  };
+
+  Access(const State& state, const Job& job, Manner manner);
+
+  const Job& job() const { return *job_; }
+  // The hold that the job must leave room for there, if any.
+  const Hold* hold_on(NodeId node) const;
+  GpuSet reserved_on(NodeId node) const;
+  // The nodes where a replica fits in what is free, but the job may use less, and what it may use.
+  std::map<NodeId, Stock> narrowed() const;
+
+ private:
+  bool binds(const Hold& hold) const;
+
+  const State* state_;
+  const Job* job_;
+  Manner manner_;
+};
+
+}  // namespace allot

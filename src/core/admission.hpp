@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+
+#include "core/refusal.hpp"
+#include "core/state.hpp"
+
+namespace allot {
+
+// Tells whether a job could run at all: alone, with all the hardware in service.
+class Admission {
+ public:
+  Admission(const Cluster& cluster, const Rules& rules) : idle_(cluster, rules) {}
+
+  std::optional<Refusal> never_runs(const JobRequest& request);
+  // The cluster with nothing on it. Its queue and form ids are its own.
+  const State& idle() const { return idle_; }
+
+ private:
+  State idle_;
+  std::map<FormId, std::vector<const Variant*>> fitting_;
+};
+
+}  // namespace allot

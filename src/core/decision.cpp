@@ -1,0 +1,245 @@
+// What the scheduler decides. scheduler.cpp follows a job from stage to stage.
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "core/access.hpp"
+#include "core/clearing.hpp"
+#include "core/holding.hpp"
+#include "core/reservations.hpp"
+#include "core/scheduler.hpp"
+#include "core/starter.hpp"
+
+namespace allot {
+namespace {
+
+constexpr int actions_per_decision = 256;
+
+bool needs_an_answer(const Plan& plan) { return !plan.evictions.empty() || !plan.resizes.empty(); }
+
+// Whether hardware has gone out of service, or been reserved, under a claim.
+bool is_lost(const State& state, const Job& job) {
+  if (state.ledger.impaired().empty() && state.reservations.empty()) return false;
+  const Access access(state, job, Access::Manner::passing);
+  return std::ranges::any_of(state.ledger.planned(job.id), [&](const Replica& replica) {
+    const GpuSet closed =
+        state.ledger.out_of_service(replica.node) | access.reserved_on(replica.node);
+    return !state.ledger.open(replica.node) ||
+           std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return closed[gpu]; });
+  });
+}
+
+bool is_vacant(const State& state, const Placement& placement) {
+  std::map<NodeId, Stock> stocks;
+  return std::ranges::all_of(placement, [&](const Replica& replica) {
+    Stock& stock =
+        stocks.try_emplace(replica.node, state.ledger.present_stock(replica.node)).first->second;
+    if (!stock.covers(state.cluster(), replica)) return false;
+    stock.take(state.cluster(), replica);
+    return true;
+  });
+}
+
+}  // namespace
+
+Plan Scheduler::decide(Time now) {
+  state_.now = now;
+  state_.claims_changed_at.clear();
+  // Jobs past their limit come alone and first: a driver that can end them at once then has their
+  // resources in the same decision as everything else that is free at this instant.
+  Plan plan{.over_time = take_due(Alarm::time_limit), .wake_at = now};
+  for (const JobId id : plan.over_time) stopping(id, now);
+  if (!plan.over_time.empty()) return plan;
+
+  sound_alarms();
+  review_reservations(state_);
+  for (const auto& [id, reservation] : due_to_leave(state_))
+    evict({id, Rule::reservation}, reservation, plan);
+  if (needs_an_answer(plan) || !act_in_order(plan)) return plan;
+
+  plan.rejections = take_due(Alarm::max_wait);
+  if (plan.rejections.empty()) grow(plan);
+  if (!plan.rejections.empty() || needs_an_answer(plan)) return plan;
+  const Time next =
+      std::min({state_.timers.next(), next_reservation_change(state_), picker_.next_turn()});
+  plan.wake_at = next == end_of_time ? std::nullopt : std::optional(next);
+  return plan;
+}
+
+std::vector<JobId> Scheduler::take_due(Alarm alarm) {
+  std::vector<JobId> due;
+  const Timers::Pending& pending = state_.timers.pending(alarm);
+  while (!pending.empty() && pending.begin()->first <= state_.now) {
+    due.push_back(pending.begin()->second);
+    state_.timers.set(state_.job(due.back()), alarm, std::nullopt);
+  }
+  return due;
+}
+
+void Scheduler::sound_alarms() {
+  for (const Alarm alarm :
+       {Alarm::pause, Alarm::hold_after, Alarm::min_runtime, Alarm::turn, Alarm::hold_limit}) {
+    for (const JobId id : take_due(alarm)) {
+      Job& job = state_.job(id);
+      leave_stage(job);
+      if (alarm == Alarm::pause) job.stage = Stage::waiting;
+      if (alarm == Alarm::hold_limit) lapse(state_, job);
+      resume_stage(job);
+      if (job.evictable()) state_.touch(state_.ledger.planned(id));
+    }
+  }
+}
+
+// Returns whether it got through all who had something to do.
+bool Scheduler::act_in_order(Plan& plan) {
+  begin_round(plan);
+  for (int actions = 0; actions < actions_per_decision; ++actions) {
+    std::optional<Action> action = picker_.next(state_, placer_);
+    if (!action && !state_.changes.any()) reopen_stuck_holds(state_);
+    if (!action && !state_.changes.any() && !picker_.wake_one()) return true;
+    if (action) carry_out(std::move(*action), plan);
+    if (needs_an_answer(plan)) return false;
+    if (!action || state_.changes.urgent()) begin_round(plan);
+  }
+  return false;
+}
+
+void Scheduler::begin_round(Plan& plan) {
+  settle_claims(plan);
+  for (const JobId id : review_holds(state_)) {
+    Job& job = state_.job(id);
+    picker_.remove(state_, job);
+    release(state_, job);
+    picker_.add(state_, job);
+  }
+  may_grow_ |= state_.changes.urgent();
+  picker_.begin_round(state_);
+}
+
+void Scheduler::carry_out(Action action, Plan& plan) {
+  Job& job = state_.job(action.job);
+  if (action.kind == Action::Kind::start) {
+    start(job, std::move(action.placement), plan);
+  } else if (action.kind == Action::Kind::hold) {
+    picker_.remove(state_, job);
+    establish(state_, std::move(action.hold));
+    picker_.add(state_, job);
+  } else {
+    leave_stage(job);
+    job.from_hold = release(state_, job);
+    // This is judged before its victims are gone.
+    const std::set<JobId> outranked = outranked_by(state_, job);
+    for (const Victim& victim : action.victims) evict(victim, job.id, plan);
+    if (!action.victims.empty() && job.restraint != Restraint::none)
+      job.restraint = Restraint::no_evictions;
+    let_on(state_, job, action.placement, outranked);
+    begin_waiting(job, Stage::claiming, std::move(action.placement));
+    doubtful_claims_.insert(job.id);
+    state_.changes.loosened = true;
+  }
+}
+
+void Scheduler::start(Job& job, Placement placement, Plan& plan) {
+  check(job, placement);
+  leave_stage(job);
+  job.from_hold |= release(state_, job);
+  if (job.stage != Stage::claiming || placement != state_.ledger.planned(job.id))
+    let_on(state_, job, placement, outranked_by(state_, job));
+  const bool claimed = job.stage == Stage::claiming;
+  job.since = state_.now;
+  begin_running(job, placement);
+  // Only now can a claimant be a victim or a guest. And with a victim in sight, others may claim
+  // places that are merely emptying.
+  const bool on_hold = std::ranges::any_of(
+      placement, [&](const Replica& replica) { return state_.holds.on(replica.node) != nullptr; });
+  const bool in_sight = job.evictable() && (claimed || !state_.ledger.emptying().empty()) &&
+                        state_.cluster().nodes.size() <= small_cluster;
+  if (in_sight || (claimed && on_hold)) state_.touch(placement);
+  plan.starts.push_back({job.id, std::move(placement)});
+}
+
+void Scheduler::settle_claims(Plan& plan) {
+  if (state_.claims.empty() || !state_.changes.urgent()) return;
+  std::set<JobId> due = std::exchange(doubtful_claims_, {});
+  if (state_.changes.everything) due = state_.claims;
+  for (const NodeId node : state_.changes.nodes) {
+    for (const Ledger::Seat& seat : state_.ledger.seats(node)) {
+      if (state_.claims.contains(seat.job)) due.insert(seat.job);
+    }
+  }
+  for (const JobId id : due) {
+    if (state_.claims.contains(id)) settle_claim(state_.job(id), plan);
+  }
+}
+
+void Scheduler::settle_claim(Job& job, Plan& plan) {
+  const std::optional<Barrier> blocked = barrier(state_, job, job.account.planned);
+  if ((blocked && !blocked->passing) || is_lost(state_, job)) {
+    leave_stage(job);
+    job.from_hold = false;
+    begin_waiting(job, Stage::waiting);
+    return;
+  }
+  if (blocked) doubtful_claims_.insert(job.id);
+  if (blocked || !is_vacant(state_, state_.ledger.planned(job.id))) return;
+  Placement placement = state_.ledger.planned(job.id);
+  if (job.form->elastic()) {
+    Placement more = find_growth(state_, placer_, job);
+    placement.insert(placement.end(), more.begin(), more.end());
+  }
+  start(job, std::move(placement), plan);
+}
+
+void Scheduler::evict(const Victim& victim, std::int64_t beneficiary, Plan& plan) {
+  Job& job = state_.job(victim.job);
+  const Plan::Cause cause{victim.rule, beneficiary};
+  leave_stage(job);
+  state_.enter(job, victim.keeps.empty() ? Stage::leaving : Stage::resizing,
+               state_.ledger.placement(job.id), victim.keeps);
+  if (!victim.keeps.empty()) {
+    plan.resizes.push_back({job.id, victim.keeps, cause});
+    return;
+  }
+  plan.evictions.push_back({job.id, cause});
+  if (job.restraint != Restraint::none) return;
+  job.restraint = Restraint::reclaim_only;
+  restrained_.push_back(job.id);
+}
+
+// Elastic jobs get what no waiting job can use, in the order of their queues.
+void Scheduler::grow(Plan& plan) {
+  if (!std::exchange(may_grow_, false)) return;
+  std::vector<std::pair<Shares::Standing, Ticket>> order;
+  for (const JobId id : state_.growable) {
+    const Job& job = state_.job(id);
+    const Fit& fit = job.form->fits[0];
+    if (state_.ledger.nodes_with_room(fit, 1).empty()) continue;
+    const Charge more{in_units(fit.demand()), {}, {}, job.account.planned.model};
+    const auto reach = state_.shares.class_of(job.queue, job.queue, more);
+    order.emplace_back(state_.shares.standing(job.queue, reach, state_.now),
+                       ticket_of(state_, job));
+  }
+  std::ranges::sort(order);
+  for (const auto& [standing, ticket] : order) {
+    Job& job = state_.job(ticket.job);
+    const Placement more = find_growth(state_, placer_, job);
+    if (more.empty()) continue;
+    Placement placement = state_.ledger.planned(job.id);
+    placement.insert(placement.end(), more.begin(), more.end());
+    check(job, placement);
+    checker_.hold(job.id, placement);
+    leave_stage(job);
+    state_.enter(job, Stage::resizing, placement, placement);
+    plan.resizes.push_back({job.id, std::move(placement), std::nullopt});
+  }
+}
+
+void Scheduler::check(const Job& job, const Placement& placement) const {
+  if (const auto fault = checker_.fault(job.id, job.form->needs, placement)) {
+    throw std::logic_error("the checker refused to start job " + std::to_string(job.id) + ": " +
+                           *fault);
+  }
+}
+
+}  // namespace allot

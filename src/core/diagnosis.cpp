@@ -1,0 +1,198 @@
+#include "core/diagnosis.hpp"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "core/access.hpp"
+#include "core/starter.hpp"
+#include "core/warrant.hpp"
+
+namespace allot {
+namespace {
+
+using Cause = Diagnosis::Cause;
+using Models = std::vector<const Variant*>;
+
+Charge least_charge(const State& state, const Job& job, const Variant& model) {
+  return state.charge_of(*job.form, model, job.form->least);
+}
+
+// REQUIRES: admission has seen the job's queue.
+bool could_ever_run(const Scheduler& scheduler, const Job& job, const Variant& model) {
+  const State& idle = scheduler.idle();
+  Job alone = job;
+  alone.queue = idle.tree().find(scheduler.state().tree()[job.queue].name).value_or(whole_cluster);
+  return fits(idle, alone, model) && !barrier(idle, alone, least_charge(idle, alone, model));
+}
+
+std::vector<JobId> jobs_among(const std::vector<Holder>& holders) {
+  std::vector<JobId> jobs;
+  jobs.reserve(holders.size());
+  for (const Holder& holder : holders) jobs.push_back(holder.job);
+  std::ranges::sort(jobs);
+  jobs.erase(std::ranges::unique(jobs).begin(), jobs.end());
+  return jobs;
+}
+
+// Those that are leaving its GPUs, or a node that has too little else for it. If there are none, it
+// needs their room in the queues.
+std::vector<JobId> victims_of(const State& state, const Job& job) {
+  const Ledger& ledger = state.ledger;
+  std::map<NodeId, HostResources> needs;
+  std::set<JobId> victims;
+  for (const Replica& replica : ledger.planned(job.id)) {
+    HostResources& need = needs[replica.node];
+    need.add(replica.host, 1);
+    const bool crowded = !ledger.present_stock(replica.node).host.covers(need);
+    const auto in_the_way = [&](const Replica& other) {
+      return other.node == replica.node &&
+             (crowded || std::ranges::find_first_of(other.gpus, replica.gpus) != other.gpus.end());
+    };
+    for (const auto& [other, replicas] : ledger.holders(replica.node)) {
+      if (state.departing.contains(other) && !victims.contains(other) &&
+          std::ranges::any_of(ledger.placement(other), in_the_way))
+        victims.insert(other);
+    }
+  }
+  if (victims.empty()) victims = state.departing;
+  return {victims.begin(), victims.end()};
+}
+
+Refusal barred(const State& state, const Job& job, const Models& models) {
+  return {.queues = explain_barrier(state, job, models), .replicas = job.form->least};
+}
+
+Diagnosis by_the_queues(const State& state, const Job& job, const Models& models) {
+  Refusal refusal = barred(state, job, models);
+  if (!refusal.queues) return {};
+  const QueueShortfall room = *refusal.queues;
+  Diagnosis found{
+      std::array{Cause::limit, Cause::lend, Cause::firm}.at(static_cast<std::size_t>(room.kind)),
+      std::move(refusal)};
+  if (room.held_by) found.cause = Cause::room_held;
+  found.in_the_way = jobs_among(room.holders);
+  return found;
+}
+
+// The job fits in what is free.
+Diagnosis by_what_is_kept(const State& state, const Job& job) {
+  const Access access(state, job, Access::Manner::passing);
+  for (const auto& [node, stock] : access.narrowed()) {
+    const auto loses = [&, at = node, &left = stock](const Fit& fit) {
+      return fit.slots(at, left) < fit.slots(state.ledger.room(at));
+    };
+    if (!job.form->has_roles() && std::ranges::none_of(job.form->fits, loses)) continue;
+    for (const Reserved& reserved : state.reservations) {
+      if (reserved.gpus.contains(node) && keeps_off(state, job, reserved))
+        return {.cause = Cause::reservation, .reservation = &reserved.reservation};
+    }
+    if (const Hold* hold = access.hold_on(node)) {
+      return {.cause = Cause::hold,
+              .hold = hold,
+              .in_the_way = {hold->blockers.begin(), hold->blockers.end()}};
+    }
+  }
+  return {};
+}
+
+Diagnosis by_the_hardware(const Scheduler& scheduler, const Job& job, const Models& open) {
+  const bool all_open = open.size() == job.form->variants.size();
+  Refusal refusal =
+      explain_refusal(scheduler.state(), scheduler.idle(), job, all_open ? Models{} : open);
+  Diagnosis found{refusal.needs_repair ? Cause::hardware : Cause::resources};
+  found.in_the_way = jobs_among(refusal.holders);
+  found.refusal = std::move(refusal);
+  return found;
+}
+
+}  // namespace
+
+const char* to_string(Diagnosis::Cause cause) {
+  return std::array{"never",       "limit",   "lend",     "firm",      "room_held", "hold",
+                    "reservation", "victims", "hardware", "resources", "pause",     "none"}
+      .at(static_cast<std::size_t>(cause));
+}
+
+Diagnosis diagnose(const Scheduler& scheduler, JobId id) {
+  const State& state = scheduler.state();
+  const Job& job = state.job(id);
+  if (job.stage == Stage::claiming)
+    return {.cause = Cause::victims, .in_the_way = victims_of(state, job)};
+  // It was admitted, but the rules or the machine may have changed since.
+  if (std::optional<Refusal> never = scheduler.never_runs({.queue = state.tree()[job.queue].name,
+                                                           .needs = job.form->needs,
+                                                           .preemptible = job.preemptible}))
+    return {Cause::never, std::move(never)};
+  if (job.stage == Stage::pausing) return {Cause::pause};
+
+  Models open;
+  Models closed;
+  for (const Variant& model : job.form->variants) {
+    if (!could_ever_run(scheduler, job, model)) continue;
+    (barrier(state, job, least_charge(state, job, model)) ? closed : open).push_back(&model);
+  }
+  const auto fits_now = [&](const Variant* model) { return fits(state, job, *model); };
+  if (open.empty()) {
+    Diagnosis hardware = by_the_hardware(scheduler, job, closed);
+    if (hardware.cause == Cause::hardware) return hardware;
+    Diagnosis found = by_the_queues(state, job, closed);
+    // Quotas, and what they leave, shrink with the hardware. Limits do not.
+    if (found.refusal && hardware.refusal && found.cause != Cause::limit)
+      found.refusal->out_of_service = std::move(hardware.refusal->out_of_service);
+    return found;
+  }
+  if (std::ranges::any_of(open, fits_now)) return by_what_is_kept(state, job);
+  Diagnosis found = by_the_hardware(scheduler, job, open);
+  std::erase_if(closed, std::not_fn(fits_now));
+  if (!closed.empty()) found.barred_model = barred(state, job, closed);
+  return found;
+}
+
+bool has_a_case(const State& state, const Job& job, const Job& other) {
+  if (job.queue == other.queue) return job.priority > other.priority;
+  const QueueId ours = state.tree().split(job.queue, other.queue).first;
+  return std::ranges::any_of(job.form->variants, [&](const Variant& model) {
+    return state.shares.class_of(ours, job.queue, least_charge(state, job, model)) !=
+           Shares::Standing::Class::beyond;
+  });
+}
+
+Immunity immunity_of(const State& state, const Job& job, const Job& other) {
+  if (!other.preemptible) return Immunity::firm;
+  for (const Variant& model : job.form->variants) {
+    const Warrant warrant(state, job, least_charge(state, job, model), false);
+    if (warrant.fate_of(other) != Judge::Fate::stays && job.restraint != Restraint::no_evictions)
+      return Immunity::none;
+  }
+  const bool at_home = job.queue == other.queue;
+  if (at_home && other.priority >= job.priority &&
+      (other.priority > job.priority || job.spent || !other.yields_its_turn()))
+    return Immunity::priority;
+  if (!other.mature) return Immunity::min_runtime;
+  if (job.restraint != Restraint::none) return Immunity::restraint;
+  if (!has_a_case(state, job, other)) return Immunity::own_share;
+  return other.from_hold ? Immunity::from_hold : Immunity::their_share;
+}
+
+PlaceInLine place_in_line(const Scheduler& scheduler, JobId id) {
+  const State& state = scheduler.state();
+  const Job& job = state.job(id);
+  const Ticket own = ticket_of(state, job);
+  Ticket first = own;
+  PlaceInLine place{.waiting = 1};
+  if (job.queue >= scheduler.backlog().lanes().size()) return place;
+  for (const Line& line : scheduler.backlog().lanes()[job.queue].lines) {
+    for (const auto& [user, arrival, other] : line.jobs) {
+      if (other == id) continue;
+      const Ticket ticket = ticket_of(state, state.job(other));
+      ++place.waiting;
+      if (ticket < own) ++place.position;
+      first = std::min(first, ticket);
+    }
+  }
+  if (first != own) place.first = first.job;
+  return place;
+}
+
+}  // namespace allot

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/plan.hpp"
+#include "core/state.hpp"
+
+namespace allot {
+
+// Questions that drivers ask of the scheduler's state. None of them changes it.
+
+// Parents stand before their children.
+std::vector<QueueReport> queue_reports(const State& state, Time now);
+
+// The jobs that are on a node, or on one of its GPUs, by id.
+std::vector<JobId> jobs_on(const State& state, const Target& target);
+// Those that have resources or a claim anywhere, by id.
+std::vector<JobId> placed_jobs(const State& state);
+bool in_service(const State& state, const Target& target);
+// The waiting job that claims or holds it.
+std::optional<JobId> kept_for(const State& state, const Target& target);
+
+// The reservations that are not over.
+std::vector<Booking> bookings(const State& state, Time now);
+
+}  // namespace allot

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/placement.hpp"
+#include "core/shape.hpp"
+
+namespace allot {
+
+// All that a job needs of the hardware.
+struct Needs {
+  std::vector<Shape> roles;  // one, unless it is a gang of unlike parts
+  int min_replicas = 0;      // of an elastic job, which has one role; else zero
+  std::vector<PartitionId> within;
+  std::vector<PartitionId> prefer_within;
+
+  auto operator<=>(const Needs&) const = default;
+};
+
+// When a job saves its work.
+struct Checkpoint {
+  enum class Kind { none, signal, period };
+
+  Kind kind = Kind::none;
+  Millis period;
+};
+
+// A job as the core sees it: only what its owner declared.
+struct JobRequest {
+  JobId id = 0;
+  std::string queue;
+  Needs needs;
+  int priority = 0;
+  Time submitted;
+  std::optional<Millis> max_wait;
+  std::optional<Millis> time_limit;
+  std::string user;
+  bool preemptible = false;
+  Checkpoint checkpoint;
+  Millis restart_cost;
+  Millis stop_grace;  // the longest that it takes to leave when told
+};
+
+// What a job did under an earlier scheduler.
+struct Past {
+  Millis ran;                      // in runs that are over
+  std::optional<Time> stopped_at;  // the end of the last of them
+};
+
+using ReservationId = std::int64_t;
+
+// GPUs that are kept for a queue, with the queues below it, for a while.
+struct Reservation {
+  ReservationId id = 0;
+  std::string queue;
+  int gpus = 0;
+  Time from;
+  Time until;
+  std::vector<FilterId> kind_filters;
+};
+
+// A reservation, and the GPUs that are set aside for it.
+struct Booking {
+  Reservation reservation;
+  std::vector<Target> gpus;       // fewer than it asked for, if hardware has gone out of service
+  std::vector<JobId> in_the_way;  // others' firm jobs that may still be on them when it begins
+};
+
+}  // namespace allot

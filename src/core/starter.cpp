@@ -1,0 +1,188 @@
+#include "core/starter.hpp"
+
+#include <algorithm>
+
+#include "core/clearing.hpp"
+
+namespace allot {
+namespace {
+
+// How many more replicas the queues let the job have on this model: none, or from `least` up.
+int most_allowed(const State& state, const Job& job, const Variant& variant, int least, int most) {
+  const auto allowed = [&](int replicas) {
+    return !barrier(state, job, state.charge_of(*job.form, variant, replicas));
+  };
+  if (allowed(most)) return most;
+  if (least == most || !allowed(least)) return 0;
+  while (most - least > 1) {
+    const int middle = (least + most) / 2;
+    (allowed(middle) ? least : most) = middle;
+  }
+  return least;
+}
+
+std::optional<Placement> place_roles(const State& state, const Access& access,
+                                     const Variant& variant) {
+  const Form& form = *access.job().form;
+  const std::size_t look = form.within
+                               ? state.cluster().nodes.size()
+                               : first_look(state.cluster(), form) + state.holds.by_node.size();
+  NodeList list(state.cluster(), form);
+  for (const Fit& fit : variant.fits) {
+    for (const NodeId node : state.ledger.nodes_with_room(fit, look)) list.add(node);
+  }
+  struct : Judge {
+    bool rules_out(const Ledger::Seat& /*seat*/) const override { return true; }
+  } nobody_goes;
+  std::optional<Cleared> found =
+      Clearing{&state, &access, &nobody_goes, &variant, true}.solve(list.nodes());
+  return found ? std::optional(std::move(found->placement)) : std::nullopt;
+}
+
+std::optional<Placement> place_roles(const State& state, const Access& access,
+                                     std::vector<Order::Model> models) {
+  const std::vector<Shape>& roles = access.job().form->needs.roles;
+  const std::vector<FilterId>& preferred =
+      std::ranges::max_element(roles, {}, &Shape::gpu_count)->preferred_kinds;
+  std::ranges::stable_sort(models, {}, [&](const Order::Model& model) {
+    const auto names = [&](FilterId id) {
+      return state.cluster().filters[id].allowed[model.variant->kind];
+    };
+    return std::pair(std::ranges::find_if(preferred, names), !model.favoured);
+  });
+  for (const Order::Model& model : models) {
+    if (std::optional<Placement> placement = place_roles(state, access, *model.variant))
+      return placement;
+  }
+  return std::nullopt;
+}
+
+// A queue's jobs use what is reserved for it first, since nobody else can.
+std::optional<Placement> place_on_reserved(const State& state, Placer& placer, const Job& job,
+                                           const Order& order) {
+  for (const Reserved& reserved : state.reservations) {
+    if (state.now < reserved.reservation.from || !state.tree().contains(reserved.queue, job.queue))
+      continue;
+    Order there{order.form, order.models, order.least, {}, true};
+    for (const auto& [node, gpus] : reserved.gpus) {
+      const auto narrowed = order.narrowed.find(node);
+      Stock stock = narrowed == order.narrowed.end() ? state.ledger.free(node) : narrowed->second;
+      stock.restrict_to(state.ledger.open(node), ~gpus);
+      there.narrowed.emplace(node, std::move(stock));
+    }
+    std::optional<Placement> placement = placer.place(state.ledger, there);
+    if (placement && std::ssize(*placement) == order.form->most) return placement;
+  }
+  return std::nullopt;
+}
+
+std::optional<Placement> place(const State& state, Placer& placer, const Access& access,
+                               const Order& order) {
+  if (order.form->has_roles()) return place_roles(state, access, order.models);
+  if (std::optional<Placement> placement = place_on_reserved(state, placer, access.job(), order))
+    return placement;
+  return placer.place(state.ledger, order);
+}
+
+const Variant* variant_of(const State& state, const Form& form, const Replica& replica) {
+  const auto found = std::ranges::find_if(form.variants, [&](const Variant& variant) {
+    return replica.gpus.empty() ||
+           variant.fits[0]
+               .part_of(state.cluster().nodes[replica.node].gpus[replica.gpus[0]].kind)
+               .any();
+  });
+  return found == form.variants.end() ? nullptr : &*found;
+}
+
+// Narrows the stocks for a job that adds to its replicas.
+void keep_off_own(const State& state, const Job& job, std::map<NodeId, Stock>& narrowed) {
+  const Ledger& ledger = state.ledger;
+  const auto stock_of = [&](NodeId node) -> Stock& {
+    return narrowed.try_emplace(node, ledger.free(node)).first->second;
+  };
+  std::map<NodeId, Stock> once_started;  // what is free now still includes a claim
+  for (const Replica& replica : ledger.planned(job.id)) {
+    if (job.stage == Stage::claiming) {
+      once_started.try_emplace(replica.node, ledger.present_stock(replica.node))
+          .first->second.take(state.cluster(), replica);
+    }
+    // Replicas never share a GPU.
+    if (!replica.slice && replica.gpus.size() == 1 &&
+        ledger.planned_stock(replica.node).gpus[replica.gpus[0]].left.any()) {
+      stock_of(replica.node).gpus[replica.gpus[0]] = {};
+    }
+  }
+  for (const auto& [node, stock] : once_started) stock_of(node).meet(stock);
+}
+
+}  // namespace
+
+StartAttempt find_start(const State& state, Placer& placer, const Job& job) {
+  const Form& form = *job.form;
+  StartAttempt attempt;
+  Order order{&form, {}, form.least};
+  for (const Variant& variant : form.variants) {
+    const int most = most_allowed(state, job, variant, form.least, form.most);
+    attempt.barred |= most == 0;
+    if (most == 0) continue;
+    const Charge charge = state.charge_of(form, variant, form.least);
+    const Usage after = state.shares.use(job.queue).with(charge);
+    order.models.push_back(
+        {&variant, most, state.tree().within_named_quota(job.queue, after, charge.model)});
+  }
+  if (order.models.empty()) return attempt;
+
+  const Access polite(state, job, Access::Manner::polite);
+  order.narrowed = polite.narrowed();
+  attempt.placement = place(state, placer, polite, order);
+  if (order.narrowed.empty() || (attempt.placement && std::ssize(*attempt.placement) == form.most))
+    return attempt;
+  if (job.preemptible || job.time_limit) {
+    const Access passing(state, job, Access::Manner::passing);
+    order.narrowed = passing.narrowed();
+    std::optional<Placement> larger = place(state, placer, passing, order);
+    if (larger && (!attempt.placement || larger->size() > attempt.placement->size()))
+      attempt.placement = std::move(larger);
+  }
+  attempt.hindered = !attempt.placement && !order.narrowed.empty();
+  return attempt;
+}
+
+Placement find_growth(const State& state, Placer& placer, const Job& job) {
+  const Form& form = *job.form;
+  const Placement& has = state.ledger.planned(job.id);
+  const Variant* variant = variant_of(state, form, has[0]);
+  if (variant == nullptr) return {};
+  // The queues judge a claim together with what is added to it.
+  const int size = static_cast<int>(has.size());
+  const int counted = job.stage == Stage::claiming ? size : 0;
+  const int most =
+      most_allowed(state, job, *variant, counted + 1, counted + form.most - size) - counted;
+  if (most <= 0) return {};
+  Order order{&form, {{variant, most}}, 1, Access(state, job, Access::Manner::polite).narrowed()};
+  if (form.within) order.domain = form.within->of_node[has[0].node];
+  keep_off_own(state, job, order.narrowed);
+  return placer.place(state.ledger, order).value_or(Placement{});
+}
+
+bool fits(const State& state, const Job& job, const Variant& variant) {
+  const Form& form = *job.form;
+  if (form.has_roles())
+    return place_roles(state, Access(state, job, Access::Manner::heedless), variant).has_value();
+  const Fit& fit = variant.fits[0];
+  std::map<int, int> slots;  // by domain
+  for (const Ledger::Tier& tier : state.ledger.tiers_for(fit)) {
+    for (const std::size_t index : tier) {
+      const Ledger::Group& group = state.ledger.groups()[index];
+      const int each = fit.slots(group.room);
+      if (each == 0) continue;
+      for (const NodeId node : group.nodes) {
+        const int domain = form.within ? form.within->of_node[node] : 0;
+        if (domain >= 0 && fit.allows(node) && (slots[domain] += each) >= form.least) return true;
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace allot

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/gate.hpp"
+#include "core/placer.hpp"
+
+namespace allot {
+
+// A try at starting a job on what is free.
+struct StartAttempt {
+  std::optional<Placement> placement;
+  bool barred = false;    // the queues ruled out some model
+  bool hindered = false;  // holds or reservations kept it from some place
+};
+
+StartAttempt find_start(const State& state, Placer& placer, const Job& job);
+// The replicas that a running elastic job can add; none if it cannot grow.
+Placement find_growth(const State& state, Placer& placer, const Job& job);
+// Whether the form's least size fits in what is free, whatever queues, holds and reservations say.
+bool fits(const State& state, const Job& job, const Variant& variant);
+
+}  // namespace allot

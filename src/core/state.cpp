@@ -1,0 +1,223 @@
+#include "core/state.hpp"
+
+#include <algorithm>
+
+namespace allot {
+namespace {
+
+bool extends(const Placement& next, const Placement& last) {
+  return next.size() >= last.size() && std::equal(last.begin(), last.end(), next.begin());
+}
+
+GpuUnits full_size(const Form& form) { return {form.gpus.value * form.most / form.least}; }
+
+std::int64_t capped_sum(std::int64_t sum, std::int64_t more) {
+  return std::min(sum + more, unlimited);
+}
+
+}  // namespace
+
+State::State(const Cluster& cluster, Rules first_rules) : forms(cluster), ledger(cluster) {
+  configure(std::move(first_rules));
+}
+
+Job State::make_job(const JobRequest& request) {
+  const QueueId queue = shares.queue(request.queue);
+  const UserId user = users_.try_emplace({queue, request.user}, users_.size()).first->second;
+  const FormId form = forms.intern(request.needs);
+  members.resize(tree().size());
+  user_use.resize(users_.size());
+  return {.id = request.id,
+          .queue = queue,
+          .user = user,
+          .form_id = form,
+          .form = &forms[form],
+          .priority = request.priority,
+          .preemptible = request.preemptible,
+          .checkpoint = request.checkpoint,
+          .restart_cost = request.restart_cost,
+          .stop_grace = request.stop_grace,
+          .time_limit = request.time_limit,
+          .give_up_at = request.max_wait ? std::optional(request.submitted + *request.max_wait)
+                                         : std::nullopt,
+          .arrival = arrivals_++,
+          .since = request.submitted};
+}
+
+void State::withdraw(Job& job) { count(job, -1); }
+
+void State::enter(Job& job, Stage stage, Placement present, Placement planned) {
+  const Placement& had = ledger.placement(job.id);
+  const Placement& was_to_have = ledger.planned(job.id);
+  if (present != had || planned != was_to_have) {
+    const bool gives_up = !extends(planned, was_to_have);
+    const bool frees = !extends(present, had);
+    if (gives_up) touch(was_to_have);
+    if (frees) touch(had);
+    changes.loosened |= gives_up || frees;
+    if (gives_up && holds.stubborn.contains(job.id)) ++holds.version;
+    if (job.stage == Stage::claiming || stage == Stage::claiming) {
+      for (const Replica& replica : was_to_have) claims_changed_at.push_back(replica.node);
+      for (const Replica& replica : planned) claims_changed_at.push_back(replica.node);
+    }
+    if (planned.empty()) leave_holds(job, was_to_have);
+    const auto impaired = [&](const Replica& at) { return ledger.impaired().contains(at.node); };
+    const bool beyond =
+        std::ranges::any_of(had, impaired) || std::ranges::any_of(present, impaired);
+    ledger.set(job.id, std::move(present), std::move(planned));
+    if (beyond) measure_beyond();
+  }
+  job.stage = stage;
+  job.size = static_cast<int>(ledger.planned(job.id).size());
+  rebook(job);
+  count(job, +1);
+}
+
+void State::forget(Job& job) {
+  enter(job, Stage::waiting, {}, {});
+  withdraw(job);
+  shares.book(job.queue, job.account, {}, now);
+  changes.queues.push_back(job.queue);
+  for (std::size_t alarm = 0; alarm < alarm_count; ++alarm)
+    timers.set(job, static_cast<Alarm>(alarm), std::nullopt);
+  jobs.erase(JobId{job.id});
+}
+
+void State::count(const Job& job, int sign) {
+  Members& queue = members[job.queue];
+  const auto tell = [&](auto& set, const auto& entry) {
+    if (sign > 0) {
+      set.insert(entry);
+    } else {
+      set.erase(entry);
+    }
+  };
+  (job.has_resources() ? queue.running : queue.waiting) += sign;
+  if (!job.has_resources()) queue.wanted += job.account.demand * sign;
+  user_use[job.user] += job.account.planned.gpus * sign;
+  if (sign > 0 && job.size > 0) {
+    ledger.set_badge(
+        job.id, {job.queue, job.priority, job.evictable(), !job.yields_its_turn(), job.from_hold});
+  }
+  if (job.stage == Stage::claiming) tell(claims, job.id);
+  if (job.stage > Stage::running) tell(departing, job.id);
+  if (job.stage != Stage::running) return;
+  if (job.form->elastic() && job.size < job.form->most) tell(growable, job.id);
+  if (!job.evictable()) return;
+  GpuUnits least_loss = job.account.planned.gpus;
+  if (job.form->elastic() && job.size > job.form->least) least_loss.value /= job.size;
+  tell(queue.evictable, Evictable{job.priority, !job.yields_its_turn(), -job.since.value, job.id,
+                                  least_loss, ledger.planned(job.id)[0].node, job.size > 1});
+  if ((queue.least_losses[least_loss] += sign) == 0) queue.least_losses.erase(least_loss);
+}
+
+void State::rebook(Job& job) {
+  const Placement& planned = ledger.planned(job.id);
+  Shares::Account account{charge_of(ledger.placement(job.id)), charge_of(planned),
+                          full_size(*job.form), !job.preemptible};
+  // A share of a GPU's memory counts for more on a small GPU than it was reckoned at.
+  account.demand = std::max(account.demand, account.planned.gpus);
+  const bool replanned = account.planned != job.account.planned;
+  // Once no unlent quota is idle, it bars nobody.
+  changes.loosened |=
+      replanned && tree().withholds() &&
+      (tree().intricate() || shares.planned().slack(tree(), job.queue, whole_cluster).any());
+  shares.book(job.queue, job.account, account, now);
+  const bool runs_nothing =
+      job.account.present.gpus.any() && !shares.present().use(job.queue).gpus().any();
+  if (replanned || runs_nothing || account.demand != job.account.demand)
+    changes.queues.push_back(job.queue);
+  job.account = account;
+}
+
+void State::leave_holds(const Job& job, const Placement& planned) {
+  if (holds.stubborn.erase(job.id) > 0) ++holds.version;
+  for (const Replica& replica : planned) {
+    if (Hold* hold = holds.on(replica.node)) {
+      hold->blockers.erase(job.id);
+      hold->let_on.erase(job.id);
+    }
+  }
+}
+
+void State::configure(Rules next) {
+  rules = std::move(next);
+  shares.configure(rules, cluster().kinds.size(), now);
+  members.resize(tree().size());
+  measure_capacity();
+  for (auto& [id, job] : jobs) {
+    job.account = {};
+    rebook(job);
+  }
+}
+
+void State::set_in_service(const Target& target, bool in_service) {
+  ledger.set_in_service(target, in_service);
+  measure_capacity();
+}
+
+void State::measure_capacity() {
+  Usage capacity;
+  for (NodeId id = 0; id < cluster().nodes.size(); ++id) {
+    if (!ledger.open(id)) continue;
+    const Node& node = cluster().nodes[id];
+    capacity[cpus_dimension] = capped_sum(capacity[cpus_dimension], node.capacity.cpus.value);
+    capacity[memory_dimension] = capped_sum(capacity[memory_dimension], node.capacity.memory.value);
+    for (std::size_t gpu = 0; gpu < node.gpus.size(); ++gpu) {
+      if (node.gpus[gpu].offered && !ledger.out_of_service(id)[gpu])
+        capacity.add({.gpus = units_per_gpu, .model = tree().model_of(node.gpus[gpu].kind)}, +1);
+    }
+  }
+  shares.set_capacity(capacity);
+  measure_beyond();
+  changes.everything = true;
+  ++holds.version;
+}
+
+void State::measure_beyond() {
+  Usage all;
+  Usage firm;
+  for (const NodeId node : ledger.impaired()) {
+    for (const Ledger::Seat& seat : ledger.seats(node)) {
+      if (ledger.placement(seat.job).empty()) continue;  // a claim, which is about to be dropped
+      Replica part = ledger.planned(seat.job)[seat.replica];
+      std::erase_if(part.gpus, [&](std::size_t gpu) { return !ledger.out_of_service(node)[gpu]; });
+      if (ledger.open(node)) part.host = {};
+      const Charge charge = charge_of({part});
+      all.add(charge, +1);
+      if (!job(seat.job).preemptible) firm.add(charge, +1);
+    }
+  }
+  shares.set_beyond(all, firm);
+}
+
+Charge State::charge_of(const Placement& placement) const {
+  Charge charge;
+  for (const Replica& replica : placement) {
+    charge.gpus += units_of(cluster(), replica);
+    charge.cpus += replica.host.cpus;
+    charge.memory += replica.host.memory;
+    if (!replica.gpus.empty())
+      charge.model = tree().model_of(cluster().nodes[replica.node].gpus[replica.gpus[0]].kind);
+  }
+  return charge;
+}
+
+Charge State::charge_of(const Form& form, const Variant& variant, int replicas) const {
+  const auto scaled = [&](std::int64_t at_least_size) {
+    return replicas == form.least ? at_least_size : at_least_size / form.least * replicas;
+  };
+  return {{scaled(variant.gpus.value)},
+          {scaled(form.host.cpus.value)},
+          {scaled(form.host.memory.value)},
+          variant.gpus.any() ? tree().model_of(variant.kind) : other_models};
+}
+
+void State::touch(const Placement& placement) {
+  for (const Replica& replica : placement) {
+    if (changes.nodes.empty() || changes.nodes.back() != replica.node)
+      changes.nodes.push_back(replica.node);
+  }
+}
+
+}  // namespace allot

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "core/hold.hpp"
+#include "core/ledger.hpp"
+#include "core/timers.hpp"
+
+namespace allot {
+
+// A running job that may be evicted. Those that a queue gives up most readily come first.
+struct Evictable {
+  int priority = 0;
+  bool keeps_its_turn = false;
+  std::int64_t seniority = 0;
+  JobId job = 0;
+  GpuUnits least_loss;  // one replica if it can shrink, else all that it has
+  NodeId node = 0;      // of its first replica
+  bool gang = false;
+
+  auto operator<=>(const Evictable&) const = default;
+};
+
+// The jobs of one queue, without those of the queues below it.
+struct Members {
+  std::set<Evictable> evictable;
+  std::map<GpuUnits, int> least_losses;  // of those, counted
+  std::int64_t running = 0;
+  std::int64_t waiting = 0;
+  GpuUnits wanted;  // by the waiting
+};
+
+// The GPUs that are set aside for a reservation.
+struct Reserved {
+  Reservation reservation;
+  QueueId queue = 0;
+  std::map<NodeId, GpuSet> gpus;
+};
+
+// What has happened that could let a waiting job act where it could not.
+struct Changes {
+  std::vector<NodeId> nodes;    // where something came free, or became evictable
+  std::vector<QueueId> queues;  // whose use or demand changed
+  bool loosened = false;        // room came free in the queues
+  bool everything = false;
+
+  bool urgent() const { return everything || loosened || !nodes.empty(); }
+  bool any() const { return urgent() || !queues.empty(); }
+};
+
+// All that the rules are applied to. It points to nothing but the cluster, so a copy can be played
+// forward by itself.
+class State {
+ public:
+  State(const Cluster& cluster, Rules first_rules);
+
+  const Cluster& cluster() const { return ledger.cluster(); }
+  const QueueTree& tree() const { return shares.tree(); }
+  const Job& job(JobId id) const { return jobs.at(id); }
+  Job& job(JobId id) { return jobs.at(id); }
+
+  // The job that a request would be. It is not entered.
+  Job make_job(const JobRequest& request);
+  // A job's stage, its resources, and what makes it evictable change only between these two.
+  void withdraw(Job& job);
+  void enter(Job& job, Stage stage, Placement present, Placement planned);
+  // With all that it had.
+  void reenter(Job& job) { count(job, +1); }
+  // REQUIRES: it is withdrawn.
+  void forget(Job& job);
+
+  void configure(Rules next);
+  void set_in_service(const Target& target, bool in_service);
+
+  Charge charge_of(const Placement& placement) const;
+  Charge charge_of(const Form& form, const Variant& variant, int replicas) const;
+  void touch(const Placement& placement);
+
+  Time now;
+  Rules rules;
+  Forms forms;
+  Ledger ledger;
+  Shares shares;
+  Timers timers;
+  Holds holds;
+  std::vector<Reserved> reservations;
+  std::unordered_map<JobId, Job> jobs;
+  std::vector<Members> members;    // by queue
+  std::vector<GpuUnits> user_use;  // by user
+  std::set<JobId> claims;          // the jobs that are claiming
+  std::set<JobId> departing;       // those that are leaving or resizing
+  std::set<JobId> growable;        // those that run below their full size
+  Changes changes;
+  // Where a claim has come or gone since the last decision began.
+  std::vector<NodeId> claims_changed_at;
+
+ private:
+  void count(const Job& job, int sign);
+  void rebook(Job& job);
+  void leave_holds(const Job& job, const Placement& planned);
+  void measure_capacity();
+  void measure_beyond();
+
+  std::map<std::pair<QueueId, std::string>, UserId> users_;
+  std::int64_t arrivals_ = 0;
+};
+
+}  // namespace allot

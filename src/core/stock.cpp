@@ -1,0 +1,55 @@
+#include "core/stock.hpp"
+
+#include <algorithm>
+
+namespace allot {
+namespace {
+
+Slices slices_of(const Cluster& cluster, const Replica& replica) {
+  if (!replica.slice) return 0;
+  const GpuKind& kind = cluster.kind_of(replica.node, replica.gpus[0]);
+  return kind.mig[replica.slice->profile].at(replica.slice->start);
+}
+
+}  // namespace
+
+void Stock::add(const Cluster& cluster, const Replica& replica, int sign) {
+  host.add(replica.host, sign);
+  for (const std::size_t gpu : replica.gpus) {
+    gpus[gpu].left += replica.part * sign;
+    gpus[gpu].cut ^= slices_of(cluster, replica);
+  }
+}
+
+bool Stock::covers(const Cluster& cluster, const Replica& replica) const {
+  const auto has = [](auto need, auto free) { return !need.any() || need <= free; };
+  return has(replica.host.cpus, host.cpus) && has(replica.host.memory, host.memory) &&
+         has(replica.host.disk, host.disk) &&
+         std::ranges::all_of(replica.gpus, [&](std::size_t index) {
+           const GpuStock& gpu = gpus[index];
+           if (!replica.slice) return gpu.cut == 0 && gpu.left >= replica.part;
+           return gpu.left == cluster.kind_of(replica.node, index).whole() &&
+                  (gpu.cut & slices_of(cluster, replica)) == 0;
+         });
+}
+
+void Stock::meet(const Stock& other) {
+  host = {std::min(host.cpus, other.host.cpus), std::min(host.memory, other.host.memory),
+          std::min(host.disk, other.host.disk)};
+  for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+    gpus[gpu].left = std::min(gpus[gpu].left, other.gpus[gpu].left);
+    gpus[gpu].cut |= other.gpus[gpu].cut;
+  }
+}
+
+void Stock::restrict_to(bool open, const GpuSet& closed) {
+  // A job that asks for no disk still fits on a node whose disk is overdrawn.
+  host = {std::max(host.cpus, {}), std::max(host.memory, {}), std::max(host.disk, {})};
+  if (!open) host.cpus = {-1};
+  if (open && closed.none()) return;
+  for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+    if (!open || closed[gpu]) gpus[gpu] = {};
+  }
+}
+
+}  // namespace allot

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/placement.hpp"
+#include "host/gpu/inventory.hpp"
+#include "spec/job.hpp"
+
+namespace allot {
+
+struct GpuGrant {
+  std::size_t index = 0;
+  std::string uuid;
+};
+
+// What one replica was given, in a form that outlasts a restart and a change of hardware.
+struct Grant {
+  std::vector<GpuGrant> gpus;
+  GpuPart part;     // of each of them
+  MilliGpus share;  // the same, in thousandths
+  std::size_t role = 0;
+
+  bool shared() const { return share.any() && share < one_gpu; }
+};
+
+using Grants = std::vector<Grant>;
+
+Grants grants_for(const Placement& placement, const Cluster& cluster, const Inventory& inventory);
+// GPUs are found again by UUID, because their order can change. One that has gone is left out.
+Placement placement_of(const Grants& grants, const JobSpec& job, const Inventory& inventory);
+
+}  // namespace allot

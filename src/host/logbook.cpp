@@ -1,0 +1,56 @@
+#include "host/logbook.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "journal/event.hpp"
+#include "spec/units.hpp"
+
+namespace allot {
+
+Logbook::Logbook(const std::string& path, bool pretend)
+    : store_(path, {wall_clock_ms()}),
+      pretend_(pretend),
+      clock_offset_(std::max(time_at({wall_clock_ms()}), store_.last_event_time()) -
+                    Millis{uptime_ms()}) {}
+
+Time Logbook::clock() const { return Millis{uptime_ms()} + clock_offset_; }
+
+std::string Logbook::date_time(Time time) const { return format_date_time(since_1970(time)); }
+
+void Logbook::record(const char* event, const JobRecord& job, const std::string& actor,
+                     const Json& fields) {
+  record(make_event(clock(), event, job.spec.name, {{"id", job.id}}), actor, fields);
+  save(job);
+}
+
+void Logbook::record(Json event, const std::string& actor, const Json& fields) {
+  const Time time{std::llround(event.at("t").get<double>() * 1000)};
+  event.emplace("id", nullptr);  // a reader can count on the field, even where there is no job
+  event["time"] = date_time(time);
+  event["actor"] = actor;
+  event.update(fields);
+  if (pretend_) event["pretend"] = true;
+  store_.append(time, dump(event));
+  ++events_recorded_;
+}
+
+void Logbook::keep(const std::string& name, const Json& value) {
+  store_.put_state(name, dump(value));
+}
+
+Json Logbook::kept(const std::string& name) {
+  return Json::parse(store_.state(name).value_or("null"));
+}
+
+bool Logbook::commit() {
+  bool changed = false;
+  while (store_.commit() || !after_commit_.empty()) {
+    changed = true;
+    for (const auto& act : std::exchange(after_commit_, {})) act();
+  }
+  return changed;
+}
+
+}  // namespace allot

@@ -1,0 +1,129 @@
+#include "host/outages.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/inspection.hpp"
+#include "journal/event.hpp"
+#include "spec/nodes.hpp"
+#include "spec/text.hpp"
+#include "spec/units.hpp"
+
+namespace allot {
+namespace {
+
+constexpr const char* kept_as = "outages";
+constexpr const char* node_key = "node";
+
+Eviction eviction_for(const Outage& outage, const std::string& hardware, Time now) {
+  const std::string reason = outage.reason.empty() ? "" : " (" + outage.reason + ")";
+  const std::string message =
+      outage.failed ? fmt::format("it was killed because {} failed{}", hardware, reason)
+                    : fmt::format("it was evicted by the rule drain: {} was taken out of service{}",
+                                  hardware, reason);
+  return {outage.failed ? "fail" : "drain", hardware, std::nullopt, message, now};
+}
+
+}  // namespace
+
+Outages::Outages(Site& site, Jobs& jobs) : site_(&site), jobs_(&jobs) {
+  for (const Json& kept : site.logbook.kept(kept_as)) {
+    const std::string key = kept.at("of");
+    outages_[key] = {kept.at("failed"), kept.at("reason")};
+    const std::optional<std::size_t> gpu = site.inventory.index_of(key);
+    if (gpu || key == node_key) site.scheduler.set_in_service({0, gpu}, false, site.now());
+  }
+  if (!outages_.contains(node_key)) return;
+  for (const GpuDevice& gpu : site.inventory.gpus) {
+    if (!gpu.uuid.empty()) outages_.try_emplace(gpu.uuid, outages_.at(node_key));
+  }
+}
+
+Target Outages::read_target(const Value& value) const {
+  const std::string text = read_name(value);
+  const std::vector<GpuDevice>& gpus = site_->inventory.gpus;
+  if (text == site_->node().name) return {};
+  Target target{0, site_->inventory.index_of(text)};
+  if (text.find_first_not_of("0123456789") == std::string::npos) {
+    target.gpu = static_cast<std::size_t>(read_integer(value, 0, std::ssize(gpus) - 1));
+  } else if (!target.gpu && text.starts_with(site_->node().name + ":")) {
+    target = allot::read_target(value, site_->cluster);
+  }
+  if (!target.gpu) {
+    value.fail(fmt::format(
+        "is neither this machine, {0}, nor one of its GPUs, which go by UUID, by index or as {0}:0",
+        site_->node().name));
+  }
+  if (gpus[*target.gpu].uuid.empty())
+    value.fail("does not answer, so it is given out to nobody as it is: " +
+               gpus[*target.gpu].unavailable);
+  return target;
+}
+
+std::string Outages::name_of(const Target& target) const {
+  return site_->node().name + (target.gpu ? fmt::format(":{}", *target.gpu) : "");
+}
+
+const Outage* Outages::of(const Target& target) const {
+  const auto found = outages_.find(key_of(target));
+  return found == outages_.end() ? nullptr : &found->second;
+}
+
+std::vector<JobId> Outages::begin(const OutageOrder& order) {
+  const Target& target = order.target;
+  const Time now = site_->now();
+  Outage& outage = outages_[key_of(target)];
+  const Outage before = outage;
+  outage = {before.failed || order.outage.failed,
+            order.outage.reason.empty() ? before.reason : order.outage.reason};
+  for (const GpuDevice& gpu : site_->inventory.gpus) {
+    if (target.gpu || gpu.uuid.empty()) continue;
+    // What was said of one GPU alone is more telling than what is said of them all.
+    Outage& own = outages_[gpu.uuid];
+    own.failed = own.failed || outage.failed;
+    if (own.reason.empty() || own.reason == before.reason) own.reason = outage.reason;
+  }
+  site_->scheduler.set_in_service(target, false, now);
+  Json fields = Json::object();
+  if (!order.outage.reason.empty()) fields["reason"] = order.outage.reason;
+  site_->logbook.record(
+      hardware_event(now, order.outage.failed ? "fail" : "drain", site_->cluster, target),
+      site_->user, fields);
+  save();
+
+  std::vector<JobId> there = jobs_on(site_->scheduler.state(), target);
+  if (!order.evict) return there;
+  const Eviction cause = eviction_for({order.outage.failed, outage.reason}, name_of(target), now);
+  for (const JobId id : there) jobs_->clear_out(id, cause, order.grace);
+  return there;
+}
+
+bool Outages::end(const Target& target) {
+  if (target.gpu ? of(target) == nullptr : outages_.empty()) return false;
+  if (target.gpu) {
+    outages_.erase(key_of(target));
+    outages_.erase(node_key);
+  } else {
+    outages_.clear();
+  }
+  const Time now = site_->now();
+  site_->scheduler.set_in_service(target, true, now);
+  site_->logbook.record(hardware_event(now, "resume", site_->cluster, target), site_->user,
+                        Json::object());
+  save();
+  return true;
+}
+
+std::string Outages::key_of(const Target& target) const {
+  return target.gpu ? site_->inventory.gpus[*target.gpu].uuid : node_key;
+}
+
+void Outages::save() {
+  Json list = Json::array();
+  for (const auto& [key, outage] : outages_)
+    list.push_back({{"of", key}, {"failed", outage.failed}, {"reason", outage.reason}});
+  site_->logbook.keep(kept_as, list);
+}
+
+}  // namespace allot

@@ -1,0 +1,51 @@
+// How `Jobs` takes over from the last server that used the state folder.
+
+#include "host/jobs.hpp"
+
+namespace allot {
+
+void Jobs::recover() {
+  std::set<std::string> attempts;
+  for (const std::string& stored : site_->logbook.store().jobs(true, 0, -1)) {
+    JobRecord read = parse_record(stored);
+    JobRecord& job = live_[read.id] = std::move(read);
+    if (site_->settings.has_children(job.spec.queue))
+      stand_in_queues_[job.id] = job.spec.queue + " (earlier jobs)";
+    JobRequest request = site_->compiler.request(job.id, job.spec, job.submitted);
+    request.queue = scheduled_queue(job);
+    const Time now = site_->now();
+    if (!job.holds_resources()) {
+      // Even if it no longer fits at all: a GPU, label or disk space may be back at the next start.
+      site_->scheduler.submit(request, now, job.past);
+      continue;
+    }
+    const Attempt attempt = shepherds_.attempt(job);
+    attempts.insert(attempt.folder());
+    // The time for which no server was there to see that it had ended is not run time.
+    if (const std::optional<Exit> exit = attempt.exit(); exit && exit->lasted)
+      job.since = std::max(job.since, now - *exit->lasted);
+    site_->scheduler.adopt(request, placement_of(job.grants, job.spec, site_->inventory), job.since,
+                           now, job.past);
+    if (job.state == JobState::stopping) site_->scheduler.stopping(job.id, now);
+  }
+  site_->folder->remove_attempts_except(attempts);
+}
+
+void Jobs::reconnect() {
+  for (auto next = live_.begin(); next != live_.end();) {
+    const JobRecord& job = (next++)->second;  // it may end
+    if (!job.holds_resources() && !job.submitter.client) continue;
+    if (!shepherds_.watch(job)) {
+      on_shepherd_gone(job.id);
+    } else if (job.state == JobState::stopping) {
+      shepherds_.ask_to_stop(job);
+    }
+  }
+}
+
+std::string Jobs::scheduled_queue(const JobRecord& job) const {
+  const auto found = stand_in_queues_.find(job.id);
+  return found == stand_in_queues_.end() ? job.spec.queue : found->second;
+}
+
+}  // namespace allot

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "core/scheduler.hpp"
+#include "host/gpu/inventory.hpp"
+#include "host/logbook.hpp"
+#include "host/settings.hpp"
+#include "host/state_folder.hpp"
+#include "spec/compile.hpp"
+
+namespace allot {
+
+// What all parts of a server work on: the machine, its settings, its journal and its scheduler.
+struct Site {
+  Site(const StateFolder& state, Inventory gpus, Settings given);
+  Site(const Site&) = delete;
+  Site& operator=(const Site&) = delete;
+
+  Time now() const { return logbook.clock(); }
+  const Node& node() const { return cluster.nodes[0]; }
+
+  const StateFolder* folder;
+  std::string user;
+  Inventory inventory;
+  Settings settings;
+  Cluster cluster;
+  Rules rules;
+  Logbook logbook;
+  JobCompiler compiler;
+  Scheduler scheduler;
+};
+
+}  // namespace allot

@@ -1,0 +1,258 @@
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "spec/job.hpp"
+#include "spec/limits.hpp"
+#include "spec/roles.hpp"
+#include "spec/text.hpp"
+#include "spec/units.hpp"
+
+namespace allot {
+namespace {
+
+using Words = std::vector<std::string>;
+using Form = JobKey::Form;
+
+std::string read_path(const Value& value) {
+  if (value.as_text().empty()) value.fail("is not a path");
+  return value.text;
+}
+
+Words read_command(const Value& value) {
+  if (value.kind == Value::Kind::text) {
+    if (trim(value.as_text()).empty()) value.fail("is not a command");
+    return {"sh", "-c", value.text};
+  }
+  Words words;
+  for (const Value& word : value.as_list()) words.push_back(word.as_text());
+  if (words.empty() || words[0].empty()) value.fail("names no program");
+  return words;
+}
+
+void check_variable(const Value& place, const std::string& name) {
+  if (name.empty() || name.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
+    place.fail("belongs to no valid variable name");
+  }
+  if (std::ranges::count(given_variables, name) > 0)
+    place.fail("would have no effect: allot sets " + name);
+}
+
+Words read_env(const Value& value) {
+  Words entries;
+  if (value.kind == Value::Kind::map) {
+    for (const Value& entry : value.items) {
+      check_variable(entry, entry.key);
+      entries.push_back(entry.key + "=" + (entry.kind == Value::Kind::null ? "" : entry.as_text()));
+    }
+    return entries;
+  }
+  for (const Value& item : value.kind == Value::Kind::list ? value.items : items_of(value, "|")) {
+    check_variable(item, read_pair(item).first);
+    entries.push_back(item.text);
+  }
+  return entries;
+}
+
+Mib read_gpu_memory(const Value& value) {
+  const Mib size = read_size(value);
+  if (!size.any()) value.fail("must be above zero; for no GPU use gpus: 0");
+  return size;
+}
+
+std::string read_mig(const Value& value) {
+  std::string name = lower(trim(value.as_text()));
+  const auto is_count = [](std::string_view part, std::string_view unit) {
+    const std::size_t digits = part.find_first_not_of("0123456789");
+    return digits > 0 && digits <= 4 && part[0] != '0' && part.substr(digits) == unit;
+  };
+  const std::size_t point = name.find('.');
+  if (!is_count(name.substr(0, point), "g") ||
+      (point != std::string::npos && !is_count(name.substr(point + 1), "gb"))) {
+    value.fail("is not a MIG profile, such as 1g.10gb, or a size, such as 1g");
+  }
+  return name;
+}
+
+Checkpoint read_checkpoint(const Value& value) {
+  const std::string word = lower(trim(value.as_text()));
+  if (word == "none") return {};
+  if (word == "signal") return {Checkpoint::Kind::signal};
+  if (word.find_first_of("0123456789") == std::string::npos)
+    value.fail("is not signal, none or a period, such as 30m");
+  const Millis period = read_duration(value);
+  if (!period.any()) value.fail("must be above zero; for a job that never saves use none");
+  return {Checkpoint::Kind::period, period};
+}
+
+int read_replicas(const Value& value) {
+  return static_cast<int>(read_integer(value, 1, limits::replicas));
+}
+int read_priority(const Value& value) {
+  return static_cast<int>(read_integer(value, INT32_MIN, INT32_MAX));
+}
+
+Isolation read_isolation(const Value& value) {
+  const std::string word = lower(trim(value.as_text()));
+  if (word == "hardware") return Isolation::hardware;
+  if (word == "software") return Isolation::software;
+  value.fail("is neither hardware nor software");
+}
+
+std::optional<Millis> read_time_limit(const Value& value) {
+  const std::optional<Millis> limit = read_optional_duration(value);
+  if (limit && !limit->any()) value.fail("must be above zero; for no limit use none");
+  return limit;
+}
+
+Json write(const std::string& text) { return text.empty() ? Json() : bytes_to_json(text); }
+Json write(const Words& words) { return words.empty() ? Json() : bytes_to_json(words); }
+Json write(const Labels& labels) { return labels.empty() ? Json() : Json(labels); }
+Json write(int number) { return number; }
+Json write(bool answer) { return answer; }
+Json write(const std::vector<Role>& roles) { return roles.empty() ? Json() : roles_to_json(roles); }
+Json write(MilliGpus gpus) { return thousandths_to_json(gpus.value); }
+Json write(Millicores cpus) { return cpus.any() ? thousandths_to_json(cpus.value) : Json(); }
+Json write(Mib size) { return size.any() ? Json(format_size(size)) : Json(); }
+Json write(Millis duration) { return format_duration(duration); }
+Json write(std::optional<Millis> duration) { return duration ? write(*duration) : Json(); }
+Json write(Isolation level) { return level == Isolation::hardware ? "hardware" : "software"; }
+Json write(Checkpoint checkpoint) {
+  if (checkpoint.kind == Checkpoint::Kind::period) return write(checkpoint.period);
+  return checkpoint.kind == Checkpoint::Kind::signal ? "signal" : "none";
+}
+
+template <auto member, auto reader>
+constexpr JobKey key(const char* name, const char* type, Form form, const char* help,
+                     const char* default_value) {
+  return {name,
+          type,
+          form,
+          help,
+          default_value,
+          [](const Value& value, JobSpec& job) { job.*member = reader(value); },
+          [](const JobSpec& job) { return write(job.*member); }};
+}
+
+constexpr JobKey for_simulator(JobKey key) {
+  key.simulator_only = true;
+  return key;
+}
+
+using J = JobSpec;
+constexpr std::array keys{
+    key<&J::name, read_name>("name", "TEXT", Form::text, "What to call the job",
+                             "the command's name"),
+    key<&J::queue, read_name>("queue", "TEXT", Form::text, "The queue that it waits in",
+                              "the user's"),
+    key<&J::command, read_command>("command", "COMMAND", Form::text,
+                                   "A program and its arguments as a list, or one line for sh -c",
+                                   "required on a server"),
+    key<&J::env, read_env>("env", "NAME=VALUE", Form::list,
+                           "Variables to add to the submitter's environment", "none"),
+    key<&J::workdir, read_path>("workdir", "FOLDER", Form::text, "Where the command runs",
+                                "the submitter's folder"),
+    key<&J::output, read_path>(
+        "output", "FILE", Form::text,
+        "Replaced by the job's output and errors; relative to workdir; {id} is the job's id",
+        "kept by the server"),
+    key<&J::gpus, read_gpus>("gpus", "NUMBER", Form::number,
+                             "For each replica: 0, a fraction of one GPU (0.25) or whole GPUs",
+                             "1"),
+    key<&J::gpu_memory, read_gpu_memory>(
+        "gpu_memory", "SIZE", Form::number,
+        "In place of gpus: a share of one GPU with this much memory", "none"),
+    key<&J::mig, read_mig>("mig", "PROFILE", Form::text,
+                           "In place of gpus: a MIG slice, in full (1g.10gb) or by size (1g)",
+                           "none"),
+    key<&J::models, read_names>("models", "MODELS", Form::list, "The GPU models that will do",
+                                "any"),
+    key<&J::prefer_models, read_names>("prefer_models", "MODELS", Form::list,
+                                       "Models to try first, in order; the job never waits for one",
+                                       "none"),
+    key<&J::min_gpu_memory, read_size>(
+        "min_gpu_memory", "SIZE", Form::number,
+        "The least memory that each GPU must have, as sold: an H100 has 80G", "any"),
+    key<&J::cpus, read_cpus>("cpus", "NUMBER", Form::number, "Hardware threads for each replica",
+                             "not reserved"),
+    key<&J::memory, read_size>("memory", "SIZE", Form::number, "Host RAM for each replica",
+                               "not reserved"),
+    key<&J::disk, read_size>("disk", "SIZE", Form::number, "Scratch space for each replica",
+                             "not reserved"),
+    key<&J::replicas, read_replicas>("replicas", "COUNT", Form::number,
+                                     "Copies of the command that start together or not at all",
+                                     "1"),
+    JobKey{
+        "min_replicas", "COUNT", Form::number,
+        "Below replicas, it makes the job elastic: it runs at any size between the two", "replicas",
+        [](const Value& value, JobSpec& job) { job.min_replicas = read_replicas(value); },
+        [](const JobSpec& job) { return job.min_replicas > 0 ? Json(job.min_replicas) : Json(); }},
+    key<&J::roles, read_roles>(
+        "roles", "LIST", Form::text,
+        "In place of replicas: unlike parts, each with a name, replicas and its own resources",
+        "none"),
+    key<&J::selector, read_labels>("selector", "LABEL=VALUE", Form::list,
+                                   "Node labels that must match", "any node"),
+    key<&J::within, read_names>("within", "LABELS", Form::list,
+                                "Node labels whose values all replicas must share", "none"),
+    key<&J::prefer_within, read_names>(
+        "prefer_within", "LABELS", Form::list,
+        "Node labels of which the replicas should span few values; the job never waits for that",
+        "none"),
+    key<&J::isolation, read_isolation>("isolation", "LEVEL", Form::text,
+                                       "hardware: a MIG slice or a GPU to itself, even for a "
+                                       "share; software: a shared GPU will do",
+                                       "software"),
+    key<&J::priority, read_priority>("priority", "INTEGER", Form::number,
+                                     "Inside its queue, higher goes first", "0"),
+    key<&J::preemptible, read_boolean>(
+        "preemptible", "BOOLEAN", Form::boolean,
+        "It may be evicted and started again, and may therefore borrow idle quota", "false"),
+    key<&J::checkpoint, read_checkpoint>(
+        "checkpoint", "WHEN", Form::number,
+        "When it saves its work: signal (when told to stop), a period (30m) or none", "none"),
+    JobKey{"stop_signal", "SIGNAL", Form::text, "Sent to the main process to stop the job", "TERM",
+           [](const Value& value, JobSpec& job) { job.stop_signal = read_signal(value); },
+           [](const JobSpec& job) { return Json(format_signal(job.stop_signal)); }},
+    key<&J::stop_grace, read_duration>("stop_grace", "DURATION", Form::number,
+                                       "How long after that signal all its processes are killed",
+                                       "30s"),
+    key<&J::restart_cost, read_duration>(
+        "restart_cost", "DURATION", Form::number,
+        "Time without progress at each later start or change of size", "0"),
+    key<&J::time_limit, read_time_limit>("time_limit", "DURATION", Form::number,
+                                         "Stop it after running this long, all its runs together",
+                                         "none"),
+    key<&J::max_wait, read_optional_duration>(
+        "max_wait", "DURATION", Form::number,
+        "Reject it after waiting this long for its first start", "none"),
+    for_simulator(key<&J::user, read_name>("user", "TEXT", Form::text, "Who submits it", "user")),
+    for_simulator(
+        key<&J::submit, read_duration>("submit", "DURATION", Form::number, "When it arrives", "0")),
+    for_simulator(key<&J::duration, read_optional_duration>(
+        "duration", "DURATION", Form::number, "How long its work takes", "it never ends")),
+    for_simulator(key<&J::startup, read_duration>("startup", "DURATION", Form::number,
+                                                  "From its start until the work begins", "0")),
+    for_simulator(key<&J::stop_time, read_duration>("stop_time", "DURATION", Form::number,
+                                                    "From its eviction until it has exited", "0")),
+};
+
+}  // namespace
+
+std::span<const JobKey> job_keys() { return keys; }
+
+const JobKey* find_job_key(std::string_view name) {
+  const auto* key = std::ranges::find(keys, name, &JobKey::name);
+  return key == keys.end() ? nullptr : key;
+}
+
+const Words& planned_job_keys() {
+  static const Words planned = split(
+      "image idle_timeout estimate deadline speeds prepare ready live verify ready_timeout notify "
+      "port "
+      "sleep_after after not_before retries restart array params max_parallel requests",
+      " ");
+  return planned;
+}
+
+}  // namespace allot

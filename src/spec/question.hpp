@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "core/scheduler.hpp"
+#include "spec/compile.hpp"
+#include "spec/explain.hpp"
+
+namespace allot {
+
+// What a driver gives to have a question about a job answered. The scheduler is not changed.
+struct Question {
+  const Scheduler* scheduler = nullptr;
+  JobCompiler* compiler = nullptr;
+  JobLabel label;
+  std::function<std::string(Time)> clock_time;
+  Time now;
+  std::set<JobId> ending;  // the jobs that are stopping, and will not wait again
+};
+
+}  // namespace allot
