@@ -36,3 +36,11 @@ def write(tmp_path):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
     return write_file
+
+
+@pytest.fixture
+def configured(unstarted, write):
+    """Starts a server whose configuration is the file `config.yaml`."""
+    def start(config, gpus="4xH100"):
+        return unstarted.start("--pretend", gpus, "--config", write("config.yaml", config))
+    return start

@@ -60,6 +60,13 @@ def journal(*arguments, **options):
     return [json.loads(line) for line in lines]
 
 
+def replayed(scenario):
+    """The journal and the summary of a scenario, which is a dictionary."""
+    Path("scenario.json").write_text(json.dumps(scenario))
+    summary = listed("sim", "scenario.json", "--events", "journal")
+    return [json.loads(line) for line in Path("journal").read_text().splitlines()], summary
+
+
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
@@ -121,6 +128,52 @@ def reaches(job, state):
                and show(job)["state"] == state)
 
 
+def sleeper(*flags):
+    """A job that runs until it is stopped."""
+    return submit(*flags, "--", "sleep", 600)
+
+
+def slow_leaver(*flags):
+    """A running job that, told to stop, stays until the file `leave` exists."""
+    job = shell(f"trap '{until_exists('leave')}; exit 1' TERM; echo run $ALLOT_ATTEMPT;"
+                "sleep 600 & wait", *flags)
+    logged(job, "run 1")
+    return job
+
+
+def logged(job, text):
+    eventually(lambda: text in allot("logs", job).stdout)
+
+
+def finish(*jobs):
+    """Cancels jobs and sees them out."""
+    allot("cancel", *jobs)
+    allot("wait", *jobs, status=None)
+
+
+def states(*jobs):
+    found = {job["id"]: job["state"] for job in listed("ps", "--all")}
+    return [found[job] for job in jobs]
+
+
+def gpus_of(job):
+    return sorted(gpu for replica in show(job)["placement"] for gpu in replica["gpus"])
+
+
+def evictions():
+    """Each so far, as the victim's id, the rule, and the id of the job that it was for."""
+    return [(event["id"], event["rule"], event.get("for_id"))
+            for event in events() if event["event"] == "evict"]
+
+
+def story(job):
+    return [event["event"] for event in events() if event["id"] == job]
+
+
+def queues():
+    return {queue["name"]: queue for queue in listed("queues")}
+
+
 class Server:
     def __init__(self, folder):
         self.state = folder / "state"
@@ -143,6 +196,10 @@ class Server:
         self.process.send_signal(how)
         assert self.process.wait(PATIENCE) == (0 if how == signal.SIGTERM else -how)
 
+    def restart(self):
+        self.stop(signal.SIGKILL)
+        self.start()
+
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
 
@@ -154,6 +211,6 @@ class Server:
             self.start()
         live = [job["id"] for job in listed("ps")]
         if live:
-            allot("cancel", *live)
-            allot("wait", *live, status=None)
+            (self.state.parent / "leave").touch()
+            finish(*live)
         self.stop()

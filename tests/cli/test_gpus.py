@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from support import BUILD, ROOT, allot, listed, need, output, public_data, refusal, shell, show
+from support import (BUILD, ROOT, allot, gpus_of, listed, need, output, public_data, refusal, shell,
+                     show, sleeper)
 
 H100 = "81559 off NVIDIA H100 80GB HBM3"
 
@@ -98,6 +99,31 @@ def test_a_running_job_keeps_its_gpu_when_their_order_changes(machine, unstarted
     machine(f"gpu GPU-b {H100}", f"gpu GPU-a {H100}")
     unstarted.start()
     assert output(shell("echo $ALLOT_GPUS")) == "GPU-b\n"
+
+
+def test_a_drained_gpu_stays_so_when_their_order_changes(machine, unstarted):
+    machine(f"gpu GPU-a {H100}", f"gpu GPU-b {H100}")
+    serve(unstarted)
+    allot("drain", 0)
+    machine(f"gpu GPU-b {H100}", f"gpu GPU-a {H100}")
+    unstarted.restart()
+    assert [(gpu["uuid"], gpu["state"]) for gpu in listed("gpus")] == [
+        ("GPU-b", "free"), ("GPU-a", "drained")]
+
+
+def test_a_jobs_gpus_are_on_one_nvlink_island_if_one_has_room(machine, unstarted):
+    # 0, 2 and 4 are joined in a chain, and 1, 3 and 5 likewise.
+    machine(*[f"gpu GPU-{n} {H100}\nnvlink GPU-{n + 2}" for n in range(6)])
+    serve(unstarted)
+    assert [gpu["island"] for gpu in listed("gpus")] == [0, 1, 0, 1, 0, 1]
+    assert [gpus_of(sleeper("--gpus", 2)) for _ in range(3)] == [[0, 2], [1, 3], [4, 5]]
+
+
+def test_without_nvlink_they_are_on_one_numa_node(machine, unstarted):
+    machine(*[f"gpu GPU-{n} {H100}\nnuma {n % 2}" for n in range(4)])
+    serve(unstarted)
+    assert [(gpu["island"], gpu["numa"]) for gpu in listed("gpus")] == [(0, 0), (0, 1)] * 2
+    assert gpus_of(sleeper("--gpus", 2)) == [0, 2]
 
 
 def test_a_gpu_that_reports_no_memory_still_runs_jobs(machine, unstarted):

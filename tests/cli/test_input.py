@@ -86,14 +86,26 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
     ("jobs: [{name: a}]\nexpect: [{job: a}]", "something to expect"),
     ("jobs: {name: a}", "jobs: this map is not a list"),
     ("jobs: [{name: a", "not valid YAML"),
+    ("jobs:\n\t- name: a\n\t  gpus: 1", "line 3 is indented with a tab"),
+    ("jobs:\n  - name: a\n    gpus:\u00a01\n    cpus: 1", "line 4 has a no-break space"),
     ("---\njobs: []", "a second document"),
     ("jobs: &loop [*loop]", "inside its own anchor"),
     ("jobs: " + "[" * 100 + "]" * 100, "nested deeper than the limit of 32"),
     (BOMB, "aliases expand past the limit"),
-    ("queues: []", "s.yaml:2: queues is not supported by this version"),
-    ("policy: {hold_after: 1h}", "hold_after is not supported"),
-    ("jobs: [{preemptible: true}]", "preemptible is not supported"),
-    ("events: [{at: 1h, drain: n}]", "drain is not supported"),
+    ("prices: {}", "s.yaml:2: prices is not supported by this version"),
+    ("jobs: [{deadline: 1h}]", "deadline is not supported"),
+    ("jobs: [{preemptible: maybe}]", 'preemptible: "maybe" is'),
+    ("jobs: [{checkpoint: often}]", "is not signal, none or a period"),
+    ("jobs: [{mig: 1gb}]", "is not a MIG profile"),
+    ("jobs: [{mig: 1g, gpus: 1}]", "stands in place of gpus"),
+    ("jobs: [{replicas: 2, min_replicas: 3}]", "is above replicas, which is 2"),
+    ("jobs: [{roles: [{gpus: 1}]}]", "gives a role no name"),
+    ("jobs: [{roles: [{name: a}, {name: a}]}]", "is an earlier role's too"),
+    ("jobs: [{roles: [{name: a, priority: 1}]}]", "is for the whole job"),
+    ("jobs: [{roles: [{name: a}], replicas: 2}]", "cannot stand beside roles"),
+    ("events: [{at: 1h, drain: m}]", 'drain: "m" names no node; did you mean "n"?'),
+    ("events: [{at: 1h, fail: 'n:4'}]", "which are 0 to 3"),
+    ("events: [{at: 1h, drain: n, resume: n}]", "needs `at`, and one of"),
 ], ids=lambda text: text[:30])
 def test_a_bad_scenario_names_the_place(write, text, message):
     write("s.yaml", NODES + text)
@@ -104,10 +116,42 @@ def test_a_bad_scenario_names_the_place(write, text, message):
     ("[]", "there are no nodes"),
     ("[{name: n, count: 1e9}]", 'count: "1e9" is not between 1 and 100000'),
     ("[{name: n, count: 2}, {name: n-1}]", 'a second node called "n-1"'),
-    ("[{name: n, gpus: 1, mig: true}]", "mig is not supported"),
+    ("[{name: n, gpus: 1, mig: true}]", "needs a model with MIG"),
+    ("[{name: n, gpus: 4, nvlink: [[0, 1], [1, 2]]}]", 'nvlink: "1" is listed twice'),
+    ("[{name: n, gpus: 4, numa: [0, 1]}]", "is neither a group size nor lists of GPUs"),
 ])
 def test_bad_nodes(write, nodes, message):
     assert message in refusal("sim", write("s.yaml", "nodes: " + nodes))
+
+
+@pytest.mark.parametrize("text, message", [
+    ("queues: [{quota: 1}]", "gives a queue no name"),
+    ("queues:\n- {name: a}\n- {name: a}", 'c.yaml:3: name: "a" is also the name of the queue on'),
+    ("queues: {a: {quota: 1}}", "queues: this map is not a list"),
+    ("queues: [{name: a, qouta: 1}]", 'did you mean "quota"?'),
+    ("queues: [{name: a, parent: a}]", "makes a cycle of parents: a -> a"),
+    ("queues: [{name: a, quota: -1}]", 'quota: "-1" must not be negative'),
+    ("queues: [{name: a, quota: 50%}]", 'quota: "50%" is not a number'),
+    ("queues: [{name: a, quota: {cpu: 8}}]", 'did you mean "cpus"?'),
+    ("queues: [{name: a, quota: {memory: 8}}]", "has no unit"),
+    ("queues: [{name: a, quota: {H100: 2}, limit: 1}]", "its quota of 2 GPUs is above its limit"),
+    ("queues: [{name: a, quota: 1}, {name: b, parent: a, quota: 2}]",
+     "the quotas of its children add up to 2 GPUs, more than its own quota of 1 GPU"),
+    ("queues: [{name: a, limit: 1}, {name: b, parent: a, quota: 2}]",
+     'above the limit of 1 GPU of its ancestor "a"'),
+    ("queues: [{name: a, turn: 0}]", "for no turns use none"),
+    ("queues: [{name: a, max: {models: H100}}]", "cannot stand under max"),
+    ("queues: [{name: a, max: {gpus: 1}, defaults: {gpus: 2}}]", "is above the max for gpus"),
+    ("queues: [{name: a, users: [ada]}]", "users is not supported"),
+    ("queues: [{name: a}]\ndefaults: {queue: b}", 'queue: "b" is not a queue'),
+    ("policy: {hold_limit: 0}", "must be above zero"),
+    ("policy: {hold_afer: 1h}", 'did you mean "hold_after"?'),
+    ("jobs: []", "has a meaning only in allot sim"),
+], ids=lambda text: text[-30:])
+def test_a_bad_configuration_starts_no_server(write, tmp_path, text, message):
+    assert message in refusal("serve", "--pretend", "4xH100", "--config", write("c.yaml", text),
+                              "--state", "state")
+    assert not (tmp_path / "state").exists()
 
 
 def test_yaml_anchors_merges_and_leading_zeros(write):
@@ -148,12 +192,12 @@ def test_json_indented_with_tabs_and_escaped_emoji(write):
     ("run --env NAME -- true", "is not of the form NAME=value"),
     ("run python train.py --rate 3", "put -- before the command"),
     ("submit --", "give a command after --"),
-    ("submit --preemptible -- true", "--preemptible is not supported"),
+    ("submit --deadline 1h -- true", "--deadline is not supported"),
     ("submit missing.yaml", "missing.yaml: No such file"),
     ("show twelve", 'job id: "twelve" is not a whole number'),
     ("why", "needs ID"),
     ("wait --ready 1", "--ready is not supported"),
-    ("drain n", "drain is not supported"),
+    ("withdraw n", "withdraw is not supported"),
     ("serve --pretend H100", "such as 8xH100"),
     ("serve --listen localhost:1", "--listen is not supported"),
     ("sim s.yaml --policy fdg", "is none of allot, best-fit, fgd"),

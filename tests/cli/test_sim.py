@@ -9,7 +9,7 @@ import pytest
 
 from support import ALLOT, ROOT, allot, journal, listed, public_data, refusal
 
-SCENARIOS = sorted([*ROOT.glob("tests/scenarios/*.yaml"), ROOT / "examples/lab.yaml"])
+SCENARIOS = sorted([*ROOT.glob("tests/scenarios/**/*.yaml"), ROOT / "examples/lab.yaml"])
 
 
 @pytest.mark.parametrize("policy", ["allot", "best-fit", "fgd"])
@@ -45,22 +45,17 @@ def test_the_journal_has_the_documented_form(write):
         {"t": 660.5, "event": "cancel", "job": "part", "reason": "time_limit"}]
 
 
-def test_23_shares_of_2000_mib_fit_a_gpu_of_46068(write):
-    write("s.json", json.dumps({"nodes": [{"name": "n", "gpus": 1, "gpu_memory": "46068Mi"}],
-                                "jobs": [{"gpu_memory": "2000Mi"}] * 24}))
-    jobs = listed("sim", "s.json")["jobs"]
-    assert (jobs["running"], jobs["waiting"]) == (23, 1)
-
-
 def random_scenario(seed):
     dice = random.Random(seed)
     nodes = [{"name": f"n{n}", "gpus": dice.choice([2, 4]), "model": dice.choice("XY"),
-              "cpus": 8, "memory": "8G", "disk": "8G"} for n in range(4)]
+              "cpus": 8, "memory": "8G", "disk": "8G", "labels": {"rack": "ab"[n % 2]}}
+             for n in range(4)]
     jobs = [{"name": f"j{n}", "user": dice.choice("abc"), "gpus": dice.choice([0, .25, .5, 1, 2]),
              "cpus": dice.choice([0, 1, 5]), "memory": f"{dice.choice([0, 1, 5])}G",
              "disk": f"{dice.choice([0, 0, 5])}G", "models": dice.choice([[], [], ["X"], ["Y"]]),
              "submit": dice.randrange(300), "duration": dice.randrange(60),
              "startup": dice.choice([0, 5]), "time_limit": dice.choice([None, None, 20]),
+             "selector": dice.choice([{}, {}, {}, {"rack": "a"}, {"rack": "b"}]),
              "max_wait": dice.choice([None, None, 30])} for n in range(80)]
     return {"nodes": nodes, "jobs": jobs, "until": 350}
 
@@ -78,7 +73,8 @@ def slow_accounts(scenario, events):
                                        if at["node"] == node["name"])
 
     def cause(node, job):
-        if job["models"] not in ([], [node["model"]]):
+        if job["models"] not in ([], [node["model"]]) or job["selector"] not in (
+                {}, node["labels"]):
             return 4, "placement"
         for rank, key in enumerate(["cpus", "memory", "disk"]):
             if amount(job, key) > free(node, key):

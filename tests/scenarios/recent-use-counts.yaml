@@ -1,4 +1,5 @@
 # On one GPU nobody is using anything when it comes free, so recent use decides.
+policy: {hold_after: 1d}
 nodes: [{name: n, gpus: 1}]
 jobs:
   - {name: a1, user: a, duration: 3h}

@@ -1,0 +1,35 @@
+"""Random scenarios before the judge. ALLOT_SEEDS=5000 tries more, and 17-17 just that one."""
+
+import os
+
+import pytest
+
+from judge.replay import judge
+from random_scenarios import QUIET_FROM, random_scenario
+from support import replayed
+
+
+def seeds():
+    first, _, last = os.environ.get("ALLOT_SEEDS", "300").rpartition("-")
+    return range(int(first or 1), int(last) + 1)
+
+
+def check_scenario(scenario):
+    journal, summary = replayed(scenario)
+    late = [event for event in journal[-100:] if event["t"] >= QUIET_FROM]
+    assert late == [], "it never settles"
+    jobs = judge(scenario, journal, summary)
+    if all("duration" in job.keys for job in jobs):
+        assert [job for job in jobs if job.state != "ended"] == [], "some jobs never end"
+
+
+@pytest.mark.parametrize("seed", seeds())
+def test_a_random_scenario_keeps_the_rules(seed):
+    check_scenario(random_scenario(seed))
+
+
+def test_the_random_scenarios_bring_up_every_rule():
+    rules = set()
+    for seed in range(1, 101):
+        rules |= {event["rule"] for event in replayed(random_scenario(seed))[0] if "rule" in event}
+    assert rules == {"reclaim", "fair-share", "priority", "turn", "hold"}
