@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/counts.hpp"
+
 namespace allot {
 namespace {
 
@@ -21,11 +23,6 @@ void find_head(Line& line, UserId user) {
   std::erase_if(line.heads, [&](const Line::Entry& head) { return std::get<0>(head) == user; });
   const auto oldest = line.jobs.lower_bound({user, 0, 0});
   if (oldest != line.jobs.end() && std::get<0>(*oldest) == user) line.heads.push_back(*oldest);
-}
-
-template <class Key>
-void tally(std::map<Key, int>& counts, const Key& key, int sign) {
-  if ((counts[key] += sign) == 0) counts.erase(key);
 }
 
 }  // namespace
@@ -82,8 +79,8 @@ void Backlog::add(const State& state, const Job& job) {
   const auto [place, added] = lane.places.try_emplace(traits, lane.lines.size());
   if (added) {
     lane.lines.push_back({traits, job.form->gpus, job.form->replica_floor, job.form->least > 1});
-    tally(lane.sizes, job.form->gpus, +1);
-    tally(lane.ranks, {job.priority, !job.spent}, +1);
+    add_count(lane.sizes, job.form->gpus, +1);
+    add_count(lane.ranks, {job.priority, !job.spent}, +1);
     if (++forms_[job.form_id].lines == 1) ++forms_version_;
   }
   Line& line = lane.lines[place->second];
@@ -116,8 +113,8 @@ void Backlog::remove(const State& state, const Job& job) {
 void Backlog::remove_line(Lane& lane, std::size_t place) {
   Line& line = lane.lines[place];
   set_barred(line, false);
-  tally(lane.sizes, line.gpus, -1);
-  tally(lane.ranks, {line.traits.priority, !line.traits.spent}, -1);
+  add_count(lane.sizes, line.gpus, -1);
+  add_count(lane.ranks, {line.traits.priority, !line.traits.spent}, -1);
   if (--forms_[line.traits.form].lines == 0) {
     forms_.erase(line.traits.form);
     ++forms_version_;

@@ -105,6 +105,11 @@ std::optional<std::string> Checker::mismatch(const Shape& shape, const Replica& 
   const std::int64_t wanted =
       shape.gpu_memory.any() || !shape.mig.empty() ? 1 : (shape.gpus.value + 999) / 1000;
   if (std::ssize(replica.gpus) != wanted) return "a replica has the wrong number of GPUs";
+  return gpu_mismatch(shape, replica);
+}
+
+std::optional<std::string> Checker::gpu_mismatch(const Shape& shape, const Replica& replica) const {
+  const Node& node = cluster_->nodes[replica.node];
   for (const std::size_t index : replica.gpus) {
     if (index >= node.gpus.size() || !node.gpus[index].offered) return "no such GPU";
     if (out_of_service_.contains({replica.node, index})) return "a GPU is out of service";

@@ -42,6 +42,7 @@ class Checker {
   void add(Use& use, const Replica& replica, int sign) const;
   std::optional<std::string> gang_fault(const Needs& needs, const Placement& placement) const;
   std::optional<std::string> mismatch(const Shape& shape, const Replica& replica) const;
+  std::optional<std::string> gpu_mismatch(const Shape& shape, const Replica& replica) const;
   std::optional<std::string> overbooking(std::span<const Replica> replicas) const;
 
   const Cluster* cluster_;

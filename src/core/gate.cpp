@@ -75,43 +75,61 @@ std::optional<Barrier> barrier(const State& state, const Job& job, const Charge&
   return bar ? std::optional(Barrier{.bar = *bar, .passing = true}) : std::nullopt;
 }
 
+namespace {
+
+// What a queue may take at one level of the tree, once the holds there have theirs.
+struct LevelRoom {
+  GpuUnits for_all;
+  GpuUnits for_firm;
+  bool limit_held = false;
+  bool firm_held = false;
+  bool lend_held = false;
+};
+
+void deduct_hold(const State& state, QueueId leaf, int priority, const Hold& hold,
+                 const Hold::Room& held_room, LevelRoom& room) {
+  if (held_room.kind == Bar::Kind::lend) {
+    room.lend_held = true;
+    return;
+  }
+  (held_room.kind == Bar::Kind::firm ? room.firm_held : room.limit_held) = true;
+  const QueueId theirs = state.job(hold.job).queue;
+  if (theirs == leaf && priority > state.job(hold.job).priority) return;
+  const QueueTree& tree = state.tree();
+  const QueueId level = held_room.queue;
+  const GpuUnits held = hold.charge.gpus;
+  if (held_room.kind == Bar::Kind::firm) {
+    const Tally& firm = state.shares.firm();
+    const GpuUnits added = std::max(held - firm.slack(tree, theirs, level), {});
+    const GpuUnits own_quota = theirs == leaf ? held - added : GpuUnits{};
+    room.for_firm =
+        std::min(room.for_firm, firm.room_at(tree, leaf, level, held, added) - own_quota);
+  } else {
+    room.for_all = std::min(
+        room.for_all, tree[level].limit.gpus() - state.shares.planned().use(level).gpus() - held);
+  }
+}
+
+}  // namespace
+
 Leeway leeway_of(const State& state, QueueId leaf, int priority) {
   const QueueTree& tree = state.tree();
-  const Tally& all = state.shares.planned();
-  const Tally& firm = state.shares.firm();
   Leeway leeway;
   for (QueueId level = leaf;; level = tree[level].parent) {
     if (level != whole_cluster && !tree[level].limited) continue;
-    GpuUnits for_all = all.room_at(tree, leaf, level);
-    GpuUnits for_firm = firm.room_at(tree, leaf, level);
-    leeway.firm_by_evicting = std::min(leeway.firm_by_evicting, std::max(for_firm, {}));
-    bool limit_held = level == whole_cluster;
-    bool firm_held = level == leaf || !tree.has_quotas();
-    bool lend_held = level == leaf || !tree.withholds();
+    LevelRoom room{state.shares.planned().room_at(tree, leaf, level),
+                   state.shares.firm().room_at(tree, leaf, level), level == whole_cluster,
+                   level == leaf || !tree.has_quotas(), level == leaf || !tree.withholds()};
+    leeway.firm_by_evicting = std::min(leeway.firm_by_evicting, std::max(room.for_firm, {}));
     for (const Hold& hold : state.holds.all) {
-      for (const Hold::Room& room : hold.rooms) {
-        if (room.queue != level) continue;
-        if (room.kind == Bar::Kind::lend) {
-          lend_held = true;
-          continue;
-        }
-        (room.kind == Bar::Kind::firm ? firm_held : limit_held) = true;
-        const QueueId theirs = state.job(hold.job).queue;
-        const GpuUnits held = hold.charge.gpus;
-        if (theirs == leaf && priority > state.job(hold.job).priority) continue;
-        if (room.kind == Bar::Kind::firm) {
-          const GpuUnits added = std::max(held - firm.slack(tree, theirs, level), {});
-          const GpuUnits own_quota = theirs == leaf ? held - added : GpuUnits{};
-          for_firm = std::min(for_firm, firm.room_at(tree, leaf, level, held, added) - own_quota);
-        } else {
-          for_all = std::min(for_all, tree[level].limit.gpus() - all.use(level).gpus() - held);
-        }
+      for (const Hold::Room& held : hold.rooms) {
+        if (held.queue == level) deduct_hold(state, leaf, priority, hold, held, room);
       }
     }
-    leeway.preemptible = std::min(leeway.preemptible, std::max(for_all, {}));
-    leeway.firm = std::min({leeway.firm, leeway.preemptible, std::max(for_firm, {})});
-    leeway.unheld_limit |= !limit_held || !lend_held;
-    leeway.unheld_firm_room |= !firm_held;
+    leeway.preemptible = std::min(leeway.preemptible, std::max(room.for_all, {}));
+    leeway.firm = std::min({leeway.firm, leeway.preemptible, std::max(room.for_firm, {})});
+    leeway.unheld_limit |= !room.limit_held || !room.lend_held;
+    leeway.unheld_firm_room |= !room.firm_held;
     if (level == whole_cluster) return leeway;
   }
 }

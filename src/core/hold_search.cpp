@@ -73,6 +73,17 @@ std::optional<Place> best_place(const State& state, const Hold& hold, std::vecto
   return best;
 }
 
+void add_emptiest(const Ledger& ledger, const Form& form, std::size_t most, NodeList& list) {
+  for (const Ledger::Tier& tier : ledger.tiers() | std::views::reverse) {
+    for (auto group = tier.begin(); group != tier.end() && list.size() < most; ++group) {
+      for (const NodeId node : ledger.groups()[*group].nodes) {
+        if (list.size() >= most) break;
+        if (form.fits[0].suits(node)) list.add(node);
+      }
+    }
+  }
+}
+
 // In a large cluster: the emptiest nodes, and those of the jobs that end first.
 std::optional<Place> best_place_anywhere(const State& state, const Hold& hold,
                                          std::span<const NodeId> changed) {
@@ -87,15 +98,7 @@ std::optional<Place> best_place_anywhere(const State& state, const Hold& hold,
       if (list.size() >= look) break;
       list.add(ledger.planned(job));
     }
-    const std::size_t most = list.size() + look;
-    for (const Ledger::Tier& tier : ledger.tiers() | std::views::reverse) {
-      for (auto group = tier.begin(); group != tier.end() && list.size() < most; ++group) {
-        for (const NodeId node : ledger.groups()[*group].nodes) {
-          if (list.size() >= most) break;
-          if (form.fits[0].suits(node)) list.add(node);
-        }
-      }
-    }
+    add_emptiest(ledger, form, list.size() + look, list);
     if (std::optional<Place> place = best_place(state, hold, list.nodes())) return place;
   }
   list.add_all();

@@ -1,6 +1,7 @@
 #include "core/ledger.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace allot {
 namespace {
@@ -90,9 +91,8 @@ std::span<const Ledger::Tier> Ledger::tiers_for(const Fit& fit) const {
 
 std::vector<NodeId> Ledger::nodes_with_room(const Fit& fit, std::size_t most) const {
   std::vector<NodeId> nodes;
-  const std::span<const Tier> tiers = tiers_for(fit);
-  for (auto tier = tiers.rbegin(); tier != tiers.rend(); ++tier) {
-    for (const std::size_t index : *tier) {
+  for (const Tier& tier : tiers_for(fit) | std::views::reverse) {
+    for (const std::size_t index : tier) {
       if (fit.slots(groups_[index].room) == 0) continue;
       for (const NodeId node : groups_[index].nodes) {
         if (nodes.size() == most) return nodes;

@@ -160,9 +160,9 @@ std::optional<Action> Picker::next_in_lane(const State& state, Placer& placer, Q
     lane.round = round_.number();
     return std::nullopt;
   }
-  std::make_heap(candidates.begin(), candidates.end());
+  std::ranges::make_heap(candidates, std::less{});
   while (!candidates.empty()) {
-    std::pop_heap(candidates.begin(), candidates.end());
+    std::ranges::pop_heap(candidates, std::less{});
     const Candidate next = candidates.back();
     candidates.pop_back();
     Line& line = *next.line;
@@ -179,7 +179,7 @@ std::optional<Action> Picker::next_in_lane(const State& state, Placer& placer, Q
         next.due.start && line.memory.hindered ? passers(state, line, job) : std::set<Ticket>{};
     for (const Ticket& ticket : others) {
       candidates.push_back({ticket, &line, {}, true});
-      std::push_heap(candidates.begin(), candidates.end());
+      std::ranges::push_heap(candidates, std::less{});
     }
     if (!others.empty()) continue;
     line.memory.fresh = false;

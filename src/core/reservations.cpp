@@ -42,6 +42,26 @@ GpuSet unavailable_on(const State& state, const Reserved& reserved, NodeId node)
   return gpus;
 }
 
+struct Tenancy {
+  GpuSet blocked;
+  std::vector<GpuUnits> occupied;  // by jobs of this size
+  GpuSet ours;
+};
+
+Tenancy tenancy_of(const State& state, const Reserved& reserved, NodeId node) {
+  Tenancy found{.occupied = std::vector<GpuUnits>(state.cluster().nodes[node].gpus.size())};
+  for_each_replica(state, node, [&](const Job& job, const std::vector<std::size_t>& gpus) {
+    for (const std::size_t gpu : gpus) {
+      if (overstays(state, job, reserved)) {
+        found.occupied[gpu] += job.account.planned.gpus;
+        if (!job.preemptible) found.blocked.set(gpu);
+      }
+      if (state.tree().contains(reserved.queue, job.queue)) found.ours.set(gpu);
+    }
+  });
+  return found;
+}
+
 // The GPUs that could be set aside, the best first: those with no firm job in the way, those that
 // are set aside already, and those on which the least must be evicted.
 std::vector<Target> choices(const State& state, const Reserved& reserved) {
@@ -50,18 +70,7 @@ std::vector<Target> choices(const State& state, const Reserved& reserved) {
   for (NodeId node = 0; node < cluster.nodes.size(); ++node) {
     const GpuSet unavailable = unavailable_on(state, reserved, node);
     const auto kept = reserved.gpus.find(node);
-    GpuSet blocked;
-    std::vector<GpuUnits> occupied(cluster.nodes[node].gpus.size());  // by jobs of this size
-    GpuSet ours;
-    for_each_replica(state, node, [&](const Job& job, const std::vector<std::size_t>& gpus) {
-      for (const std::size_t gpu : gpus) {
-        if (overstays(state, job, reserved)) {
-          occupied[gpu] += job.account.planned.gpus;
-          if (!job.preemptible) blocked.set(gpu);
-        }
-        if (state.tree().contains(reserved.queue, job.queue)) ours.set(gpu);
-      }
-    });
+    const auto [blocked, occupied, ours] = tenancy_of(state, reserved, node);
     for (std::size_t index = 0; index < cluster.nodes[node].gpus.size(); ++index) {
       const Gpu& gpu = cluster.nodes[node].gpus[index];
       const auto passes = [&](FilterId id) { return cluster.filters[id].allowed[gpu.kind]; };

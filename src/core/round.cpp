@@ -184,7 +184,8 @@ Round::Means Round::means_of(const State& state, const Line& line, const Outlook
   if (traits.claiming || traits.restraint == Restraint::no_evictions) return means;
   means.by_quota = line.gpus <= outlook.by_reclaim && (line.gpus.any() || state.tree().intricate());
   if (traits.restraint != Restraint::none) return means;
-  means.at_home = outlook.weakest && goes_before(traits.priority, traits.spent, *outlook.weakest);
+  means.at_home =
+      outlook.weakest != nullptr && goes_before(traits.priority, traits.spent, *outlook.weakest);
   means.on_guests = traits.holder.has_value();
   if (!line.gpus.any()) return means;
   means.by_quota |= line.gpus <= outlook.by_nothing;
@@ -224,13 +225,14 @@ void Round::find_look(const State& state, const Line& line, const Outlook& outlo
   const bool asleep = memory.resting && memory.owed;
   due.evict = Due::Look::nowhere;
   if (asleep && line.gang) return;
-  const bool has_hopes = abroad || means.on_guests || outlook.weakest_on_changes ||
+  const bool has_hopes = abroad || means.on_guests || outlook.weakest_on_changes != nullptr ||
                          (line.gang && line.replica <= most_free_);
   due.near = has_hopes && is_near(line, outlook, means);
   if (asleep && !due.near) return;
   // Room under a limit can be made on any node.
   const bool more_room =
-      memory.barred && (loosened_ || (!nodes_.empty() && (abroad || outlook.weakest_on_changes)));
+      memory.barred &&
+      (loosened_ || (!nodes_.empty() && (abroad || outlook.weakest_on_changes != nullptr)));
   const bool wide = memory.fresh || everything_ || (abroad && use_changed_) || more_room ||
                     (means.on_guests && loosened_) ||
                     (memory.hindered && use_changed_ && line.gpus <= outlook.by_quota);
@@ -254,8 +256,8 @@ std::vector<std::pair<Line*, Round::Due>> Round::due_lines(const State& state, L
     const Line::Memory& memory = line.memory;
     const bool dormant = memory.resting && memory.owed && line.gang;
     const bool may_evict =
-        !dormant && (line.gpus <= abroad ||
-                     (line.replica <= at_home && (line.gang || outlook.weakest_on_changes)));
+        !dormant && (line.gpus <= abroad || (line.replica <= at_home &&
+                                             (line.gang || outlook.weakest_on_changes != nullptr)));
     const bool suspect = everything_ || memory.fresh || memory.barred || line.traits.holder ||
                          (memory.hindered && line.gpus <= outlook.by_quota) || may_evict ||
                          forms[bit_of(line.traits.form)];

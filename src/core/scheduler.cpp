@@ -122,6 +122,7 @@ void Scheduler::end(JobId id, Time now) {
 void Scheduler::configure(const Rules& rules, Time now) {
   state_.now = now;
   std::vector<Job*> jobs;
+  jobs.reserve(state_.jobs.size());
   for (auto& [id, job] : state_.jobs) jobs.push_back(&job);
   std::ranges::sort(jobs, {}, &Job::arrival);
   for (Job* job : jobs) leave_stage(*job);
@@ -181,7 +182,7 @@ void Scheduler::begin_waiting(Job& job, Stage stage, Placement claim) {
   if (is_in_line(job)) picker_.add(state_, job);
 }
 
-void Scheduler::begin_running(Job& job, Placement placement) {
+void Scheduler::begin_running(Job& job, const Placement& placement) {
   set_run_alarms(job);
   checker_.hold(job.id, placement);
   state_.enter(job, Stage::running, placement, placement);

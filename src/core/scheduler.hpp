@@ -30,15 +30,15 @@ class Scheduler {
              const Past& past = {});
 
   // The driver has told a job to stop, for a reason of its own. What it has will come free.
-  void stopping(JobId job, Time now);
+  void stopping(JobId id, Time now);
   // A job has given back all that it had, and waits again.
-  void stopped(JobId job, Time now);
+  void stopped(JobId id, Time now);
   // A job runs at the size that a plan gave it.
-  void resized(JobId job, Time now);
+  void resized(JobId id, Time now);
   // The driver could not carry out a start. The job waits again, after a pause that grows.
-  void start_failed(JobId job, Time now);
+  void start_failed(JobId id, Time now);
   // Forgets a job, whatever its stage, and frees what it had.
-  void end(JobId job, Time now);
+  void end(JobId id, Time now);
 
   // Running jobs are left as they are.
   void configure(const Rules& rules, Time now);
@@ -63,7 +63,7 @@ class Scheduler {
   void leave_stage(Job& job);
   void resume_stage(Job& job);
   void begin_waiting(Job& job, Stage stage, Placement claim = {});
-  void begin_running(Job& job, Placement placement);
+  void begin_running(Job& job, const Placement& placement);
   void set_wait_alarms(Job& job);
   void set_run_alarms(Job& job);
   bool is_past(Job& job, Alarm alarm, std::optional<Time> moment);

@@ -178,7 +178,9 @@ bool fits(const State& state, const Job& job, const Variant& variant) {
       if (each == 0) continue;
       for (const NodeId node : group.nodes) {
         const int domain = form.within ? form.within->of_node[node] : 0;
-        if (domain >= 0 && fit.allows(node) && (slots[domain] += each) >= form.least) return true;
+        if (domain < 0 || !fit.allows(node)) continue;
+        slots[domain] += each;
+        if (slots[domain] >= form.least) return true;
       }
     }
   }

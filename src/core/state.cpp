@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/counts.hpp"
+
 namespace allot {
 namespace {
 
@@ -80,7 +82,7 @@ void State::forget(Job& job) {
   changes.queues.push_back(job.queue);
   for (std::size_t alarm = 0; alarm < alarm_count; ++alarm)
     timers.set(job, static_cast<Alarm>(alarm), std::nullopt);
-  jobs.erase(JobId{job.id});
+  jobs.erase(jobs.find(job.id));
 }
 
 void State::count(const Job& job, int sign) {
@@ -108,7 +110,7 @@ void State::count(const Job& job, int sign) {
   if (job.form->elastic() && job.size > job.form->least) least_loss.value /= job.size;
   tell(queue.evictable, Evictable{job.priority, !job.yields_its_turn(), -job.since.value, job.id,
                                   least_loss, ledger.planned(job.id)[0].node, job.size > 1});
-  if ((queue.least_losses[least_loss] += sign) == 0) queue.least_losses.erase(least_loss);
+  add_count(queue.least_losses, least_loss, sign);
 }
 
 void State::rebook(Job& job) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/counts.hpp"
+
 namespace allot {
 namespace {
 
@@ -117,7 +119,7 @@ void Warrant::lose(const Job& other, const Charge& loss, int sign) {
     Loser& loser = entry->second;
     if (added) loser.use = state_->shares.use(queue);
     loser.use.add(loss, -sign);
-    if ((loser.losses[loss] += sign) == 0) loser.losses.erase(loss);
+    add_count(loser.losses, loss, sign);
   }
   if (gated_) state_->shares.suppose(other.queue, loss, false, -sign);
 }
