@@ -41,7 +41,7 @@ def test_a_shepherd_enforces_the_time_limit_by_itself(server, tmp_path):
 
 def test_an_adopted_job_can_be_cancelled_and_wait_rides_out_the_restart(server):
     job = submit("--", "sleep", 60)
-    before = server.descriptors()
+    before = min(server.descriptors() for _ in range(20) if not time.sleep(0.01))
     waiter = subprocess.Popen([ALLOT, "wait", str(job)], stderr=subprocess.PIPE, text=True)
     eventually(lambda: server.descriptors() >= before + 2)  # its request is being held open
     server.stop()
