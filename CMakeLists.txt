@@ -34,6 +34,8 @@ find_library(YAML_CPP libyaml-cpp.a REQUIRED)
 find_library(CSV libcsv.a REQUIRED)
 find_library(SQLITE libsqlite3.a REQUIRED)
 find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
+find_path(CURL_INCLUDE curl/curl.h REQUIRED)
+find_path(GNUTLS_INCLUDE gnutls/x509.h REQUIRED)
 find_path(MICROHTTPD_INCLUDE microhttpd.h REQUIRED)
 
 add_subdirectory(src)

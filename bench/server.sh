@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # bench/server.sh [ROUNDS]   200 `true` jobs over 8 GPUs, on allot and on Slurm; then an idle server.
+# bench/server.sh ps         `allot ps` after 100 jobs have ended, and after 100,000.
 # Slurm needs root here. Both keep their state under TMPDIR, which should be on a real disk.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -22,7 +23,44 @@ allot_ms() {
 
 wakeups() { awk '/ctxt_switches/ { sum += $2 } END { print sum }' "/proc/$server"/task/*/status; }
 
+# Adds jobs to the journal's ended ones. They give up waiting, which is far quicker than running.
+end_jobs() {
+  local left=$1 batch
+  for (( ; left > 0; left -= batch)); do
+    batch=$((left < 200 ? left : 200))
+    awk -v n="$batch" 'BEGIN { print "command"; while (n--) print "true" }' >"$scratch/jobs.csv"
+    build/allot submit --gpus 8 --max-wait 0s "$scratch/jobs.csv" >"$scratch/ids"
+    build/allot wait "$(tail -1 "$scratch/ids")" 2>/dev/null || true
+  done
+}
+
+# The median of 201 runs, in microseconds.
+ps_us() {
+  local times=() run start
+  for ((run = 0; run < 201; run++)); do
+    start=${EPOCHREALTIME//[.,]/}
+    build/allot ps >/dev/null
+    times+=($((${EPOCHREALTIME//[.,]/} - start)))
+  done
+  median "${times[@]}"
+}
+
+measure_ps() {
+  local job few
+  for ((job = 0; job < 4; job++)); do build/allot submit -- sleep infinity >/dev/null; done
+  end_jobs 100
+  few=$(ps_us)
+  end_jobs 99900
+  awk -v few="$few" -v many="$(ps_us)" -v kib="$(awk '/VmRSS/ { print $2 }' "/proc/$server/status")" \
+    'BEGIN { printf "ps: %.2f ms after 100 jobs, %.2f ms after 100,000: %.2f times; %.1f MiB resident\n",
+             few / 1000, many / 1000, many / few, kib / 1024 }'
+}
+
 start_server build/allot --pretend 8xH100
+if [ "$rounds" = ps ]; then
+  measure_ps
+  exit
+fi
 ours=()
 theirs=()
 for ((round = 1; round <= rounds; round++)); do

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/http.hpp"
+#include "os/http_client.hpp"
 #include "os/process.hpp"
 #include "spec/limits.hpp"
 #include "spec/text.hpp"
@@ -21,11 +22,51 @@ Fd connect_to_server(const std::string& socket) {
   } catch (const std::system_error& error) {
     if (error.code() == std::errc::permission_denied) {
       throw std::runtime_error("no permission to use " + socket +
-                               ": a server serves only the user who started it");
+                               ": a server serves only the user who started it, unless that is "
+                               "root and others may enter the socket's folder");
     }
     throw ServerDown(fmt::format("no server at {} ({}). Start one with: allot serve", socket,
                                  error.code().message()));
   }
+}
+
+void check_size(const std::string& body) {
+  if (body.size() <= limits::request_bytes) return;
+  throw InputError(
+      fmt::format("the request is above the limit of {} MiB", limits::request_bytes >> 20));
+}
+
+HttpReply ask_remote(const Remote& remote, const char* method, const std::string& path,
+                     const std::string& body) {
+  try {
+    return http_request({.method = method,
+                         .url = remote.url + path,
+                         .headers = {"Authorization: Bearer " + remote.token,
+                                     "Content-Type: application/json", "Expect:"},
+                         .body = body,
+                         .ca_file = remote.ca_file});
+  } catch (const NoAnswer& error) {
+    throw ServerDown(fmt::format("no answer from {} ({})", remote.url, error.what()));
+  } catch (const std::runtime_error& error) {
+    const bool of_trust = lower(error.what()).find("certificate problem") != std::string::npos;
+    throw std::runtime_error(
+        fmt::format("cannot reach {}: {}{}", remote.url, error.what(),
+                    of_trust ? "; ALLOT_CA_FILE can name the certificate to trust" : ""));
+  }
+}
+
+std::string body_or_throw(HttpReply reply, const std::string& server) {
+  if (reply.status < 300) return std::move(reply.body);
+  // Something else may have answered, such as a proxy.
+  const Json error = Json::parse(reply.body, nullptr, false);
+  const bool ours = error.is_object() && error.contains("error") && error["error"].is_string();
+  const std::string message =
+      ours ? error["error"].get<std::string>()
+           : fmt::format("{} answered with status {}, and not as allot does", server, reply.status);
+  if (reply.status == 502 || reply.status == 503) throw ServerDown(message);
+  throw ApiError(message, reply.status,
+                 ours && error.contains("index") ? std::optional(error["index"].get<std::size_t>())
+                                                 : std::nullopt);
 }
 
 }  // namespace
@@ -34,38 +75,52 @@ Client::Client(const std::string& socket) : socket_(std::filesystem::absolute(so
 
 Json Client::get(const std::string& path) const { return Json::parse(get_bytes(path)); }
 
-std::string Client::get_bytes(const std::string& path) const { return receive(send("GET", path)); }
+std::string Client::get_bytes(const std::string& path) const {
+  try {
+    return request("GET", path, "");
+  } catch (const ApiError& error) {
+    // Too many requests at once: whoever outlasts a restart can outlast that.
+    if (error.status == 429) throw ServerDown(error.what());
+    throw;
+  }
+}
 
 Json Client::post(const std::string& path, const Json& body) const {
-  return Json::parse(receive(send("POST", path, dump(body))));
+  return Json::parse(request("POST", path, dump(body)));
 }
 
 void Client::get_all(const std::string& path, const char* cursor,
                      const std::function<void(const Json&)>& on_item) const {
   for (std::int64_t after = 0;;) {
-    const Json page = get(fmt::format("{}after={}", path, after));
+    const std::string text = get_bytes(fmt::format("{}after={}", path, after));
+    const Json page = Json::parse(text);
     for (const Json& item : page) on_item(item);
-    if (std::ssize(page) < page_size) return;
+    if (std::ssize(page) < page_size && text.size() < page_bytes) return;
     after = page.back().at(cursor);
   }
 }
 
+std::string Client::request(const char* method, const std::string& path,
+                            const std::string& body) const {
+  if (!remote_) return receive(send(method, path, body));
+  check_size(body);
+  return body_or_throw(ask_remote(*remote_, method, path, body), socket_);
+}
+
 Fd Client::send(const char* method, const std::string& path, const std::string& body) const {
-  if (body.size() > limits::request_bytes) {
-    throw InputError(
-        fmt::format("the request is above the limit of {} MiB", limits::request_bytes >> 20));
-  }
+  if (remote_) throw std::runtime_error("that works only on the server's own machine");
+  check_size(body);
   Fd connection = connect_to_server(socket_);
   // A request may hold the whole environment, so it goes to nobody who could not read that anyway.
   if (const uid_t owner = peer_of(connection.get()).uid; owner != geteuid() && owner != 0) {
     throw std::runtime_error(
         fmt::format("the server at {} serves only {}, who started it", socket_, user_name(owner)));
   }
-  const std::string request = fmt::format(
+  const std::string text = fmt::format(
       "{} {} HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{}", method,
       path, body.size(), body);
   // If this fails, `receive` finds the server's reason, or its absence.
-  for (std::string_view left = request; !left.empty();) {
+  for (std::string_view left = text; !left.empty();) {
     const ssize_t sent =
         TEMP_FAILURE_RETRY(::send(connection.get(), left.data(), left.size(), MSG_NOSIGNAL));
     if (sent < 0) break;
@@ -90,12 +145,7 @@ std::string Client::receive(const Fd& connection) const {
     throw ServerDown(gone);
 
   const auto status = static_cast<int>(std::strtol(head.c_str() + head.find(' ') + 1, nullptr, 10));
-  if (status < 300) return body;
-  const Json error = Json::parse(body);
-  if (status == 503) throw ServerDown(error.at("error").get<std::string>());
-  throw ApiError(
-      error.at("error"), status,
-      error.contains("index") ? std::optional(error["index"].get<std::size_t>()) : std::nullopt);
+  return body_or_throw({status, std::move(body)}, socket_);
 }
 
 Json despite_restarts(int seconds, const std::function<Json()>& request) {

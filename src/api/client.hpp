@@ -4,6 +4,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "os/fd.hpp"
 #include "spec/json.hpp"
@@ -23,13 +24,23 @@ struct ApiError : std::runtime_error {
   std::optional<std::size_t> index;  // of the submitted job that is at fault
 };
 
-// Talks to a server on this machine: HTTP/1.0, one connection a request. It does not use libcurl,
-// which takes 8 ms to load, several times the whole cost of submitting and running a job.
+// A server that is reached over TCP.
+struct Remote {
+  std::string url;
+  std::string token;
+  std::string ca_file;  // empty: the system's authorities
+};
+
+// Talks to a server, one connection a request. On a Unix socket it speaks HTTP/1.0 itself, because
+// libcurl takes 8 ms to load, several times the whole cost of submitting and running a job.
 class Client {
  public:
   explicit Client(const std::string& socket);
+  explicit Client(Remote remote) : socket_(remote.url), remote_(std::move(remote)) {}
 
+  // The socket's path, or the URL.
   const std::string& socket() const { return socket_; }
+  bool is_remote() const { return remote_.has_value(); }
 
   Json get(const std::string& path) const;
   std::string get_bytes(const std::string& path) const;
@@ -39,12 +50,15 @@ class Client {
   void get_all(const std::string& path, const char* cursor,
                const std::function<void(const Json&)>& on_item) const;
 
-  // A request in two halves, for a caller that has other things to wait for.
+  // A request in two halves, for a caller that has other things to wait for. Not if remote.
   Fd send(const char* method, const std::string& path, const std::string& body = "") const;
   std::string receive(const Fd& connection) const;
 
  private:
+  std::string request(const char* method, const std::string& path, const std::string& body) const;
+
   std::string socket_;
+  std::optional<Remote> remote_;
 };
 
 // Repeats a request while the server is down, for up to `seconds`, to ride out a restart.

@@ -5,7 +5,7 @@
 #include "api/http.hpp"
 #include "host/host.hpp"
 
-// What answers each route. routes.cpp has the table of their paths.
+// What answers each route. routes.cpp has the table of their paths, and of who may use each.
 namespace allot::handlers {
 
 // Nothing, if the request waits for a change.
@@ -14,22 +14,35 @@ using Answer = std::optional<Response>;
 Response json_response(const Json& json, unsigned status = 200);
 // A number of the query; zero if it is absent.
 std::int64_t number_in(const Request& request, const char* name);
+// Throws InputError unless it is a JSON object.
+Value body_of(const Request& request);
 
 // job_handlers.cpp
 Answer submit(Host& host, const Request& request);
 Answer dry_run(Host& host, const Request& request);
 Answer list_jobs(Host& host, const Request& request);
+Answer list_events(Host& host, const Request& request);
 Answer show(Host& host, const Request& request, const JobRecord& job);
 Answer why(Host& host, const Request& request, const JobRecord& job);
 Answer wait(Host& host, const Request& request, const JobRecord& job);
 Answer cancel(Host& host, const Request& request, const JobRecord& job);
+
+// log_handlers.cpp
 Answer logs(Host& host, const Request& request, const JobRecord& job);
+
+// token_handlers.cpp
+Answer create_token(Host& host, const Request& request);
+Answer list_tokens(Host& host, const Request& request);
+Answer revoke_token(Host& host, const Request& request, TokenId id);
+
+// run_handlers.cpp
+Answer join(Host& host, const Request& request, const JobRecord& job);
+Answer report_stage(Host& host, const Request& request, const JobRecord& job);
 Answer launch(Host& host, const Request& request, const JobRecord& job);
 Answer await_stop(Host& host, const Request& request, const JobRecord& job);
 Answer report_exit(Host& host, const Request& request, const JobRecord& job);
 
 // site_handlers.cpp
-Answer list_events(Host& host, const Request& request);
 Answer list_gpus(Host& host, const Request& request);
 Answer list_queues(Host& host, const Request& request);
 Answer show_server(Host& host, const Request& request);

@@ -1,20 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
+#include "host/caller.hpp"
 #include "os/unix_socket.hpp"
 
 namespace allot {
-
-struct Request {
-  std::string method;
-  std::string path;  // as sent: nothing is percent-decoded
-  std::map<std::string, std::string> query;
-  std::string body;
-  Peer peer;
-};
 
 struct Response {
   unsigned status = 200;
@@ -22,10 +17,34 @@ struct Response {
   const char* content_type = "application/json";
 };
 
+// Work that answers a request in its own time, with `Request::reply`. Destroying it ends it.
+struct Errand {
+  Errand() = default;
+  Errand(const Errand&) = delete;
+  Errand& operator=(const Errand&) = delete;
+  virtual ~Errand() = default;
+};
+
+struct Request {
+  std::string method;
+  std::string path;  // as sent: nothing is percent-decoded
+  std::map<std::string, std::string> query;
+  std::multimap<std::string, std::string> headers;  // by their names in lower case
+  std::string body;
+  bool local = true;  // by the Unix socket; only then is there a `peer`
+  Peer peer;
+  Caller caller;
+
+  mutable std::unique_ptr<Errand> errand;
+  // It destroys the errand.
+  std::function<void(Response)> reply;
+};
+
 // `{"error": message}`
 Response error_response(unsigned status, const std::string& message);
 
-// A list is answered in pages of this many.
+// A list is answered in pages of this many, or of fewer once a page has this size.
 inline constexpr std::int64_t page_size = 1000;
+inline constexpr std::size_t page_bytes = std::size_t{4} << 20;
 
 }  // namespace allot

@@ -5,26 +5,36 @@
 #include <optional>
 
 #include "api/http.hpp"
+#include "os/crypto.hpp"
 #include "os/event_loop.hpp"
 
 namespace allot {
 
 // HTTP on the caller's own thread, through libmicrohttpd. Receiving, answering and sending are
-// separate steps, so that the caller can commit before any answer leaves.
+// separate steps, so that the caller can commit before any answer leaves. It limits what each user
+// can take of its connections, memory and time.
 class HttpServer {
  public:
-  // Returns nothing to leave a request open: it is asked again at each `answer_open`.
+  // Sees a request before its body is read, and either refuses it or completes its `caller`.
+  using Door = std::function<std::optional<Response>(Request&)>;
+  // Returns nothing to leave a request open: unless it has an errand, it is asked again at each
+  // `answer_open`.
   using Handler = std::function<std::optional<Response>(const Request&)>;
 
-  HttpServer(EventLoop& loop, const Fd& listener);
+  HttpServer(EventLoop& loop, Door door);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
 
-  // Reads what has arrived, and gives each whole request to the handler.
+  // A Unix or a TCP socket. The certificate, if there is one, must outlive this server.
+  void listen(const Fd& listener, const Certificate* certificate = nullptr);
+
+  // Reads what has arrived, and gives whole requests to the handler for a slice of time.
   void answer_new(const Handler& handler);
   void answer_open(const Handler& handler);
   void send();
+  // Takes back the answers that were not sent. A GET is asked anew, and the others get this one.
+  void retract(const Response& response);
   // Drops the answers that were not sent, and gives every request this one.
   void fail_all(const Response& response);
 
@@ -32,8 +42,8 @@ class HttpServer {
   std::optional<std::int64_t> idle_ms() const;
 
  private:
-  class Daemon;
-  std::unique_ptr<Daemon> daemon_;
+  class Daemons;
+  std::unique_ptr<Daemons> daemons_;
 };
 
 }  // namespace allot

@@ -8,13 +8,6 @@
 namespace allot {
 namespace {
 
-// Nothing holds a share to its size, so only real GPUs that are a job's alone count.
-const char* enforced(const JobRecord& job) {
-  const bool whole = std::ranges::count(job.grants, one_gpu, &Grant::share) > 0 &&
-                     std::ranges::none_of(job.grants, &Grant::shared);
-  return !job.pretend && whole ? "whole" : "none";
-}
-
 Json placement_view(const Site& site, const JobRecord& job) {
   Json replicas = Json::array();
   for (const Grant& grant : job.grants) {
@@ -23,7 +16,7 @@ Json placement_view(const Site& site, const JobRecord& job) {
       replica["gpus"].push_back(gpu.index);
       replica["uuids"].push_back(gpu.uuid);
     }
-    if (grant.shared()) replica["share"] = thousandths_to_json(grant.share.value);
+    describe_part(grant, replica);
     if (!job.spec.roles.empty()) replica["role"] = job.spec.roles.at(grant.role).name;
     replicas.push_back(std::move(replica));
   }
@@ -53,6 +46,20 @@ std::string where_it_runs(const JobRecord& job) {
   return fmt::format("{}, for {} of its {} replicas", text, job.grants.size(), job.spec.replicas);
 }
 
+Json restart_view(const JobRecord& job) {
+  if (job.restarts.count == 0) return nullptr;
+  const Ending& cause = job.restarts.cause;
+  return {{"end_reason", cause.reason},
+          {"failed_in", text_or_null(cause.failed_in)},
+          {"exit_code", cause.exit_code ? Json(*cause.exit_code) : Json()},
+          {"message", cause.message}};
+}
+
+std::string what_it_awaits(const JobRecord& job) {
+  if (job.stage == RunStage::ready) return "its ready probe has not passed yet";
+  return fmt::format("its {} command is running", to_string(job.stage));
+}
+
 const std::string& message_of(const JobRecord& job) {
   return job.interrupted() ? job.halt.message : job.ending.message;
 }
@@ -66,6 +73,7 @@ Json job_view(const Site& site, const JobRecord& job) {
     return time ? Json(site.logbook.date_time(*time)) : Json();
   };
   const Ending& ending = job.ending;
+  const std::optional<Mib>& peak = job.enclosure.peak_memory;
   Json view{
       {"id", job.id},
       {"name", job.spec.name},
@@ -76,12 +84,22 @@ Json job_view(const Site& site, const JobRecord& job) {
       {"end_reason", job.live() ? Json() : Json(ending.reason)},
       {"failed_in", text_or_null(ending.failed_in)},
       {"message", text_or_null(message_of(job))},
-      {"enforced", enforced(job)},
+      {"stage", job.state == JobState::starting ? Json(to_string(job.stage)) : Json()},
+      {"was_ready",
+       job.started && job.stage == RunStage::running && ending.reason != "not_started"},
+      {"warning", text_or_null(job.warning)},
+      {"enforced", job.access.enforced},
+      {"confined", static_cast<bool>(job.cgroup)},
+      {"peak_memory_mib", peak ? Json(peak->value) : Json()},
+      {"checkpoint_dir",
+       job.enclosure.checkpoints.empty() ? Json() : bytes_to_json(job.enclosure.checkpoints)},
       {"pretend", job.pretend},
       {"attached", job.submitter.client.has_value()},
       {"attempt", job.attempt},
       {"evictions", job.evictions},
       {"last_eviction", eviction_view(site, job)},
+      {"restarts", job.restarts.count},
+      {"last_restart", restart_view(job)},
       {"submitted_at", date_time(job.submitted)},
       {"started_at", date_time(job.started)},
       {"ended_at", date_time(job.ended)},
@@ -98,12 +116,17 @@ Json why_view(Host& host, const JobRecord& job, bool brief) {
             {"name", job.spec.name},
             {"state", to_string(job.state)},
             {"reason", message_of(job)},
+            {"failed_in", text_or_null(job.ending.failed_in)},
+            {"warning", text_or_null(job.warning)},
+            {"last_restart", restart_view(job)},
             {"refusal", nullptr},
             {"last_eviction", eviction_view(host.site(), job)},
             {"pretend", job.pretend}};
   if (job.state == JobState::running) view["reason"] = where_it_runs(job);
+  if (job.state == JobState::starting)
+    view["reason"] = what_it_awaits(job) + "; " + where_it_runs(job);
   if (job.state != JobState::waiting) return view;
-  if (brief || !job.start_error.empty()) {
+  if (brief || host.jobs().pause_of(job)) {
     view["reason"] = host.why_it_waits(job);
     return view;
   }

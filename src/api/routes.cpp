@@ -1,12 +1,12 @@
 #include "api/routes.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <array>
 #include <nlohmann/json.hpp>
 
 #include "api/handlers.hpp"
+#include "api/privacy.hpp"
 #include "spec/units.hpp"
 
 namespace allot {
@@ -20,56 +20,97 @@ std::int64_t number_in(const Request& request, const char* name) {
   return read_integer({Value::Kind::text, name, found->second}, 0, unlimited);
 }
 
+Value body_of(const Request& request) {
+  const Json body = parse_request(request.body);
+  if (!body.is_object()) throw InputError("the body must be a JSON object");
+  return to_value(body);
+}
+
 namespace {
 
-// A launch holds the job's environment, and only the `allot run` that sent that gets it back.
-template <auto handler>
-Answer for_its_client(Host& host, const Request& request, const JobRecord& job) {
-  if (job.submitter.client && job.submitter.client->pid == request.peer.pid)
-    return handler(host, request, job);
-  return error_response(403, "only the job's own `allot run` may ask that");
-}
+// Who may use a route.
+enum class For {
+  anyone,  // its handler answers through a `Viewer` if it has anything private
+  admins,
+  owner,    // of the job, and administrators
+  account,  // the job's own uid on the Unix socket, if `allot run` started the job
+  client,   // and only that very process: a launch holds the job's environment
+};
 
 template <class Handler>
 struct Route {
   std::string_view method;
   std::string_view path;
+  For who;
   Handler* handler;
 };
 
 constexpr auto routes = std::to_array<Route<Answer(Host&, const Request&)>>({
-    {"POST", "/v1/jobs", submit},
-    {"GET", "/v1/jobs", list_jobs},
-    {"GET", "/v1/events", list_events},
-    {"GET", "/v1/gpus", list_gpus},
-    {"GET", "/v1/server", show_server},
-    {"GET", "/v1/queues", list_queues},
-    {"POST", "/v1/dry-run", dry_run},
-    {"POST", "/v1/reload", reload},
-    {"POST", "/v1/drain", drain},
-    {"POST", "/v1/fail", fail},
-    {"POST", "/v1/resume", resume},
-    {"POST", "/v1/reservations", reserve},
-    {"GET", "/v1/reservations", list_reservations},
+    {"POST", "/v1/jobs", For::anyone, submit},
+    {"GET", "/v1/jobs", For::anyone, list_jobs},
+    {"GET", "/v1/events", For::anyone, list_events},
+    {"GET", "/v1/gpus", For::anyone, list_gpus},
+    {"GET", "/v1/server", For::anyone, show_server},
+    {"GET", "/v1/queues", For::anyone, list_queues},
+    {"POST", "/v1/dry-run", For::anyone, dry_run},
+    {"POST", "/v1/reload", For::admins, reload},
+    {"POST", "/v1/drain", For::admins, drain},
+    {"POST", "/v1/fail", For::admins, fail},
+    {"POST", "/v1/resume", For::admins, resume},
+    {"POST", "/v1/reservations", For::admins, reserve},
+    {"GET", "/v1/reservations", For::anyone, list_reservations},
+    {"POST", "/v1/tokens", For::anyone, create_token},
+    {"GET", "/v1/tokens", For::anyone, list_tokens},
 });
 
 // After /v1/jobs/ID.
 constexpr auto job_routes = std::to_array<Route<Answer(Host&, const Request&, const JobRecord&)>>({
-    {"GET", "", show},
-    {"GET", "/why", why},
-    {"GET", "/wait", wait},
-    {"GET", "/logs", logs},
-    {"POST", "/cancel", cancel},
-    {"GET", "/launch", for_its_client<launch>},
-    {"GET", "/stop", for_its_client<await_stop>},
-    {"POST", "/exit", for_its_client<report_exit>},
+    {"GET", "", For::anyone, show},
+    {"GET", "/why", For::anyone, why},
+    {"GET", "/wait", For::anyone, wait},
+    {"GET", "/logs", For::owner, logs},
+    {"POST", "/cancel", For::owner, cancel},
+    {"GET", "/launch", For::client, launch},
+    {"GET", "/stop", For::client, await_stop},
+    {"POST", "/join", For::account, join},
+    {"POST", "/stage", For::client, report_stage},
+    {"POST", "/exit", For::client, report_exit},
 });
 
 // After /v1/reservations/ID.
 constexpr auto reservation_routes =
     std::to_array<Route<Answer(Host&, const Request&, ReservationId)>>({
-        {"POST", "/cancel", cancel_reservation},
+        {"POST", "/cancel", For::admins, cancel_reservation},
     });
+
+// After /v1/tokens/ID.
+constexpr auto token_routes = std::to_array<Route<Answer(Host&, const Request&, TokenId)>>({
+    {"POST", "/revoke", For::anyone, revoke_token},
+});
+
+// These throw Forbidden.
+void check_caller(For who, Host& host, const Request& request, std::int64_t /*id*/ = 0) {
+  if (who == For::anyone || host.is_admin(request.caller)) return;
+  throw Forbidden("only administrators may do that, and " + request.caller.name + " is not one");
+}
+
+void check_caller(For who, Host& host, const Request& request, const JobRecord& job) {
+  if (who == For::anyone || who == For::admins) {
+    check_caller(who, host, request);
+  } else if (who == For::owner) {
+    if (Viewer(host, request.caller).acts_for(job)) return;
+    throw Forbidden(fmt::format("{} belongs to {}; only they and administrators may do that",
+                                job.label(), job.spec.user));
+  } else {
+    const std::optional<ProcessId>& client = job.submitter.client;
+    if (client && request.local && request.peer.uid == job.submitter.account.uid &&
+        (who == For::account || request.peer.pid == client->pid)) {
+      if (request.method == "POST") body_of(request);  // for its limits
+      return;
+    }
+    throw Forbidden("only the job's own `allot run` may ask that");
+  }
+}
 
 template <class Routes, class... Arguments>
 Answer dispatch(const Routes& table, std::string_view path, Host& host, const Request& request,
@@ -77,8 +118,10 @@ Answer dispatch(const Routes& table, std::string_view path, Host& host, const Re
   bool known = false;
   for (const auto& entry : table) {
     if (entry.path != path) continue;
-    if (entry.method == request.method) return entry.handler(host, request, arguments...);
     known = true;
+    if (entry.method != request.method) continue;
+    check_caller(entry.who, host, request, arguments...);
+    return entry.handler(host, request, arguments...);
   }
   return error_response(known ? 405 : 404,
                         fmt::format("no route for {} {}", request.method, request.path));
@@ -97,6 +140,8 @@ Answer answer(Host& host, const Request& request) {
   std::string_view path = request.path;
   if (const auto id = take_id(path, "/v1/reservations/"))
     return dispatch(reservation_routes, path, host, request, *id);
+  if (const auto id = take_id(path, "/v1/tokens/"))
+    return dispatch(token_routes, path, host, request, *id);
   const std::optional<JobId> id = take_id(path, "/v1/jobs/");
   if (!id) return dispatch(routes, path, host, request);
   // Open requests are asked again at every change, so a live job is not copied for them.
@@ -107,25 +152,55 @@ Answer answer(Host& host, const Request& request) {
   return dispatch(job_routes, path, host, request, *ended);
 }
 
+bool is_change(const Request& request) {
+  return request.method != "GET" && request.path != "/v1/dry-run";
+}
+
+Answer answer_or_refuse(Host& host, const Request& request) {
+  try {
+    if (Headroom& room = host.site().logbook.headroom(); is_change(request) && room.exhausted()) {
+      room.tend();
+      if (room.exhausted())
+        throw DiskFull("nothing can be stored: " + room.shortage().value_or(""));
+    }
+    return answer(host, request);
+  } catch (const JobError& error) {
+    unsigned status = error.fault == JobError::Fault::never_fits ? 422 : 400;
+    if (error.fault == JobError::Fault::forbidden) status = 403;
+    return json_response({{"error", error.what()}, {"index", error.index}}, status);
+  } catch (const Forbidden& error) {
+    return error_response(403, error.what());
+  } catch (const InputError& error) {
+    return error_response(400, error.what());
+  } catch (const OverRation& error) {
+    return error_response(429, error.what());
+  } catch (const DiskFull& error) {
+    return error_response(507, error.what());
+  }
+}
+
 }  // namespace
 }  // namespace handlers
 
 std::optional<Response> route(Host& host, const Request& request) {
-  if (request.peer.uid != geteuid()) {
-    return error_response(403, "this server serves only " + host.site().user + ", who started it");
-  }
+  // A request that waits can outlast its token.
+  if (const auto token = request.caller.token; token && !host.tokens().is_valid(*token))
+    return error_response(401, "the token has expired, or was revoked");
+  Logbook& logbook = host.site().logbook;
+  const std::int64_t events = logbook.events_recorded();
+  const JobId next_id = host.jobs().next_id();
+  std::optional<Response> response;
+  logbook.act_for_token(request.caller.token);
   try {
-    return handlers::answer(host, request);
-  } catch (const JobError& error) {
-    return handlers::json_response({{"error", error.what()}, {"index", error.index}},
-                                   error.never_fits ? 422 : 400);
-  } catch (const InputError& error) {
-    return error_response(400, error.what());
+    response = handlers::answer_or_refuse(host, request);
   } catch (const std::exception& error) {
-    // A change that broke off half-way may have left memory ahead of the journal; a read cannot.
-    if (request.method != "GET" && request.path != "/v1/dry-run") throw;
-    return error_response(500, error.what());
+    // A change that broke off half-way may have left memory ahead of the journal. Short of that, a
+    // request must not be a way to stop the server.
+    if (logbook.events_recorded() != events || host.jobs().next_id() != next_id) throw;
+    response = error_response(500, error.what());
   }
+  logbook.act_for_token(std::nullopt);
+  return response;
 }
 
 }  // namespace allot

@@ -9,17 +9,13 @@
 namespace allot::handlers {
 namespace {
 
-Value body_of(const Request& request) {
-  const Json body = parse_json(request.body);
-  if (!body.is_object()) throw InputError("the body must be a JSON object");
-  return to_value(body);
-}
-
-OutageOrder read_order(Host& host, const Value& body, const std::vector<std::string>& keys) {
+OutageOrder read_order(Host& host, const Request& request, const std::vector<std::string>& keys) {
+  const Value body = body_of(request);
   body.check_keys(keys);
   const Value* target = stated(body, "target");
   if (target == nullptr) throw InputError("give a target: this machine's name, or one of its GPUs");
   OutageOrder order{host.outages().read_target(*target)};
+  order.actor = request.caller.name;
   if (const Value* reason = stated(body, "reason")) order.outage.reason = read_name(*reason);
   if (const Value* evict = stated(body, "evict")) order.evict = read_boolean(*evict);
   if (const Value* grace = stated(body, "grace")) {
@@ -40,49 +36,40 @@ Answer take_out(Host& host, const OutageOrder& order) {
 
 }  // namespace
 
-Answer list_events(Host& host, const Request& request) {
-  Json events = Json::array();
-  for (const auto& [seq, event] :
-       host.site().logbook.store().events(number_in(request, "after"), page_size)) {
-    events.emplace_back(Json::parse(event))["seq"] = seq;
-  }
-  return json_response(events);
-}
-
 Answer list_gpus(Host& host, const Request& /*request*/) { return json_response(gpus_view(host)); }
 
-Answer list_queues(Host& host, const Request& /*request*/) {
-  return json_response(queues_view(host.site()));
+Answer list_queues(Host& host, const Request& request) {
+  return json_response(queues_view(host.site(), request.caller.name));
 }
 
-Answer show_server(Host& host, const Request& /*request*/) {
-  return json_response(server_view(host));
+Answer show_server(Host& host, const Request& request) {
+  return json_response(server_view(host, number_in(request, "brief") != 0));
 }
 
 Answer reload(Host& host, const Request& request) {
-  host.reload();
+  host.reload(request.caller.name);
   return show_server(host, request);
 }
 
 Answer drain(Host& host, const Request& request) {
-  return take_out(host, read_order(host, body_of(request), {"target", "evict", "grace", "reason"}));
+  return take_out(host, read_order(host, request, {"target", "evict", "grace", "reason"}));
 }
 
 Answer fail(Host& host, const Request& request) {
-  OutageOrder order = read_order(host, body_of(request), {"target", "reason"});
+  OutageOrder order = read_order(host, request, {"target", "reason"});
   order.outage.failed = order.evict = true;
   order.grace = Millis{};
   return take_out(host, order);
 }
 
 Answer resume(Host& host, const Request& request) {
-  const Target target = read_order(host, body_of(request), {"target"}).target;
-  return json_response(
-      {{"target", host.outages().name_of(target)}, {"changed", host.outages().end(target)}});
+  const Target target = read_order(host, request, {"target"}).target;
+  return json_response({{"target", host.outages().name_of(target)},
+                        {"changed", host.outages().end(target, request.caller.name)}});
 }
 
 Answer reserve(Host& host, const Request& request) {
-  const ReservationId id = host.reservations().add(body_of(request));
+  const ReservationId id = host.reservations().add(body_of(request), request.caller.name);
   for (const Json& view : reservations_view(host)) {
     if (view["id"] == id) return json_response(view, 201);
   }
@@ -93,8 +80,8 @@ Answer list_reservations(Host& host, const Request& /*request*/) {
   return json_response(reservations_view(host));
 }
 
-Answer cancel_reservation(Host& host, const Request& /*request*/, ReservationId id) {
-  if (!host.reservations().cancel(id))
+Answer cancel_reservation(Host& host, const Request& request, ReservationId id) {
+  if (!host.reservations().cancel(id, request.caller.name))
     return error_response(404, fmt::format("there is no reservation {}, or it is over", id));
   return json_response({{"id", id}});
 }

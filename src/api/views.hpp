@@ -13,12 +13,21 @@ Json why_view(Host& host, const JobRecord& job, bool brief);
 // `id` and `name`
 Json job_reference(const JobRecord& job);
 
-// site_views.cpp
-Json server_view(Host& host);
+// gpu_views.cpp
 // GPUs that no server manages.
 Json gpus_view(const Inventory& inventory);
 Json gpus_view(Host& host);
-Json queues_view(const Site& site);
+// Adds to the view of a replica what part of its GPU it has.
+void describe_part(const Grant& grant, Json& replica);
+// What `allot check` says of sharing, outsiders and health.
+std::vector<Finding> gpu_findings(Host& host);
+
+// site_views.cpp
+// `brief` leaves out the warnings and findings, which take some looking for.
+Json server_view(Host& host, bool brief);
+Json window_of(const Site& site, const Reservation& reservation);
+// With no queues configured, it has `user`'s own even if that has had no job.
+Json queues_view(const Site& site, const std::string& user);
 Json reservations_view(Host& host);
 
 }  // namespace allot

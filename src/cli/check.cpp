@@ -1,8 +1,11 @@
+#include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "api/views.hpp"
 #include "cli/connect.hpp"
 #include "cli/output.hpp"
+#include "host/gpu/findings.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
@@ -10,7 +13,7 @@ namespace {
 
 class Findings {
  public:
-  void add(const char* check, const char* status, const std::string& detail) {
+  void add(const std::string& check, const std::string& status, const std::string& detail) {
     list_.push_back({{"check", check}, {"status", status}, {"detail", detail}});
   }
   bool any_failed() const {
@@ -30,9 +33,15 @@ void check_gpus(const Json& gpus, const Json& driver, Findings& findings) {
       ++usable[gpu.at("model")];
     } else {
       findings.add(
-          "gpus", "warn",
+          "gpus", gpu["state"] == "unmanaged" ? "ok" : "warn",
           "GPU " + cell(gpu["index"]) + " is " + cell(gpu["state"]) + ": " + cell(gpu["reason"]));
     }
+    if (const Json check = gpu.value("returns_when", Json()); !check.is_null())
+      findings.add("health", "warn", "GPU " + cell(gpu["index"]) + " returns when " + cell(check));
+    const Json causes = gpu.value("throttled", Json::array());
+    if (!causes.empty() && causes != Json::array({"power_cap"}))
+      findings.add("health", "warn",
+                   "GPU " + cell(gpu["index"]) + " is throttled: " + cell(causes));
   }
   std::vector<std::string> parts;
   parts.reserve(usable.size());
@@ -68,12 +77,20 @@ Inventory check_server(const Client& client, Findings& findings) {
       findings.add("queues", "warn", warning);
     const Json gpus = client.get("/v1/gpus");
     check_gpus(gpus, server["driver"], findings);
+    for (const Json& finding : server.value("findings", Json()))
+      findings.add(finding.at("check"), finding.at("status"), finding.at("detail"));
     Inventory inventory;
-    for (const Json& gpu : gpus) inventory.gpus.push_back({.model = gpu.at("model")});
+    for (const Json& gpu : gpus)
+      inventory.gpus.push_back({gpu["uuid"].is_null() ? "" : gpu["uuid"], gpu.at("model")});
     return inventory;
   } catch (const ServerDown& error) {
     findings.add("server", "warn", error.what());
-    return check_without_server(findings);
+    Inventory inventory = check_without_server(findings);
+    findings.add("isolation", "warn",
+                 "only a running server can tell what holds jobs to their GPUs and shares");
+    for (const Finding& way : ways_round_the_filter(false))
+      findings.add(way.check, way.status, way.detail);
+    return inventory;
   }
 }
 
@@ -82,10 +99,9 @@ int check(const Arguments& arguments) {
   const std::optional<Value> file = arguments.value("config");
   const Settings settings = file ? read_settings(file->text) : Settings{};
   if (file) findings.add("config", "ok", file->text + " is valid");
-  check_settings(settings, check_server(connect(arguments), findings));
-  findings.add("isolation", "warn",
-               "jobs are told their GPUs by CUDA_VISIBLE_DEVICES; nothing holds them to those, or "
-               "to a share, cpus, memory or disk");
+  const Inventory inventory = check_server(connect(arguments), findings);
+  check_settings(settings, inventory);
+  check_gpu_settings(settings.gpus, inventory);
 
   if (arguments.has("json")) {
     print_json(findings.list());

@@ -27,7 +27,7 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
     if (!command.help.empty()) known.push_back(command.name);
   }
   refuse("command", name, known,
-         split("update exec dashboard backup withdraw token report import eval", " "));
+         split("update exec dashboard backup withdraw report import eval", " "));
 }
 
 void print_overview(const std::vector<Command>& commands, std::FILE* to) {

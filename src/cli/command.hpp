@@ -64,11 +64,14 @@ Command drain_command();
 Command resume_command();
 Command fail_command();
 Command reserve_command();
+Command token_command();
 Command events_command();
 Command check_command();
 Command sim_command();
 Command keys_command();
 Command shepherd_command();
+Command keep_command();
+Command read_output_command();
 
 struct Invocation {
   const Command* command = nullptr;  // null if help or the version was asked for, and printed

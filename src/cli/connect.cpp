@@ -2,9 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "host/state_folder.hpp"
+#include "os/http_client.hpp"
+#include "spec/text.hpp"
 #include "spec/units.hpp"
 
 namespace allot {
@@ -23,6 +26,36 @@ std::string named_socket(const Arguments& arguments) {
   return flag ? flag->text : variable("ALLOT_SOCKET");
 }
 
+std::string url_of(std::string server) {
+  while (server.ends_with('/')) server.pop_back();
+  const bool has_scheme = server.find("://") != std::string::npos;
+  std::string url = has_scheme ? server : "http://" + server;
+  const Value named{Value::Kind::text, "ALLOT_SERVER", server};
+  if ((!url.starts_with("http://") && !url.starts_with("https://")) ||
+      url.find_first_of("@?# ") != std::string::npos) {
+    named.fail("is not HOST:PORT, or a URL such as https://gpus.example.org:7878");
+  }
+  try {
+    if (is_loopback_url(url) || url.starts_with("https://")) return url;
+  } catch (const std::runtime_error& error) {
+    named.fail(std::string("cannot be used: ") + error.what());
+  }
+  if (has_scheme) named.fail("is not loopback, so the token would travel in clear; use https://");
+  return "https://" + server;
+}
+
+Remote remote_server() {
+  Remote remote{url_of(variable("ALLOT_SERVER")), std::string(trim(variable("ALLOT_TOKEN"))),
+                variable("ALLOT_CA_FILE")};
+  if (remote.token.empty()) {
+    throw InputError(
+        "ALLOT_SERVER needs ALLOT_TOKEN; make one on the server with: allot token create");
+  }
+  if (!std::ranges::all_of(remote.token, [](char byte) { return byte > ' ' && byte <= '~'; }))
+    throw InputError("ALLOT_TOKEN is not a token: it has spaces, or characters that are not ASCII");
+  return remote;
+}
+
 }  // namespace
 
 Flag socket_flag() {
@@ -35,10 +68,7 @@ std::string own_socket(const Arguments& arguments) {
 }
 
 Client connect(const Arguments& arguments) {
-  if (!arguments.has("socket") && !variable("ALLOT_SERVER").empty()) {
-    throw InputError(
-        "ALLOT_SERVER is not supported by this version of allot; unset it to use a local server");
-  }
+  if (!arguments.has("socket") && !variable("ALLOT_SERVER").empty()) return Client(remote_server());
   const std::string own = own_socket(arguments);
   const bool use_system = named_socket(arguments).empty() && access(own.c_str(), F_OK) != 0 &&
                           access(system_socket, F_OK) == 0;

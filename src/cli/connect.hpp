@@ -13,7 +13,8 @@ inline constexpr int restart_patience_seconds = 60;
 Flag socket_flag();
 // --socket, else ALLOT_SOCKET, else the one in the user's default state folder.
 std::string own_socket(const Arguments& arguments);
-// The server at `own_socket` or, if none was named and the user has none, the system's.
+// The server at ALLOT_SERVER unless there is a --socket. Else that at `own_socket` or, if none was
+// named and the user has none, the system's.
 Client connect(const Arguments& arguments);
 
 // "/v1/jobs/12", from an id as typed.

@@ -45,6 +45,15 @@ int resume(const Arguments& arguments) {
   const Json answer = send("/v1/resume", arguments);
   print_line(cell(answer.at("target")) +
              (answer.at("changed") ? " is back in service" : " was not drained or failed"));
+  // The server may have reasons of its own, which no order lifts.
+  const std::string resumed = answer.at("target");
+  for (const Json& gpu : connect(arguments).get("/v1/gpus")) {
+    const bool meant =
+        resumed.find(':') == std::string::npos || resumed.ends_with(":" + cell(gpu["index"]));
+    if (meant && !gpu.at("reason").is_null())
+      print_line("GPU " + cell(gpu["index"]) + " is still " + cell(gpu["state"]) + ": " +
+                 cell(gpu["reason"]));
+  }
   return 0;
 }
 

@@ -15,8 +15,8 @@ std::string detail_of(const Json& event) {
   if (event.contains("reason"))
     parts.push_back(event["reason"] == "exit" ? "exit " + cell(event.at("exit_code"))
                                               : cell(event["reason"]));
-  for (const char* key :
-       {"for", "rule", "node", "gpu", "reservation", "queue", "gpus", "from", "until", "config"}) {
+  for (const char* key : {"for", "rule", "node", "gpu", "reservation", "queue", "gpus", "from",
+                          "until", "config", "token", "user"}) {
     if (event.contains(key)) parts.push_back(key + (" " + cell(event[key])));
   }
   return join(parts, ", ");
@@ -35,7 +35,7 @@ int events(const Arguments& arguments) {
   });
   if (arguments.has("json")) return 0;
   print_table(rows);
-  print_pretend_note(client.get("/v1/server"));
+  print_pretend_note(client.get("/v1/server?brief=1"));
   return 0;
 }
 

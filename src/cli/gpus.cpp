@@ -11,16 +11,31 @@ namespace {
 std::string holders_of(const Json& gpu) {
   std::vector<std::string> jobs;
   for (const Json& job : gpu.at("jobs")) {
+    const Json& part = job.contains("mig") ? job["mig"]["profile"] : job["share"];
     jobs.push_back(cell(job["id"]) + " " + cell(job["name"]) +
-                   (job["share"] == 1 ? "" : " (" + cell(job["share"]) + ")"));
+                   (part == 1 ? "" : " (" + cell(part) + ")"));
   }
   return jobs.empty() ? "-" : join(jobs, ", ");
+}
+
+void print_outsider(const Json& gpu, const Json& outsider) {
+  const Json& memory = outsider.at("memory_mib");
+  const Json& stop_at = outsider.at("stop_at");
+  print_line("GPU " + cell(gpu.at("index")) + " has an outsider: process " + cell(outsider["pid"]) +
+             ", program " + cell(outsider["program"]) + ", user " + cell(outsider["user"]) +
+             (memory.is_null() ? "" : ", " + approximate_size({memory})) +
+             (stop_at.is_null() ? "" : "; it is stopped at " + time_cell(stop_at)));
 }
 
 void print_notes(const Json& gpu) {
   const std::string subject = "GPU " + cell(gpu.at("index")) + " is ";
   if (!gpu.at("reason").is_null())
     print_line(subject + cell(gpu["state"]) + ": " + cell(gpu["reason"]));
+  if (const Json check = gpu.value("returns_when", Json()); !check.is_null())
+    print_line("GPU " + cell(gpu["index"]) + " returns on allot resume, or when " + cell(check));
+  if (const Json causes = gpu.value("throttled", Json()); !causes.empty())
+    print_line(subject + "throttled: " + cell(causes));
+  for (const Json& outsider : gpu.value("outsiders", Json())) print_outsider(gpu, outsider);
   if (const Json job = gpu.value("held_for", Json()); !job.is_null())
     print_line(subject + "held for " + job_label(job));
   for (const Json& reservation : gpu.value("reservations", Json())) {

@@ -87,8 +87,9 @@ std::string gpus_cell(const Json& replicas) {
   std::vector<std::string> parts;
   for (const Json& replica : replicas) {
     if (replica.at("gpus").empty()) continue;
-    parts.push_back(cell(replica["gpus"]) +
-                    (replica.contains("share") ? " (" + cell(replica["share"]) + ")" : ""));
+    const Json part =
+        replica.contains("mig") ? replica["mig"].at("profile") : replica.value("share", Json());
+    parts.push_back(cell(replica["gpus"]) + (part.is_null() ? "" : " (" + cell(part) + ")"));
   }
   return parts.empty() ? "-" : join(parts, " + ");
 }

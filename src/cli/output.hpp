@@ -29,7 +29,7 @@ std::string job_label(const Json& job);
 void print_answer(const std::string& sentence, const Json& answer);
 // A field as a table shows it: null is "-", and lists are joined.
 std::string cell(const Json& value);
-// "0,1", or "3 (0.25)" for a share, from a list of replicas.
+// "0,1", "3 (0.25)" for a share or "3 (1g.10gb)" for a slice, from a list of replicas.
 std::string gpus_cell(const Json& replicas);
 // "2027-03-01 09:00:00", in local time, from a time of the API.
 std::string time_cell(const Json& time);

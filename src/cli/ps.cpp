@@ -2,30 +2,39 @@
 
 #include "cli/connect.hpp"
 #include "cli/output.hpp"
+#include "spec/job.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
 namespace {
 
-// "2", "16Gi", "4 x 1", "2-4 x 1", or for roles "0 + 3 x 1".
+// Whichever of its keys for GPUs a job or a role states; null if none.
+Json gpus_in(const Json& keys) {
+  for (const char* key : gpu_keys) {
+    if (Json value = keys.value(key, Json()); !value.is_null()) return value;
+  }
+  return nullptr;
+}
+
+// "2", "16Gi", "1g.10gb", "4 x 1", "2-4 x 1", or for roles "0 + 3 x 1".
 std::string request_cell(const Json& job) {
   const Json roles = job.value("roles", Json());
   std::vector<std::string> parts;
   for (const Json& part : roles.is_null() ? Json::array({job}) : roles) {
-    const Json& source = part.contains("gpus") || part.contains("gpu_memory") ? part : job;
-    const Json gpus = source.value("gpus", Json());
+    const Json own = gpus_in(part);
     const Json least = part.value("min_replicas", Json());
     const Json& most = part.at("replicas");
     const std::string range = least.is_null() || least == most ? "" : cell(least) + "-";
     parts.push_back((most == 1 ? "" : range + cell(most) + " x ") +
-                    cell(gpus.is_null() ? source.at("gpu_memory") : gpus));
+                    cell(own.is_null() ? gpus_in(job) : own));
   }
   return join(parts, " + ");
 }
 
 std::vector<std::string> row_for(const Json& job) {
   std::string state = job.at("state");
-  if (state == "failed" || job.at("end_reason") == "time_limit") {
+  // How another user's job ended is not shown.
+  if (!job.at("end_reason").is_null() && (state == "failed" || job["end_reason"] == "time_limit")) {
     state +=
         " (" +
         (job["end_reason"] == "exit" ? "exit " + cell(job["exit_code"]) : cell(job["end_reason"])) +
@@ -58,7 +67,7 @@ int ps(const Arguments& arguments) {
     print_json(jobs);
   } else {
     print_table(rows);
-    print_pretend_note(client.get("/v1/server"));
+    print_pretend_note(client.get("/v1/server?brief=1"));
   }
   return 0;
 }

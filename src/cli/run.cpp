@@ -16,12 +16,31 @@ namespace {
 constexpr int own_error = 125;
 
 // Keeps a request open that the server answers when the job is to stop, or to stop sooner.
-class StateWatch final : public StopSource {
+class StateWatch final : public Overseer {
  public:
-  StateWatch(const Client& client, std::string job) : client_(&client), job_(std::move(job)) {}
+  StateWatch(const Client& client, std::string job, const Json& run)
+      : client_(&client),
+        job_(std::move(job)),
+        tag_(run.at("tag")),
+        confined_(!run.at("launch").value("cgroup", Json()).empty()) {}
 
-  int fd() override {
+  // The server moves the process that asks.
+  void enclose() override {
+    if (!confined_) return;
+    despite_restarts(restart_patience_seconds,
+                     [&] { return client_->post(job_ + "/join", {{"tag", tag_}}); });
+  }
+  bool shares_terminal() const override { return true; }
+
+  void reached(RunStage stage) override {
+    untold_ = stage;
+    connection_ = Fd();
+  }
+
+  int orders() override {
     try {
+      if (untold_) client_->post(job_ + "/stage", {{"tag", tag_}, {"stage", to_string(*untold_)}});
+      untold_.reset();
       if (!connection_ && !std::exchange(just_failed_, false))
         connection_ = client_->send(
             "GET", job_ + "/stop" + (grace_ ? "?grace_ms=" + std::to_string(grace_->value) : ""));
@@ -48,6 +67,9 @@ class StateWatch final : public StopSource {
  private:
   const Client* client_;
   std::string job_;
+  std::string tag_;
+  bool confined_;
+  std::optional<RunStage> untold_;
   Fd connection_;
   std::optional<Millis> grace_;
   bool interrupted_ = false;
@@ -93,6 +115,11 @@ void die_by(int signal) {
   std::raise(signal);
 }
 
+bool is_allots_doing(const Exit& exit, const Json& job) {
+  return (exit.stop != Exit::Stop::none && !exit.skipped) || exit.fault != Exit::Fault::none ||
+         job.at("end_reason") == "memory";
+}
+
 // Tells the server how a run ended. Returns whether the job will run again.
 bool report(const Client& client, const std::string& job, const Json& run, const Exit& exit,
             bool interrupted) {
@@ -103,7 +130,8 @@ bool report(const Client& client, const std::string& job, const Json& run, const
     const Json now = despite_restarts(interrupted ? restart_patience_seconds : 0,
                                       [&] { return client.post(job + "/exit", body); });
     const bool again = now.at("ended_at").is_null();
-    if (again || (exit.stop != Exit::Stop::none && !exit.skipped)) {
+    if (again && exit.stop == Exit::Stop::none) return true;  // `say_why_it_waits` tells why
+    if (again || is_allots_doing(exit, now)) {
       note("job " + cell(now.at("id")) + " was stopped" +
            (again ? ", and will run again: " : ": ") + cell(now.at("message")));
     }
@@ -155,11 +183,16 @@ int run(const Arguments& arguments) {
   const SignalSettings signals;
   while (true) {
     const Json run = await_launch(client, job);
-    StateWatch watch(client, job);
-    const Exit exit = supervise(launch_from_json(run["launch"]), Session::shared, watch);
+    StateWatch watch(client, job, run);
+    const Exit exit = supervise(launch_from_json(run["launch"]), watch);
     const bool interrupted = watch.interrupted() && exit.stop == Exit::Stop::asked;
     if (interrupted) signals.restore();  // so that Ctrl-C ends a wait for the server
-    if (report(client, job, run, exit, interrupted)) continue;
+    if (report(client, job, run, exit, interrupted)) {
+      signals.restore();
+      continue;
+    }
+    // A command that failed its checks may well have left in good order.
+    if (exit.fault != Exit::Fault::none) return exit.code == 0 ? 1 : exit.code;
     if (exit.signal != 0 && exit.stop == Exit::Stop::none) die_by(exit.signal);
     return exit.code;
   }

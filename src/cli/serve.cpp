@@ -1,16 +1,14 @@
-#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
 
-#include "api/http_server.hpp"
-#include "api/routes.hpp"
+#include "api/server.hpp"
 #include "cli/connect.hpp"
+#include "cli/listen.hpp"
 #include "cli/output.hpp"
-#include "host/host.hpp"
-#include "os/files.hpp"
+#include "os/systemd.hpp"
 #include "spec/explain.hpp"
 
 namespace allot {
@@ -36,53 +34,51 @@ void announce(Host& host, const std::string& socket) {
     const std::string& cause = inventory.gpus[index].unavailable;
     if (!cause.empty()) note("GPU " + std::to_string(index) + " is unavailable: " + cause);
   }
-  for (const std::string& line : host.stray_queues()) note(line);
-  note("serving " + site.user + " at " + socket + ", with state in " + site.folder->path());
-}
-
-void serve_until_signalled(EventLoop& loop, Host& host, HttpServer& http, const Fd& signals) {
-  bool serving = true;
-  const EventLoop::Watch watch(loop, signals.get(), EPOLLIN, [&] { serving = false; });
-  const auto handler = [&](const Request& request) { return route(host, request); };
-  while (true) {
-    http.answer_new(handler);
-    if (host.settle()) http.answer_open(handler);
-    http.send();
-    if (!serving) return;
-    const auto host_ms = host.idle_ms();
-    const auto http_ms = http.idle_ms();
-    // An empty optional is the lesser, but means no limit.
-    loop.wait(host_ms && http_ms ? std::min(host_ms, http_ms) : std::max(host_ms, http_ms));
+  for (const std::string& line : host.warnings()) note(line);
+  const bool root = geteuid() == 0;
+  const std::optional<std::string> closed = root ? closed_folder_above(socket) : std::nullopt;
+  if (closed) {
+    note("other users cannot reach the socket, because they may not enter " + *closed +
+         "; to serve them, give --socket /run/allot/allot.sock");
   }
+  if (struct stat state{}; stat(site.folder->path().c_str(), &state) == 0 &&
+                           (state.st_uid != geteuid() || (state.st_mode & S_IWOTH) != 0)) {
+    note("others can change the state folder, and so run commands as " + site.user);
+  }
+  note("serving " + (root && !closed ? "every user" : site.user) + " at " + socket +
+       ", with state in " + site.folder->path());
 }
 
 int serve(const Arguments& arguments) {
   const std::optional<Value> file = arguments.value("config");
   Settings settings = file ? read_settings(file->text) : Settings{};
+  if (const std::optional<Value> cgroup = arguments.value("cgroup")) {
+    if (!cgroup->text.starts_with('/'))
+      cgroup->fail("is not a path such as /system.slice/allot-jobs.service");
+    settings.cgroup = cgroup->text;
+  }
   const std::optional<Value> state = arguments.value("state");
   if (state && state->text.empty()) state->fail("is not a path");
   const std::string socket = std::filesystem::absolute(own_socket(arguments));
   const std::optional<Value> pretend = arguments.value("pretend");
+  const std::string state_path = state ? state->text : default_state_folder();
+  const auto find_gpus = [&] { return pretend ? pretend_gpus(*pretend) : discover_gpus(); };
 
-  Inventory inventory = pretend ? pretend_gpus(*pretend) : discover_gpus();
+  const std::optional<TcpListener> tcp = open_tcp_listener(arguments);
+  Inventory inventory = find_gpus();
   check_settings(settings, inventory);
 
   prepare_process();
   const Fd signals = signal_fd({SIGINT, SIGTERM});
-  const StateFolder folder(state ? state->text : default_state_folder());
-  make_private_folder(std::filesystem::path(socket).parent_path());
-  EventLoop loop;
-  HttpServer http(loop, listen_at(socket));
-  Host host(loop, folder, std::move(inventory), std::move(settings));
-  announce(host, socket);
-  try {
-    serve_until_signalled(loop, host, http, signals);
-  } catch (const std::exception& error) {
-    // Memory may now be ahead of the journal. Jobs run on, and the next server starts from the
-    // journal.
-    http.fail_all(error_response(503, std::string("the server is stopping: ") + error.what()));
-    throw;
-  }
+  make_socket_folder(socket, state_path);
+  const StateFolder folder(state_path);
+  Server server(folder, find_gpus, note);
+  server.listen(listen_at(socket, geteuid() == 0 ? 0666 : 0600));
+  if (tcp) server.listen(tcp->socket, tcp->certificate ? &*tcp->certificate : nullptr);
+  announce(server.take_over(std::move(inventory), std::move(settings)), socket);
+  tell_systemd_ready();
+  if (tcp) note("listening at " + tcp->url + ", for those who have a token");
+  server.serve_until(signals);
   unlink(socket.c_str());
   note("stopped; running jobs go on, and the next server takes them over");
   return 0;
@@ -99,9 +95,14 @@ Command serve_command() {
                      "Where the journal and logs are kept (default: ~/.local/state/allot)"},
                     {"--socket", "PATH",
                      "Where to listen (default: ALLOT_SOCKET, or ~/.local/state/allot/allot.sock)"},
+                    {"--listen", "HOST:PORT", "Also serve TCP, to those who have a token"},
+                    {"--tls-cert", "FILE", "Its certificate chain, as PEM; needed off loopback"},
+                    {"--tls-key", "FILE", "The certificate's private key, as PEM"},
+                    {"--cgroup", "PATH",
+                     "A delegated cgroup for the jobs (default: beneath the server's own)"},
                     {"--pretend", "GPUS",
                      "Declare GPUs that are not there, such as 8xH100, to try allot out"}},
-          .planned_flags = {"--listen", "--kubernetes", "--kubeconfig", "--shadow"}};
+          .planned_flags = {"--kubernetes", "--kubeconfig", "--shadow"}};
 }
 
 }  // namespace allot

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/connect.hpp"
+#include "cli/failure.hpp"
 #include "cli/output.hpp"
 #include "spec/text.hpp"
 
@@ -21,7 +22,8 @@ std::string command_line(const Json& command) {
 }
 
 int show(const Arguments& arguments) {
-  const Json job = connect(arguments).get(job_path(arguments.operands[0]));
+  const Client client = connect(arguments);
+  const Json job = client.get(job_path(arguments.operands[0]));
   if (arguments.has("json")) {
     print_json(job);
     return 0;
@@ -29,11 +31,14 @@ int show(const Arguments& arguments) {
   Rows rows;
   for (const auto& [key, value] : job.items()) {
     if (value.empty() || value == false || key == "pretend") continue;
-    if (key == "evictions" && value == 0) continue;
+    if ((key == "evictions" || key == "restarts" || key == "retries") && value == 0) continue;
+    if (key == "was_ready") continue;
     if (key == "command") {
       rows.push_back({key, command_line(value)});
     } else if (key == "last_eviction") {
       rows.push_back({key, cell(value.at("at")) + ": " + cell(value.at("message"))});
+    } else if (key == "last_restart") {
+      rows.push_back({key, cell(value.value("message", Json()))});
     } else if (key == "roles") {
       for (const Json& role : value) rows.push_back({"role", cell(role)});
     } else {
@@ -41,6 +46,7 @@ int show(const Arguments& arguments) {
     }
   }
   print_table(rows);
+  for (const std::string& line : quoted_log(log_tail(client, job))) print_line(line);
   print_pretend_note(job);
   return 0;
 }

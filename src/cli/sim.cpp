@@ -24,6 +24,9 @@ Scenario load(const Arguments& arguments) {
   const Value document =
       arguments.operands.empty() ? Value{} : read_document(arguments.operands[0]);
   Scenario scenario = read_scenario(document, arguments.all("nodes"), arguments.all("jobs"));
+  const auto has_groups = [](const QueueConfig& queue) { return !queue.people.groups.empty(); };
+  if (std::ranges::any_of(scenario.config.queues.all(), has_groups))
+    note("a replay has no user database, so it takes every user to be in a queue's `groups`");
   const std::optional<Value> seed = arguments.value("seed");
   if (std::optional<Value> load = arguments.value("fill")) {
     if (load->text.ends_with('%')) load->text.pop_back();

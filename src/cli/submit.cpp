@@ -79,12 +79,15 @@ int submit(const Arguments& arguments) {
       arguments.operands.empty() ? std::vector<Value>(1) : read_job_file(arguments.operands[0]);
   if (jobs.empty()) throw InputError(arguments.operands[0] + " holds no job");
 
-  Json body{{"jobs", Json::array()}, {"submitter", this_submitter()}};
+  Json body{{"jobs", Json::array()}};
   for (const Value& job : jobs) body["jobs"].push_back(overlay(job, flags));
+  const Client client = connect(arguments);
+  // This machine's variables and folders mean nothing on another.
+  if (!client.is_remote()) body["submitter"] = this_submitter();
   try {
     if (arguments.has("dry_run"))
-      return print_dry_run(connect(arguments).post("/v1/dry-run", body), arguments.has("json"));
-    const Json answer = connect(arguments).post("/v1/jobs", body);
+      return print_dry_run(client.post("/v1/dry-run", body), arguments.has("json"));
+    const Json answer = client.post("/v1/jobs", body);
     for (const Json& id : answer.at("ids")) print_line(id.dump());
   } catch (const ApiError& error) {
     if (!error.index) throw;

@@ -1,19 +1,33 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/connect.hpp"
+#include "cli/failure.hpp"
 #include "cli/output.hpp"
 
 namespace allot {
 namespace {
 
+// Until the job is running, or has ended.
+Json await_ready(const Client& client, const std::string& path) {
+  Json job = client.get(path);
+  while (job.at("ended_at").is_null() && job.at("state") != "running")
+    job = client.get(path + "/wait?while=" + cell(job["state"]));
+  return job;
+}
+
 int wait(const Arguments& arguments) {
   const Client client = connect(arguments);
+  const bool until_ready = arguments.has("ready");
   int status = 0;
   for (const std::string& path : existing_jobs(client, arguments)) {
-    const Json job =
-        despite_restarts(restart_patience_seconds, [&] { return client.get(path + "/wait"); });
-    if (job.at("state") == "succeeded") continue;
-    note(state_sentence(job, job.at("message")));
+    const Json job = despite_restarts(restart_patience_seconds, [&] {
+      return until_ready ? await_ready(client, path) : client.get(path + "/wait");
+    });
+    if (job.at("state") == "running") continue;
+    if (job["state"] == "succeeded" && (!until_ready || job.value("was_ready", Json()) != false))
+      continue;
+    note(staged_sentence(job, job.at("message")));
+    for (const std::string& line : quoted_log(log_tail(client, job))) note(line);
     status = 1;
   }
   return status;
@@ -22,12 +36,13 @@ int wait(const Arguments& arguments) {
 }  // namespace
 
 Command wait_command() {
-  return {.name = "wait",
-          .help = "Wait for jobs to end; exit 0 if all succeeded",
-          .run = wait,
-          .flags = {socket_flag()},
-          .operands = {"ID", 1, SIZE_MAX},
-          .planned_flags = {"--ready"}};
+  return {
+      .name = "wait",
+      .help = "Wait for jobs to end; exit 0 if all succeeded",
+      .run = wait,
+      .flags = {{"--ready", "", "Wait only until they are running: started, ready and verified"},
+                socket_flag()},
+      .operands = {"ID", 1, SIZE_MAX}};
 }
 
 }  // namespace allot

@@ -1,21 +1,28 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/connect.hpp"
+#include "cli/failure.hpp"
 #include "cli/output.hpp"
 
 namespace allot {
 namespace {
 
 int why(const Arguments& arguments) {
-  const Json answer = connect(arguments).get(job_path(arguments.operands[0]) + "/why");
+  const Client client = connect(arguments);
+  Json answer = client.get(job_path(arguments.operands[0]) + "/why");
+  const std::vector<std::string> tail = log_tail(client, answer);
   if (arguments.has("json")) {
+    answer["log_tail"] = tail;
     print_json(answer);
     return 0;
   }
-  print_answer(state_sentence(answer, answer.at("reason")), answer);
+  print_answer(staged_sentence(answer, answer.at("reason")), answer);
   const Json eviction = answer.value("last_eviction", Json());
   if (!eviction.is_null() && eviction.at("message") != answer["reason"])
     print_line("At " + time_cell(eviction.at("at")) + " " + cell(eviction["message"]));
+  if (const Json warning = answer.value("warning", Json()); !warning.is_null())
+    print_line("It was warned: " + cell(warning));
+  for (const std::string& line : quoted_log(tail)) print_line(line);
   print_pretend_note(answer);
   return 0;
 }

@@ -5,24 +5,46 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "host/caller.hpp"
+#include "host/gpu/equipment.hpp"
 #include "spec/explain.hpp"
 #include "spec/limits.hpp"
 
 namespace allot {
+namespace {
 
-JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Site& site) {
-  JobSpec spec = read_queued_job(keys, site.settings.config, site.user, Driver::server);
+std::size_t bytes_in(const Value& value) {
+  std::size_t bytes = value.text.size() + 1;
+  for (const Value& item : value.items)
+    bytes += bytes_in(item) + (value.kind == Value::Kind::map ? item.key.size() : 0);
+  return bytes;
+}
+
+// Reading the keys takes many times their size, and all but `env` are kept after the job has ended.
+void check_size(const Value& keys, const Submitter& submitter) {
+  if (Caller{submitter.account}.runs_the_server()) return;
+  const Value* env = keys.find("env");
+  const std::size_t env_bytes = env ? bytes_in(*env) : 0;
+  if (env_bytes > limits::job_env_bytes)
+    throw InputError(fmt::format("env is above the limit of {} KiB", limits::job_env_bytes >> 10));
+  if (bytes_in(keys) - env_bytes + submitter.folder.size() > limits::job_key_bytes) {
+    throw InputError(fmt::format("the job's command and other keys are above the limit of {} KiB",
+                                 limits::job_key_bytes >> 10));
+  }
+}
+
+}  // namespace
+
+JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Person& person,
+                       const Site& site) {
+  check_size(keys, submitter);
+  JobSpec spec = read_queued_job(keys, site.settings.config, person, Driver::server);
   if (spec.command.empty()) throw InputError("the job has no command");
   if (spec.total_replicas() > limits::server_replicas) {
     throw InputError(fmt::format("replicas: {} is above a server's limit of {}",
                                  spec.total_replicas(), limits::server_replicas));
   }
-  for (const Part& part : spec.parts()) {
-    if (part.mig.empty()) continue;
-    throw InputError(
-        "mig: this version of allot gives out MIG slices only in allot sim; on a server, ask for "
-        "gpu_memory or a fraction of a GPU");
-  }
+  check_gpu_keys(spec, site);
   if (spec.name.empty()) spec.name = command_name(spec);
   spec.workdir = spec.workdir.empty()
                      ? submitter.folder

@@ -8,7 +8,8 @@
 namespace allot {
 
 // A submitted job with all its defaults. Throws InputError.
-JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Site& site);
+JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Person& person,
+                       const Site& site);
 
 // Why a server does not take a job that is well-formed, if it does not.
 std::optional<std::string> refusal_for(const JobSpec& spec, Site& site);

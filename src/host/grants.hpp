@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,14 +15,23 @@ struct GpuGrant {
   std::string uuid;
 };
 
+struct SliceGrant {
+  std::string profile;  // "3g.40gb"
+  int start = 0;
+};
+
 // What one replica was given, in a form that outlasts a restart and a change of hardware.
 struct Grant {
   std::vector<GpuGrant> gpus;
   GpuPart part;     // of each of them
   MilliGpus share;  // the same, in thousandths
   std::size_t role = 0;
+  std::optional<SliceGrant> slice;  // in place of `part`
 
-  bool shared() const { return share.any() && share < one_gpu; }
+  // Whether other jobs may use the same memory.
+  bool shared() const { return !slice && share.any() && share < one_gpu; }
+  // Of a share.
+  Mib memory() const { return {part.value / one_gpu.value}; }
 };
 
 using Grants = std::vector<Grant>;
@@ -29,5 +39,9 @@ using Grants = std::vector<Grant>;
 Grants grants_for(const Placement& placement, const Cluster& cluster, const Inventory& inventory);
 // GPUs are found again by UUID, because their order can change. One that has gone is left out.
 Placement placement_of(const Grants& grants, const JobSpec& job, const Inventory& inventory);
+
+// The stored form.
+Json to_json(const Grants& all);
+Grants grants_from_json(const Json& json);
 
 }  // namespace allot

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
+#include <utility>
 
 #include "core/inspection.hpp"
 #include "host/admission.hpp"
@@ -15,73 +17,125 @@ namespace {
 constexpr const char* recent_use_name = "recent_use";
 // One change often takes a few decisions, and whoever made it should see all their results.
 constexpr int decisions_per_commit = 8;
+constexpr Millis disk_poll{1000};
 
-JobSpec read_one(const std::vector<Value>& jobs, std::size_t index, const Submitter& submitter,
-                 const Site& site) {
+// Runs a step for one of several jobs, and says which was at fault.
+template <class Step>
+void for_job(std::size_t index, const Step& step) {
   try {
-    return read_submitted(jobs[index], submitter, site);
+    step();
+  } catch (const JobError&) {
+    throw;
+  } catch (const Forbidden& error) {
+    throw JobError(error.what(), index, JobError::Fault::forbidden);
   } catch (const InputError& error) {
-    throw JobError(error.what(), index, false);
+    throw JobError(error.what(), index, JobError::Fault::malformed);
   }
+}
+
+// The answer of a dry run that needs no trial.
+Json plain_outcome(const char* outcome, const char* cause, const std::string& reason) {
+  return {{"outcome", outcome},  {"reason", reason},       {"cause", cause},
+          {"refusal", nullptr},  {"notes", Json::array()}, {"place", nullptr},
+          {"estimate", nullptr}, {"advice", Json::array()}};
 }
 
 }  // namespace
 
-Host::Host(EventLoop& loop, const StateFolder& folder, Inventory inventory, Settings settings)
-    : site_(folder, std::move(inventory), std::move(settings)),
-      jobs_(loop, site_),
+Host::Host(EventLoop& loop, const StateFolder& folder, Inventory inventory, Settings settings,
+           std::string write_failure)
+    : loop_(&loop),
+      site_(folder, std::move(inventory), std::move(settings), std::move(write_failure)),
+      equipment_(loop, site_),
+      jobs_(loop, site_, equipment_),
       outages_(site_, jobs_),
-      reservations_(site_) {
+      warden_(loop, site_, equipment_, jobs_, outages_),
+      reservations_(site_),
+      tokens_(site_.logbook),
+      rations_(jobs_),
+      first_commit_at_(site_.now() +
+                       (site_.logbook.headroom().exhausted() ? disk_poll : Millis{})) {
   restore_recent_use();
   jobs_.reconnect();
 }
 
-std::vector<JobId> Host::submit(const std::vector<Value>& jobs, const Submitter& submitter) {
+std::vector<JobId> Host::submit(const std::vector<Value>& jobs, const Submitter& submitter,
+                                const Caller& caller) {
+  rations_.check(caller, jobs.size(), 0);
+  const Person person = caller.as_person(site_.settings.config.admins);
   std::vector<JobSpec> specs;
+  std::size_t bytes = 0;
   for (std::size_t index = 0; index < jobs.size(); ++index) {
-    specs.push_back(read_one(jobs, index, submitter, site_));
-    if (const auto refusal = refusal_for(specs.back(), site_))
-      throw JobError(*refusal, index, true);
+    for_job(index, [&] {
+      const JobCompiler::Ration ration(site_.compiler, rations_.constraints_left(caller));
+      specs.push_back(read_submitted(jobs[index], submitter, person, site_));
+      if (const auto refusal = refusal_for(specs.back(), site_))
+        throw JobError(*refusal, index, JobError::Fault::never_fits);
+    });
+    bytes += bytes_of(specs.back(), submitter);
+    rations_.check(caller, jobs.size(), bytes);
   }
+  site_.logbook.headroom().require(bytes);
   std::vector<JobId> ids;
   ids.reserve(specs.size());
-  for (JobSpec& spec : specs) ids.push_back(jobs_.add(std::move(spec), submitter));
+  for (JobSpec& spec : specs) {
+    ids.push_back(jobs_.add(std::move(spec), submitter));
+    if (const auto job = jobs_.live().find(ids.back()); job != jobs_.live().end())
+      rations_.add(job->second);
+  }
   return ids;
 }
 
-Json Host::dry_run(const std::vector<Value>& jobs, const Submitter& submitter) {
+Json Host::dry_run(const std::vector<Value>& jobs, const Submitter& submitter,
+                   const Caller& caller) {
+  const Person person = caller.as_person(site_.settings.config.admins);
+  const JobCompiler::Ration ration(site_.compiler, rations_.constraints_left(caller));
+  const std::optional<std::string>& shortage = site_.logbook.headroom().shortage();
   Json answers = Json::array();
   for (std::size_t index = 0; index < jobs.size(); ++index) {
-    const JobSpec spec = read_one(jobs, index, submitter, site_);
-    Json answer{{"name", spec.name}, {"queue", spec.queue}, {"pretend", site_.inventory.pretend}};
-    if (const std::optional<std::string> above = above_max(site_.settings.config, spec)) {
-      answer.update({{"outcome", "rejected"},
-                     {"reason", *above},
-                     {"cause", "max"},
-                     {"refusal", nullptr},
-                     {"notes", Json::array()},
-                     {"place", nullptr},
-                     {"estimate", nullptr},
-                     {"advice", Json::array()}});
-    } else {
-      answer.update(dry_run_answer(question(), jobs_.next_id(), spec));
-    }
-    answers.push_back(std::move(answer));
+    for_job(index, [&] {
+      const JobSpec spec = read_submitted(jobs[index], submitter, person, site_);
+      Json answer{{"name", spec.name}, {"queue", spec.queue}, {"pretend", site_.inventory.pretend}};
+      if (const std::optional<std::string> above = above_max(site_.settings.config, spec)) {
+        answer.update(plain_outcome("rejected", "max", *above));
+      } else if (shortage) {
+        answer.update(plain_outcome("rejected", "disk_full", *shortage));
+      } else {
+        answer.update(dry_run_answer(question(), jobs_.next_id(), spec));
+      }
+      answers.push_back(std::move(answer));
+    });
   }
   return answers;
 }
 
 bool Host::settle() {
+  Logbook& logbook = site_.logbook;
+  Headroom& headroom = logbook.headroom();
+  if (!headroom.exhausted() || site_.now() >= first_commit_at_) headroom.tend();
+  if (headroom.shortage()) {
+    wake_at_ = site_.now() + disk_poll;
+  } else {
+    decide();
+  }
+  if (headroom.exhausted()) {
+    // What waits in memory is only what a new server would find out again: how runs have ended.
+    return std::exchange(events_at_last_settle_, logbook.events_recorded()) !=
+           logbook.events_recorded();
+  }
+  save_recent_use();
+  const bool changed = logbook.commit();
+  // Acting on the plan has changed something again, as a start that fails does.
+  if (logbook.events_recorded() != events_at_last_save_) wake_at_ = site_.now();
+  return changed;
+}
+
+void Host::decide() {
   for (int decisions = 0; decisions < decisions_per_commit; ++decisions) {
     const Time now = site_.now();
     carry_out(site_.scheduler.decide(now));
     if (wake_at_ != now) break;
   }
-  save_recent_use();
-  const bool changed = site_.logbook.commit();
-  // Acting on the plan has changed something again, as a start that fails does.
-  if (site_.logbook.events_recorded() != events_at_last_save_) wake_at_ = site_.now();
-  return changed;
 }
 
 std::optional<std::int64_t> Host::idle_ms() const {
@@ -103,8 +157,7 @@ Question Host::question() {
 }
 
 std::string Host::why_it_waits(const JobRecord& job) {
-  if (!job.start_error.empty())
-    return "its last start failed, and will be tried again: " + job.start_error;
+  if (std::optional<std::string> pause = jobs_.pause_of(job)) return *pause;
   return wait_reason(question(), job.id, &job.spec);
 }
 
@@ -161,10 +214,9 @@ void Host::restore_recent_use() {
   std::set<std::string> known;
   for (const QueueReport& queue : queue_reports(site_.scheduler.state(), site_.now()))
     known.insert(queue.name);
-  if (site_.settings.config.queues.empty()) known.insert(site_.user);
   const Time at = std::min(Time{kept.at("at_ms")}, site_.now());
   for (const Json& queue : kept.at("queues")) {
-    if (known.contains(queue.at("name")))
+    if (known.contains(queue.at("name")) || site_.settings.has_queue(queue.at("name")))
       site_.scheduler.restore_recent_use(queue.at("name"), {queue.at("recent")}, at);
   }
 }

@@ -4,35 +4,50 @@
 #include <string>
 #include <vector>
 
+#include "host/gpu/warden.hpp"
 #include "host/jobs.hpp"
 #include "host/outages.hpp"
+#include "host/rations.hpp"
 #include "host/reservations.hpp"
+#include "host/tokens.hpp"
 #include "spec/answer.hpp"
 
 namespace allot {
 
 // One of several jobs that were submitted together is wrong, so none of them was taken.
 struct JobError : InputError {
-  JobError(const std::string& message, std::size_t job_index, bool job_never_fits)
-      : InputError(message), index(job_index), never_fits(job_never_fits) {}
+  enum class Fault { malformed, forbidden, never_fits };
+
+  JobError(const std::string& message, std::size_t job_index, Fault job_fault)
+      : InputError(message), index(job_index), fault(job_fault) {}
   std::size_t index;
-  bool never_fits;
+  Fault fault;
 };
 
 // The driver for one server. Changes gather in the journal's open transaction; `settle` commits
 // them and only then acts on them, so nothing may be acknowledged before it returns.
 class Host {
  public:
-  // Takes over from the last server that used the folder.
-  Host(EventLoop& loop, const StateFolder& folder, Inventory inventory, Settings settings);
+  // Takes over from the last server that used the folder. `write_failure` is why that one's last
+  // commit failed, if it did.
+  Host(EventLoop& loop, const StateFolder& folder, Inventory inventory, Settings settings,
+       std::string write_failure = "");
 
-  // These throw JobError. `submit` takes all the jobs or none; `dry_run` answers for each alone.
-  std::vector<JobId> submit(const std::vector<Value>& jobs, const Submitter& submitter);
-  Json dry_run(const std::vector<Value>& jobs, const Submitter& submitter);
+  // These throw JobError. `submit` takes all the jobs or none, and also throws OverRation and
+  // DiskFull; `dry_run` answers for each alone.
+  std::vector<JobId> submit(const std::vector<Value>& jobs, const Submitter& submitter,
+                            const Caller& caller);
+  Json dry_run(const std::vector<Value>& jobs, const Submitter& submitter, const Caller& caller);
   // Reads the configuration file again. If that throws InputError, nothing has changed.
-  void reload();
+  void reload(const std::string& actor);
 
-  // Decides, commits, then acts. Returns whether anything changed.
+  bool is_admin(const Caller& caller) const {
+    return caller.administers(site_.settings.config.admins);
+  }
+
+  // Decides, commits, then acts. Returns whether anything changed. While the disk is full it
+  // decides nothing, so no job starts. After it has thrown WriteFailed, this host is ahead of its
+  // journal and must make way for another.
   bool settle();
   // How long until `settle` is due again, if nothing else happens.
   std::optional<std::int64_t> idle_ms() const;
@@ -40,24 +55,37 @@ class Host {
   Question question();
   // Why a job waits, in one line.
   std::string why_it_waits(const JobRecord& job);
-  // A line for each queue that is in use although the configuration has no place for it.
-  std::vector<std::string> stray_queues() const;
+  // A line for each queue that is in use although the configuration has no place for it, and
+  // for each user or group there that the machine does not have.
+  std::vector<std::string> warnings() const;
 
+  EventLoop& loop() { return *loop_; }
   Site& site() { return site_; }
+  Equipment& equipment() { return equipment_; }
+  Warden& warden() { return warden_; }
   Jobs& jobs() { return jobs_; }
   Outages& outages() { return outages_; }
   Reservations& reservations() { return reservations_; }
+  Tokens& tokens() { return tokens_; }
 
  private:
+  void decide();
   void carry_out(const Plan& plan);
   Eviction eviction_for(const Plan::Cause& cause, std::optional<std::size_t> shrinks_to) const;
   void save_recent_use();
   void restore_recent_use();
 
+  EventLoop* loop_;
   Site site_;
+  Equipment equipment_;
   Jobs jobs_;
   Outages outages_;
+  Warden warden_;
   Reservations reservations_;
+  Tokens tokens_;
+  Rations rations_;
+  Time first_commit_at_;  // later than the start only after a failure, lest it fail in a tight loop
+  std::int64_t events_at_last_settle_ = 0;
   std::optional<Time> wake_at_;
   std::int64_t events_at_last_save_ = 0;
 };

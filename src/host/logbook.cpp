@@ -9,8 +9,9 @@
 
 namespace allot {
 
-Logbook::Logbook(const std::string& path, bool pretend)
-    : store_(path, {wall_clock_ms()}),
+Logbook::Logbook(const std::string& path, bool pretend, std::string failure)
+    : headroom_(path, std::move(failure)),
+      store_(path, {wall_clock_ms()}, headroom_.log_bytes()),
       pretend_(pretend),
       clock_offset_(std::max(time_at({wall_clock_ms()}), store_.last_event_time()) -
                     Millis{uptime_ms()}) {}
@@ -21,7 +22,9 @@ std::string Logbook::date_time(Time time) const { return format_date_time(since_
 
 void Logbook::record(const char* event, const JobRecord& job, const std::string& actor,
                      const Json& fields) {
-  record(make_event(clock(), event, job.spec.name, {{"id", job.id}}), actor, fields);
+  record(make_event(clock(), event, job.spec.name,
+                    {{"id", job.id}, {"uid", job.submitter.account.uid}}),
+         actor, fields);
   save(job);
 }
 
@@ -30,6 +33,7 @@ void Logbook::record(Json event, const std::string& actor, const Json& fields) {
   event.emplace("id", nullptr);  // a reader can count on the field, even where there is no job
   event["time"] = date_time(time);
   event["actor"] = actor;
+  if (token_) event["by_token"] = *token_;
   event.update(fields);
   if (pretend_) event["pretend"] = true;
   store_.append(time, dump(event));
@@ -48,6 +52,7 @@ bool Logbook::commit() {
   bool changed = false;
   while (store_.commit() || !after_commit_.empty()) {
     changed = true;
+    ++commits_;
     for (const auto& act : std::exchange(after_commit_, {})) act();
   }
   return changed;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "host/record.hpp"
+#include "journal/headroom.hpp"
 #include "journal/store.hpp"
 
 namespace allot {
@@ -16,7 +18,8 @@ inline constexpr const char* scheduler_actor = "allot";
 // before they are on disk waits for `commit`.
 class Logbook {
  public:
-  Logbook(const std::string& path, bool pretend);
+  // `failure` is why the last commit failed, if it did.
+  Logbook(const std::string& path, bool pretend, std::string failure);
 
   Time clock() const;
   // In UTC.
@@ -29,6 +32,8 @@ class Logbook {
               const Json& fields);
   // Journals an event that is about no job. It has its `t` and name already.
   void record(Json event, const std::string& actor, const Json& fields);
+  // The events that follow are made at the request of this token's bearer, or of none.
+  void act_for_token(std::optional<std::int64_t> token) { token_ = token; }
   void save(const JobRecord& job) { store_.put_job(job.id, job.live(), serialise(job)); }
   std::int64_t events_recorded() const { return events_recorded_; }
 
@@ -39,15 +44,21 @@ class Logbook {
   void after_commit(std::function<void()> act) { after_commit_.push_back(std::move(act)); }
   // Commits, then acts, until neither is left to do. Returns whether there was anything.
   bool commit();
+  std::int64_t commits() const { return commits_; }
 
   Store& store() { return store_; }
+  Headroom& headroom() { return headroom_; }
+  const Headroom& headroom() const { return headroom_; }
 
  private:
+  Headroom headroom_;
   Store store_;
   bool pretend_;
   // The journal's time is the uptime plus this, so setting the date moves no limit.
   Millis clock_offset_;
   std::int64_t events_recorded_ = 0;
+  std::int64_t commits_ = 0;
+  std::optional<std::int64_t> token_;
   std::vector<std::function<void()>> after_commit_;
 };
 

@@ -31,6 +31,14 @@ Millicores usable_cpus() {
   return Millicores{1000} * CPU_COUNT_S(sizeof cpus, cpus.data());
 }
 
+// A process cannot use two MIG instances together. A replica's GPUs are all of one kind, so each
+// GPU in MIG mode is a kind of its own.
+KindId kind_of(const GpuDevice& gpu, Cluster& cluster) {
+  if (gpu.mig.empty()) return cluster.intern({gpu.model, gpu.memory});
+  cluster.kinds.push_back({gpu.model, gpu.memory, gpu.mig});
+  return cluster.kinds.size() - 1;
+}
+
 }  // namespace
 
 std::string machine_name() { return system_names().nodename; }
@@ -42,8 +50,7 @@ Cluster describe_machine(const Inventory& inventory, Labels labels, const std::s
   const Mib disk{static_cast<std::int64_t>(std::filesystem::space(scratch).available >> 20)};
   Node node{machine_name(), {usable_cpus(), memory, disk}, {}, std::move(labels)};
   for (const GpuDevice& gpu : inventory.gpus) {
-    node.gpus.push_back(
-        {cluster.intern({gpu.model, gpu.memory}), gpu.unavailable.empty(), gpu.island, gpu.numa});
+    node.gpus.push_back({kind_of(gpu, cluster), gpu.unavailable.empty(), gpu.island, gpu.numa});
   }
   cluster.nodes.push_back(std::move(node));
   return cluster;

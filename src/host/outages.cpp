@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "core/inspection.hpp"
@@ -27,7 +28,13 @@ Eviction eviction_for(const Outage& outage, const std::string& hardware, Time no
 
 }  // namespace
 
-Outages::Outages(Site& site, Jobs& jobs) : site_(&site), jobs_(&jobs) {
+const char* to_string(Obstacle obstacle) {
+  constexpr std::array names{"unmanaged", "taken", "failed", "unresponsive", "changed", "occupied"};
+  return names.at(static_cast<std::size_t>(obstacle));
+}
+
+Outages::Outages(Site& site, Jobs& jobs)
+    : site_(&site), jobs_(&jobs), obstacles_(site.inventory.gpus.size()) {
   for (const Json& kept : site.logbook.kept(kept_as)) {
     const std::string key = kept.at("of");
     outages_[key] = {kept.at("failed"), kept.at("reason")};
@@ -89,18 +96,24 @@ std::vector<JobId> Outages::begin(const OutageOrder& order) {
   if (!order.outage.reason.empty()) fields["reason"] = order.outage.reason;
   site_->logbook.record(
       hardware_event(now, order.outage.failed ? "fail" : "drain", site_->cluster, target),
-      site_->user, fields);
+      order.actor, fields);
   save();
 
   std::vector<JobId> there = jobs_on(site_->scheduler.state(), target);
   if (!order.evict) return there;
   const Eviction cause = eviction_for({order.outage.failed, outage.reason}, name_of(target), now);
-  for (const JobId id : there) jobs_->clear_out(id, cause, order.grace);
+  for (const JobId id : there) jobs_->clear_out(id, cause, order.grace, order.actor);
   return there;
 }
 
-bool Outages::end(const Target& target) {
-  if (target.gpu ? of(target) == nullptr : outages_.empty()) return false;
+bool Outages::end(const Target& target, const std::string& actor) {
+  bool changed = target.gpu ? of(target) != nullptr : !outages_.empty();
+  for (std::size_t gpu = 0; gpu < obstacles_.size(); ++gpu) {
+    if (target.gpu.value_or(gpu) != gpu || !obstacles_[gpu].contains(Obstacle::failed)) continue;
+    pardon(gpu);
+    changed = true;
+  }
+  if (!changed) return false;
   if (target.gpu) {
     outages_.erase(key_of(target));
     outages_.erase(node_key);
@@ -109,10 +122,45 @@ bool Outages::end(const Target& target) {
   }
   const Time now = site_->now();
   site_->scheduler.set_in_service(target, true, now);
-  site_->logbook.record(hardware_event(now, "resume", site_->cluster, target), site_->user,
+  for (std::size_t gpu = 0; gpu < obstacles_.size(); ++gpu) {
+    if (!obstacles_[gpu].empty()) site_->scheduler.set_in_service({0, gpu}, false, now);
+  }
+  site_->logbook.record(hardware_event(now, "resume", site_->cluster, target), actor,
                         Json::object());
   save();
   return true;
+}
+
+void Outages::withhold(std::size_t gpu, Obstacle obstacle, const std::string& reason) {
+  std::map<Obstacle, std::string>& obstacles = obstacles_[gpu];
+  const bool changed = reason.empty() ? obstacles.erase(obstacle) > 0
+                                      : obstacles.insert_or_assign(obstacle, reason).second;
+  if (!changed) return;
+  const Target target{0, gpu};
+  const Time now = site_->now();
+  if (of(target) == nullptr) site_->scheduler.set_in_service(target, obstacles.empty(), now);
+  if (obstacle == Obstacle::failed) return;  // that has `fail` and `resume`
+  Json fields{{"cause", to_string(obstacle)}};
+  if (!reason.empty()) fields["reason"] = reason;
+  site_->logbook.record(
+      hardware_event(now, reason.empty() ? "offer" : "withhold", site_->cluster, target),
+      scheduler_actor, fields);
+}
+
+std::vector<std::string> Outages::withheld() const {
+  std::vector<std::string> lines;
+  for (std::size_t gpu = 0; gpu < obstacles_.size(); ++gpu) {
+    if (obstacles_[gpu].empty()) continue;
+    const auto& [obstacle, reason] = *obstacles_[gpu].begin();
+    lines.push_back(fmt::format("GPU {} is {}: {}", gpu, to_string(obstacle), reason));
+  }
+  return lines;
+}
+
+void Outages::clear_out(std::size_t gpu, const std::string& reason, std::optional<Millis> grace) {
+  const Eviction cause = eviction_for({true, reason}, name_of({0, gpu}), site_->now());
+  for (const JobId id : jobs_on(site_->scheduler.state(), {0, gpu}))
+    jobs_->clear_out(id, cause, grace, scheduler_actor);
 }
 
 std::string Outages::key_of(const Target& target) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -23,9 +24,15 @@ struct OutageOrder {
   Outage outage;
   bool evict = false;
   std::optional<Millis> grace;  // in place of each job's `stop_grace`
+  std::string actor;
 };
 
-// The hardware that has been drained or has failed. It stays so across restarts, known by UUID.
+// What the server has itself found that keeps a GPU from being given out, the weightiest first.
+enum class Obstacle { unmanaged, taken, failed, unresponsive, changed, occupied };
+const char* to_string(Obstacle obstacle);
+
+// The hardware that is out of service. What an administrator has drained or failed stays so across
+// restarts, known by UUID. Obstacles come and go beside that, and neither lifts the other.
 class Outages {
  public:
   // Tells the scheduler of those that the last server knew.
@@ -40,7 +47,19 @@ class Outages {
   // Returns the jobs that hold resources there.
   std::vector<JobId> begin(const OutageOrder& order);
   // Returns whether any of it was out of service.
-  bool end(const Target& target);
+  bool end(const Target& target, const std::string& actor);
+
+  // Sets an obstacle or, with no reason, lifts it.
+  void withhold(std::size_t gpu, Obstacle obstacle, const std::string& reason);
+  const std::map<Obstacle, std::string>& obstacles_of(std::size_t gpu) const {
+    return obstacles_[gpu];
+  }
+  // "GPU 2 is occupied: ..." for each that has an obstacle.
+  std::vector<std::string> withheld() const;
+  // Stops the jobs on a GPU that has failed. They wait again.
+  void clear_out(std::size_t gpu, const std::string& reason, std::optional<Millis> grace);
+  // Called by `end` for each GPU that has the obstacle `failed`, to lift it.
+  std::function<void(std::size_t gpu)> pardon;
 
  private:
   std::string key_of(const Target& target) const;
@@ -50,6 +69,7 @@ class Outages {
   Jobs* jobs_;
   // By UUID, also of GPUs that are absent now. A node's outage is also that of each of its GPUs.
   std::map<std::string, Outage> outages_;
+  std::vector<std::map<Obstacle, std::string>> obstacles_;  // by GPU, with their reasons
 };
 
 }  // namespace allot

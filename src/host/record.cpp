@@ -5,40 +5,16 @@
 #include <array>
 #include <filesystem>
 #include <map>
-
-#include "spec/text.hpp"
-#include "spec/units.hpp"
+#include <nlohmann/json.hpp>
 
 namespace allot {
 namespace {
 
-constexpr std::array state_names{"waiting",   "running", "stopping",
-                                 "succeeded", "failed",  "cancelled"};
-
-std::vector<std::string> common_environment(const JobRecord& job) {
-  std::map<std::string, std::string> by_name;
-  const auto set = [&](const std::string& entry) {
-    by_name[entry.substr(0, entry.find('='))] = entry;
-  };
-  for (const std::string& entry : job.submitter.environment) set(entry);
-  if (job.spec.workdir != job.submitter.folder) set("PWD=" + job.spec.workdir);
-  for (const std::string& entry : job.spec.env) set(entry);
-  for (const std::string_view name : given_variables) by_name.erase(std::string(name));
-  set(fmt::format("ALLOT_JOB_ID={}", job.id));
-  set(fmt::format("ALLOT_ATTEMPT={}", job.attempt));
-  set(job.tag_variable());
-
-  std::vector<std::string> environment;
-  environment.reserve(by_name.size());
-  for (auto& [name, entry] : by_name) environment.push_back(std::move(entry));
-  return environment;
-}
+constexpr std::array state_names{"waiting",   "starting", "running",  "stopping",
+                                 "succeeded", "failed",   "cancelled"};
 
 std::vector<std::string> replica_environment(const JobRecord& job, std::size_t rank) {
-  std::vector<std::string> uuids;
-  for (const GpuGrant& gpu : job.grants[rank].gpus) uuids.push_back(gpu.uuid);
-  std::vector<std::string> variables{"ALLOT_GPUS=" + join(uuids, ","),
-                                     "CUDA_VISIBLE_DEVICES=" + join(uuids, ",")};
+  std::vector<std::string> variables = job.access.variables.at(rank);
   // An elastic job is a gang even at its smallest.
   if (job.spec.total_replicas() > 1) {
     variables.push_back(fmt::format("ALLOT_RANK={}", rank));
@@ -46,12 +22,33 @@ std::vector<std::string> replica_environment(const JobRecord& job, std::size_t r
   }
   if (!job.spec.roles.empty())
     variables.push_back("ALLOT_ROLE=" + job.spec.roles.at(job.grants[rank].role).name);
+  if (job.enclosure.scratch.empty()) return variables;
+  const std::string scratch = fmt::format("{}/{}", job.enclosure.scratch, rank);
+  variables.push_back("ALLOT_SCRATCH=" + scratch);
+  if (std::ranges::none_of(job.spec.env,
+                           [](const std::string& entry) { return entry.starts_with("TMPDIR="); }))
+    variables.push_back("TMPDIR=" + scratch);
   return variables;
 }
 
 }  // namespace
 
 std::string JobRecord::label() const { return fmt::format("job {} ({})", id, spec.name); }
+
+bool JobRecord::owns_process(pid_t pid) const {
+  return cgroup ? std::ranges::count(cgroup.processes(), pid) > 0
+                : has_in_environment(pid, tag_variable());
+}
+
+HostResources JobRecord::reserved() const {
+  const std::vector<Part> parts = spec.parts();
+  HostResources total;
+  for (const Grant& grant : grants) {
+    const HostResources& each = parts.at(grant.role).host;
+    total = {total.cpus + each.cpus, total.memory + each.memory, total.disk + each.disk};
+  }
+  return total;
+}
 
 const char* to_string(JobState state) { return state_names.at(static_cast<std::size_t>(state)); }
 
@@ -66,12 +63,39 @@ void JobRecord::enter(JobState next, Time now) {
   state = next;
 }
 
+std::vector<std::string> common_environment(const JobRecord& job) {
+  std::map<std::string, std::string> by_name;
+  const auto set = [&](const std::string& entry) {
+    by_name[entry.substr(0, entry.find('='))] = entry;
+  };
+  for (const std::string& entry : job.submitter.environment) set(entry);
+  if (job.spec.workdir != job.submitter.folder) set("PWD=" + job.spec.workdir);
+  for (const std::string& entry : job.spec.env) set(entry);
+  for (const std::string_view name : given_variables) by_name.erase(std::string(name));
+  set(fmt::format("ALLOT_JOB_ID={}", job.id));
+  set(fmt::format("ALLOT_ATTEMPT={}", job.attempt));
+  set(job.tag_variable());
+  if (!job.enclosure.checkpoints.empty()) set("ALLOT_CHECKPOINT_DIR=" + job.enclosure.checkpoints);
+
+  std::vector<std::string> environment;
+  environment.reserve(by_name.size());
+  for (auto& [name, entry] : by_name) environment.push_back(std::move(entry));
+  return environment;
+}
+
 Launch launch_for(const JobRecord& job) {
   Launch launch{job.spec.command,     common_environment(job), {},
                 job.spec.workdir,     output_path(job),        job.submitter.umask,
                 job.spec.stop_signal, job.spec.stop_grace,     job.spec.time_limit};
   if (launch.time_limit) *launch.time_limit -= job.past.ran;
   launch.append = job.attempt > 1;
+  launch.stages = job.spec.stages;
+  launch.account = job.submitter.account;
+  launch.cgroup = job.cgroup;
+  launch.reserves_memory = job.reserved().memory.any();
+  if (!job.enclosure.scratch_is_mounted) launch.measured_folder = job.enclosure.scratch;
+  launch.disk = job.reserved().disk;
+  launch.mps_folders = job.access.mps_folders;
   for (std::size_t rank = 0; rank < job.grants.size(); ++rank)
     launch.replicas.push_back(replica_environment(job, rank));
   return launch;
@@ -87,36 +111,11 @@ std::string output_path(const JobRecord& job) {
   return std::filesystem::path(job.spec.workdir) / path;
 }
 
-Ending time_limit_ending(const JobRecord& job) {
-  return {
-      JobState::cancelled, "time_limit",
-      "it reached its time_limit of " + format_duration(job.spec.time_limit.value_or(Millis{}))};
-}
-
-Ending lost_ending(const JobRecord& job) {
-  const char* cause = job.submitter.client ? "its `allot run` ended without reporting a result"
-                                           : "its shepherd died, so its result is unknown";
-  return {JobState::failed, "lost",
-          job.boot == boot_id() ? cause : "the machine restarted while it ran", "running"};
-}
-
-Ending ending_for(const JobRecord& job, const Exit& exit) {
-  if (!exit.startup_error.empty())
-    return {JobState::failed, "not_started", exit.startup_error, "startup", exit.code};
-  // A job that ended by itself keeps its own result, even if a stop was on its way.
-  if (exit.stop != Exit::Stop::none) {
-    const bool told = job.state == JobState::stopping && !job.interrupted();
-    Ending ending = told ? job.ending : time_limit_ending(job);
-    if (!exit.skipped) ending.exit_code = exit.code;
-    return ending;
-  }
-  if (exit.signal != 0) {
-    return {JobState::failed, "signal", "it was killed by signal " + format_signal(exit.signal),
-            "running", exit.code};
-  }
-  const std::string message = fmt::format("it exited with status {}", exit.code);
-  if (exit.code != 0) return {JobState::failed, "exit", message, "running", exit.code};
-  return {JobState::succeeded, "exit", message, "", 0};
+Json fields_of(const std::optional<Eviction>& cause) {
+  if (!cause) return Json::object();
+  Json fields{{"for", cause->beneficiary}, {"rule", cause->rule}};
+  if (cause->beneficiary_id) fields["for_id"] = *cause->beneficiary_id;
+  return fields;
 }
 
 }  // namespace allot

@@ -4,14 +4,17 @@
 #include <string>
 #include <vector>
 
+#include "host/confine/cgroup.hpp"
+#include "host/gpu/access.hpp"
 #include "host/grants.hpp"
 #include "host/supervise/launch.hpp"
+#include "os/account.hpp"
 #include "os/process.hpp"
 #include "spec/job.hpp"
 
 namespace allot {
 
-enum class JobState { waiting, running, stopping, succeeded, failed, cancelled };
+enum class JobState { waiting, starting, running, stopping, succeeded, failed, cancelled };
 
 // Where a job came from, and so how it runs.
 struct Submitter {
@@ -19,6 +22,7 @@ struct Submitter {
   std::string folder;
   mode_t umask = 022;
   std::optional<ProcessId> client;  // the `allot run` that is the job's shepherd
+  Account account;                  // as which the job runs; `JobSpec::user` is its name
 };
 
 // How a job ended or, while it is stopping, why it is being stopped.
@@ -42,11 +46,31 @@ struct Halt {
 
 // Resources were taken from a job that had not ended.
 struct Eviction {
-  std::string rule;         // the journal's word, or "drain" or "fail"
+  std::string rule;         // the journal's word, or "drain", "fail" or "reboot"
   std::string beneficiary;  // a job's name, a reservation, or the hardware that was emptied
   std::optional<JobId> beneficiary_id;
   std::string message;
   Time at;
+};
+
+// What surrounds a job's present attempt, or its last, besides its cgroup and its GPUs.
+struct Enclosure {
+  bool built = false;
+  std::vector<int> own_cpus;
+  std::string scratch;
+  bool scratch_is_mounted = false;
+  std::string checkpoints;  // the same for all attempts
+  // Once its processes are gone.
+  std::optional<Mib> peak_memory;
+  bool out_of_memory = false;
+};
+
+// Starts that `retries` or `restart` have called for.
+struct Restarts {
+  int count = 0;
+  Ending cause;                    // of the last
+  Millis pause;                    // before the last
+  std::optional<Time> not_before;  // during that pause
 };
 
 // All that a server knows of a job.
@@ -70,13 +94,19 @@ struct JobRecord {
   Grants grants;
   std::string boot;
   std::string tag;  // in the environment of this attempt's processes and no others
+  Cgroup cgroup;
+  GpuAccess access;  // once its GPUs are ready
+  Enclosure enclosure;
+  RunStage stage = RunStage::running;
+  std::string warning;  // the last in this attempt
+  Restarts restarts;
 
   Halt halt;
   Ending ending;
   std::string start_error;  // why the last start failed, while it waits for another
 
   bool live() const { return !ended; }
-  bool holds_resources() const { return state == JobState::running || state == JobState::stopping; }
+  bool holds_resources() const { return live() && state != JobState::waiting; }
   // Whether it is being stopped, but will run again.
   bool interrupted() const { return state == JobState::stopping && halt.then != Halt::Then::end; }
   // Over all its waits, and all its runs.
@@ -84,11 +114,15 @@ struct JobRecord {
     return waited + (state == JobState::waiting ? now - since : Millis{});
   }
   Millis ran_by(Time now) const { return past.ran + (holds_resources() ? now - since : Millis{}); }
+  // For all the replicas that it has now.
+  HostResources reserved() const;
   // Closes the books on its present run or wait.
   void enter(JobState next, Time now);
 
   // "job 12 (train)"
   std::string label() const;
+  // Those of its present attempt that are in its cgroup, or if it has none, that carry its tag.
+  bool owns_process(pid_t pid) const;
   // The entry of the environment that `tag` makes.
   std::string tag_variable() const { return "ALLOT_TAG=" + tag; }
 };
@@ -104,9 +138,9 @@ JobRecord parse_record(const std::string& text);
 Launch launch_for(const JobRecord& job);
 // The file that a job's `output` names; empty if it has none.
 std::string output_path(const JobRecord& job);
-// What a shepherd's report means for the job.
-Ending ending_for(const JobRecord& job, const Exit& exit);
-Ending time_limit_ending(const JobRecord& job);
-Ending lost_ending(const JobRecord& job);
+// That of all its processes.
+std::vector<std::string> common_environment(const JobRecord& job);
+// The journal's fields for an eviction.
+Json fields_of(const std::optional<Eviction>& cause);
 
 }  // namespace allot

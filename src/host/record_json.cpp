@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/record.hpp"
+#include "spec/text.hpp"
 #include "spec/units.hpp"
 
 namespace allot {
@@ -19,6 +20,9 @@ Json submitter_to_json(const JobRecord& job) {
           {"env", job.live() ? bytes_to_json(job.spec.env) : Json::array()},
           {"folder", bytes_to_json(from.folder)},
           {"umask", from.umask},
+          {"uid", from.account.uid},
+          {"gid", from.account.gid},
+          {"groups", from.account.groups},
           {"client",
            from.client ? Json{{"pid", from.client->pid}, {"birth", from.client->birth}} : Json()}};
 }
@@ -27,24 +31,57 @@ void read_submitter(const Json& json, JobRecord& job) {
   job.spec.env = byte_list_from_json(json.at("env"));
   job.submitter = {byte_list_from_json(json.at("environment")), bytes_from_json(json.at("folder")),
                    json.at("umask")};
+  // A server of an older format served only its own user.
+  job.submitter.account = json.contains("uid")
+                              ? Account{json["uid"], json.at("gid"), json.at("groups")}
+                              : own_account();
   const Json& client = json.at("client");
   if (!client.is_null()) job.submitter.client = {client.at("pid"), client.at("birth")};
 }
 
+Json ending_to_json(const Ending& ending) {
+  return {{"state", to_string(ending.state)},
+          {"reason", ending.reason},
+          {"message", ending.message},
+          {"failed_in", ending.failed_in},
+          {"exit_code", ending.exit_code ? Json(*ending.exit_code) : Json()}};
+}
+
+Ending ending_from_json(const Json& json) {
+  Ending ending{state_named(json.at("state")), json.at("reason"), json.at("message"),
+                json.at("failed_in")};
+  if (!json.at("exit_code").is_null()) ending.exit_code = json["exit_code"].get<int>();
+  return ending;
+}
+
+Json enclosure_to_json(const Enclosure& enclosure) {
+  return {{"built", enclosure.built},
+          {"own_cpus", enclosure.own_cpus},
+          {"scratch", bytes_to_json(enclosure.scratch)},
+          {"scratch_is_mounted", enclosure.scratch_is_mounted},
+          {"checkpoints", bytes_to_json(enclosure.checkpoints)},
+          {"peak_memory_mib", enclosure.peak_memory.value_or(Mib{}).value}};
+}
+
+Enclosure enclosure_from_json(const Json& json) {
+  const Mib peak{json.at("peak_memory_mib")};
+  return {json.at("built"),
+          json.at("own_cpus"),
+          bytes_from_json(json.at("scratch")),
+          json.at("scratch_is_mounted"),
+          bytes_from_json(json.at("checkpoints")),
+          peak.any() ? std::optional(peak) : std::nullopt};
+}
+
 Json attempt_to_json(const JobRecord& job) {
-  Json grants = Json::array();
-  for (const Grant& grant : job.grants) {
-    Json gpus = Json::array();
-    for (const GpuGrant& gpu : grant.gpus)
-      gpus.push_back({{"index", gpu.index}, {"uuid", gpu.uuid}});
-    grants.push_back({{"gpus", gpus},
-                      {"part", grant.part.value},
-                      {"share", grant.share.value},
-                      {"role", grant.role}});
-  }
   const Halt& halt = job.halt;
   return {{"number", job.attempt},
-          {"grants", grants},
+          {"grants", to_json(job.grants)},
+          {"access", to_json(job.access)},
+          {"cgroup", job.cgroup.folders},
+          {"enclosure", enclosure_to_json(job.enclosure)},
+          {"stage", to_string(job.stage)},
+          {"warning", job.warning},
           {"boot", job.boot},
           {"tag", job.tag},
           {"start_error", job.start_error},
@@ -55,14 +92,33 @@ Json attempt_to_json(const JobRecord& job) {
             {"message", halt.message}}}};
 }
 
+// An older server only told a job its GPUs.
+void enclose_as_before(JobRecord& job) {
+  job.enclosure.built = true;
+  if (!job.pretend && std::ranges::count(job.grants, one_gpu, &Grant::share) > 0 &&
+      std::ranges::none_of(job.grants, &Grant::shared))
+    job.access.enforced = "whole";
+  for (const Grant& grant : job.grants) {
+    std::vector<std::string> uuids(grant.gpus.size());
+    std::ranges::transform(grant.gpus, uuids.begin(), &GpuGrant::uuid);
+    job.access.variables.push_back(
+        {"ALLOT_GPUS=" + join(uuids, ","), "CUDA_VISIBLE_DEVICES=" + join(uuids, ",")});
+  }
+}
+
 void read_attempt(const Json& json, JobRecord& job) {
   job.attempt = json.at("number");
-  for (const Json& stored : json.at("grants")) {
-    Grant grant{{}, {stored.at("part")}, {stored.at("share")}, stored.at("role")};
-    for (const Json& gpu : stored.at("gpus"))
-      grant.gpus.push_back({gpu.at("index"), gpu.at("uuid")});
-    job.grants.push_back(std::move(grant));
+  job.grants = grants_from_json(json.at("grants"));
+  if (json.contains("enclosure")) {
+    job.access = gpu_access_from_json(json.at("access"));
+    job.cgroup = {json.at("cgroup")};
+    job.enclosure = enclosure_from_json(json["enclosure"]);
+    job.stage = stage_named(json.at("stage"));
+    job.warning = json.at("warning");
+  } else {
+    enclose_as_before(job);
   }
+
   job.boot = json.at("boot");
   job.tag = json.at("tag");
   job.start_error = json.at("start_error");
@@ -76,6 +132,12 @@ Json runs_to_json(const JobRecord& job) {
             {"ran_ms", job.past.ran.value},
             {"stopped_ms", millis_to_json(job.past.stopped_at)},
             {"evictions", job.evictions}};
+  if (const Restarts& restarts = job.restarts; restarts.count > 0) {
+    json["restarts"] = {{"count", restarts.count},
+                        {"cause", ending_to_json(restarts.cause)},
+                        {"pause_ms", restarts.pause.value},
+                        {"not_before_ms", millis_to_json(restarts.not_before)}};
+  }
   if (const std::optional<Eviction>& last = job.last_eviction) {
     json["last_eviction"] = {{"rule", last->rule},
                              {"for", last->beneficiary},
@@ -91,6 +153,13 @@ void read_runs(const Json& json, JobRecord& job) {
   job.waited = {json.at("waited_ms")};
   job.past = {{json.at("ran_ms")}, millis_from_json(json.at("stopped_ms"))};
   job.evictions = json.at("evictions");
+  if (json.contains("restarts")) {
+    const Json& restarts = json["restarts"];
+    job.restarts = {restarts.at("count"),
+                    ending_from_json(restarts.at("cause")),
+                    {restarts.at("pause_ms")},
+                    millis_from_json(restarts.at("not_before_ms"))};
+  }
   if (!json.contains("last_eviction")) return;
   const Json& last = json["last_eviction"];
   const JobId id = last.at("for_id");
@@ -125,7 +194,6 @@ void upgrade_from_format_1(Json& json) {
 }  // namespace
 
 std::string serialise(const JobRecord& job) {
-  const Ending& ending = job.ending;
   return dump({{"id", job.id},
                {"user", job.spec.user},
                {"keys", job_to_json(job.spec)},
@@ -137,12 +205,7 @@ std::string serialise(const JobRecord& job) {
                {"pretend", job.pretend},
                {"attempt", attempt_to_json(job)},
                {"runs", runs_to_json(job)},
-               {"ending",
-                {{"state", to_string(ending.state)},
-                 {"reason", ending.reason},
-                 {"message", ending.message},
-                 {"failed_in", ending.failed_in},
-                 {"exit_code", ending.exit_code ? Json(*ending.exit_code) : Json()}}}});
+               {"ending", ending_to_json(job.ending)}});
 }
 
 JobRecord parse_record(const std::string& text) {
@@ -159,10 +222,7 @@ JobRecord parse_record(const std::string& text) {
   read_submitter(json.at("submitter"), job);
   read_attempt(json.at("attempt"), job);
   read_runs(json.at("runs"), job);
-  const Json& ending = json.at("ending");
-  job.ending = {state_named(ending.at("state")), ending.at("reason"), ending.at("message"),
-                ending.at("failed_in")};
-  if (!ending.at("exit_code").is_null()) job.ending.exit_code = ending.at("exit_code").get<int>();
+  job.ending = ending_from_json(json.at("ending"));
   return job;
 }
 

@@ -11,9 +11,12 @@ void Jobs::recover() {
     JobRecord& job = live_[read.id] = std::move(read);
     if (site_->settings.has_children(job.spec.queue))
       stand_in_queues_[job.id] = job.spec.queue + " (earlier jobs)";
-    JobRequest request = site_->compiler.request(job.id, job.spec, job.submitted);
-    request.queue = scheduled_queue(job);
+    const JobRequest request = request_of(job);
     const Time now = site_->now();
+    if (job.restarts.not_before) {
+      rest(job);
+      continue;
+    }
     if (!job.holds_resources()) {
       // Even if it no longer fits at all: a GPU, label or disk space may be back at the next start.
       site_->scheduler.submit(request, now, job.past);
@@ -27,20 +30,30 @@ void Jobs::recover() {
     site_->scheduler.adopt(request, placement_of(job.grants, job.spec, site_->inventory), job.since,
                            now, job.past);
     if (job.state == JobState::stopping) site_->scheduler.stopping(job.id, now);
+    enclosures_.adopt(job);
   }
   site_->folder->remove_attempts_except(attempts);
+  enclosures_.sweep();
 }
 
 void Jobs::reconnect() {
   for (auto next = live_.begin(); next != live_.end();) {
-    const JobRecord& job = (next++)->second;  // it may end
+    JobRecord& job = (next++)->second;  // it may end
     if (!job.holds_resources() && !job.submitter.client) continue;
     if (!shepherds_.watch(job)) {
       on_shepherd_gone(job.id);
     } else if (job.state == JobState::stopping) {
-      shepherds_.ask_to_stop(job);
+      pass_on_halt(job);
+    } else if (job.holds_resources() && !job.enclosure.built) {
+      launch(job, "the server stopped while it made the job's GPUs ready");
     }
   }
+}
+
+JobRequest Jobs::request_of(const JobRecord& job) const {
+  JobRequest request = site_->compiler.request(job.id, job.spec, job.submitted);
+  request.queue = scheduled_queue(job);
+  return request;
 }
 
 std::string Jobs::scheduled_queue(const JobRecord& job) const {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "host/host.hpp"
 #include "journal/event.hpp"
@@ -26,7 +27,7 @@ void check_labels(const Settings& old, const Settings& next) {
 
 void check_kept(const Site& site, const Settings& next, const std::string& queue,
                 const std::string& used_by) {
-  if (next.has_queue(queue, site.user) || !site.settings.has_queue(queue, site.user)) return;
+  if (next.has_queue(queue) || !site.settings.has_queue(queue)) return;
   throw InputError(
       fmt::format("{}: queue {} is in use by {}, so it cannot be removed; keep it under `queues` "
                   "until that has ended",
@@ -43,13 +44,16 @@ void check_childless(const Settings& next, const std::string& queue, const std::
 
 }  // namespace
 
-void Host::reload() {
+void Host::reload(const std::string& actor) {
   if (site_.settings.path.empty())
     throw InputError("the server was started without --config, so there is no file to read again");
   Settings next = read_settings(site_.settings.path);
+  next.cgroup = site_.settings.cgroup;
   Rules rules = compile_rules(next.config, site_.cluster);
   check_labels(site_.settings, next);
+  std::set<std::string> checked;
   for (const auto& [id, job] : jobs_.live()) {
+    if (!checked.insert(jobs_.scheduled_queue(job)).second) continue;
     check_kept(site_, next, jobs_.scheduled_queue(job), job.label());
     check_childless(next, jobs_.scheduled_queue(job), job.label());
   }
@@ -60,20 +64,28 @@ void Host::reload() {
   site_.settings = std::move(next);
   site_.rules = std::move(rules);
   site_.scheduler.configure(site_.rules, site_.now());
-  site_.logbook.record(plain_event(site_.now(), "reload"), site_.user,
+  warden_.reconfigure();
+  site_.logbook.record(plain_event(site_.now(), "reload"), actor,
                        {{"config", site_.settings.path}});
 }
 
-std::vector<std::string> Host::stray_queues() const {
+std::vector<std::string> Host::warnings() const {
   std::map<std::string, std::vector<std::string>> users;
-  const auto add = [&](const std::string& queue, std::string used_by) {
-    if (!site_.settings.has_queue(queue, site_.user)) users[queue].push_back(std::move(used_by));
+  std::map<std::string, bool> known;  // an answer may take a look in the user database
+  const auto is_stray = [&](const std::string& queue) {
+    const auto [entry, added] = known.try_emplace(queue);
+    if (added) entry->second = site_.settings.has_queue(queue);
+    return !entry->second;
   };
-  for (const auto& [id, job] : jobs_.live()) add(jobs_.scheduled_queue(job), job.label());
-  for (const Booking& booking : reservations_.bookings())
-    add(booking.reservation.queue, fmt::format("reservation {}", booking.reservation.id));
-  std::vector<std::string> lines;
-  lines.reserve(users.size());
+  for (const auto& [id, job] : jobs_.live()) {
+    const std::string queue = jobs_.scheduled_queue(job);
+    if (is_stray(queue)) users[queue].push_back(job.label());
+  }
+  for (const Booking& booking : reservations_.bookings()) {
+    const Reservation& one = booking.reservation;
+    if (is_stray(one.queue)) users[one.queue].push_back(fmt::format("reservation {}", one.id));
+  }
+  std::vector<std::string> lines = site_.settings.warnings;
   for (const auto& [queue, used_by] : users) {
     lines.push_back(
         fmt::format("queue {} is not in the configuration, but is in use by {}{}; it goes on with "

@@ -17,15 +17,15 @@ namespace {
 
 constexpr const char* kept_as = "reservations";
 
-std::string queue_for(const Value* named, const Site& site) {
+std::string queue_for(const Value* named, const Site& site, const std::string& actor) {
   const Config& config = site.settings.config;
   if (named == nullptr) {
-    if (config.queues.empty()) return site.user;
+    if (config.queues.empty()) return actor;
     throw InputError("a reservation needs a queue");
   }
   if (!config.queues.empty()) return config.queues.named(*named).name;
-  check_own_queue(*named, site.user);
-  return site.user;
+  if (!site.settings.has_queue(read_name(*named))) check_own_queue(*named, actor);
+  return read_name(*named);
 }
 
 }  // namespace
@@ -44,8 +44,8 @@ Reservations::Reservations(Site& site) : site_(&site) {
   }
 }
 
-ReservationId Reservations::add(const Value& keys) {
-  Entry entry = read(keys);
+ReservationId Reservations::add(const Value& keys, const std::string& actor) {
+  Entry entry = read(keys, actor);
   const Reservation& wanted = entry.reservation;
   if (const int found = book(entry, false); found < wanted.gpus) {
     throw InputError(
@@ -58,7 +58,7 @@ ReservationId Reservations::add(const Value& keys) {
   last_id_ = wanted.id;
   entries_.emplace(last_id_, entry);
   Logbook& logbook = site_->logbook;
-  logbook.record(plain_event(site_->now(), "reserve"), site_->user,
+  logbook.record(plain_event(site_->now(), "reserve"), actor,
                  {{"reservation", last_id_},
                   {"queue", wanted.queue},
                   {"gpus", wanted.gpus},
@@ -68,12 +68,12 @@ ReservationId Reservations::add(const Value& keys) {
   return last_id_;
 }
 
-bool Reservations::cancel(ReservationId id) {
+bool Reservations::cancel(ReservationId id, const std::string& actor) {
   const auto found = entries_.find(id);
   if (found == entries_.end() || found->second.reservation.until <= site_->now()) return false;
   entries_.erase(found);
   site_->scheduler.cancel_reservation(id);
-  site_->logbook.record(plain_event(site_->now(), "unreserve"), site_->user, {{"reservation", id}});
+  site_->logbook.record(plain_event(site_->now(), "unreserve"), actor, {{"reservation", id}});
   save();
   return true;
 }
@@ -84,7 +84,7 @@ std::vector<Booking> Reservations::bookings() const {
   return all;
 }
 
-Reservations::Entry Reservations::read(const Value& keys) const {
+Reservations::Entry Reservations::read(const Value& keys, const std::string& actor) const {
   keys.check_keys({"gpus", "from", "until", "queue", "models"});
   const Value* gpus = stated(keys, "gpus");
   const Value* from = stated(keys, "from");
@@ -98,7 +98,7 @@ Reservations::Entry Reservations::read(const Value& keys) const {
   const Window window = read_window(from ? std::optional(*from) : std::nullopt, *until,
                                     logbook.since_1970(site_->now()));
   const Value* models = stated(keys, "models");
-  return {{last_id_ + 1, queue_for(stated(keys, "queue"), *site_),
+  return {{last_id_ + 1, queue_for(stated(keys, "queue"), *site_, actor),
            static_cast<int>(read_integer(*gpus, 1, limits::count)), logbook.time_at(window.from),
            logbook.time_at(window.until)},
           models ? read_names(*models) : std::vector<std::string>{}};

@@ -16,9 +16,9 @@ class Reservations {
 
   // Takes the keys `gpus`, `from`, `until`, `queue` and `models`. Throws InputError, also if too
   // few GPUs can be set aside.
-  ReservationId add(const Value& keys);
+  ReservationId add(const Value& keys, const std::string& actor);
   // Returns whether there was one.
-  bool cancel(ReservationId id);
+  bool cancel(ReservationId id, const std::string& actor);
 
   std::vector<Booking> bookings() const;
   const std::vector<std::string>& models_of(ReservationId id) const {
@@ -31,7 +31,7 @@ class Reservations {
     std::vector<std::string> models;
   };
 
-  Entry read(const Value& keys) const;
+  Entry read(const Value& keys, const std::string& actor) const;
   int book(Entry& entry, bool insist);
   void save();
 

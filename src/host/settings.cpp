@@ -2,13 +2,32 @@
 
 #include <filesystem>
 
+#include "host/caller.hpp"
 #include "host/machine.hpp"
+#include "os/users.hpp"
 #include "spec/document.hpp"
+#include "spec/text.hpp"
 
 namespace allot {
+namespace {
 
-bool Settings::has_queue(const std::string& queue, const std::string& user) const {
-  return config.queues.empty() ? queue == user : config.queues.find(queue) != nullptr;
+void warn_of_strangers(const People& people, const std::string& place, Settings& settings) {
+  const auto warn = [&](const char* kind, const std::string& name) {
+    settings.warnings.push_back(place + " lists the " + kind + " " + in_quotes(name) +
+                                ", which this machine does not have");
+  };
+  for (const std::string& user : people.users) {
+    if (!uid_named(user)) warn("user", user);
+  }
+  for (const std::string& group : people.groups) {
+    if (!gid_named(group)) warn("group", group);
+  }
+}
+
+}  // namespace
+
+bool Settings::has_queue(const std::string& queue) const {
+  return config.queues.empty() ? is_served(queue) : config.queues.find(queue) != nullptr;
 }
 
 bool Settings::has_children(const std::string& queue) const {
@@ -18,8 +37,13 @@ bool Settings::has_children(const std::string& queue) const {
 
 Settings read_settings(const std::string& path) {
   const Value document = read_document(path);
-  return {std::filesystem::absolute(path), read_config(document, Driver::server),
-          read_machine_labels(document, machine_name())};
+  Settings settings{std::filesystem::absolute(path), read_config(document, Driver::server),
+                    read_machine_labels(document, machine_name()), read_gpu_settings(document),
+                    read_confine_settings(document)};
+  warn_of_strangers(settings.config.admins, "admins", settings);
+  for (const QueueConfig& queue : settings.config.queues.all())
+    warn_of_strangers(queue.people, "queue " + in_quotes(queue.name), settings);
+  return settings;
 }
 
 void check_settings(const Settings& settings, const Inventory& inventory) {

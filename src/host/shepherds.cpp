@@ -1,11 +1,16 @@
 #include "host/shepherds.hpp"
 
 #include <sys/epoll.h>
+#include <unistd.h>
 
 namespace allot {
 
-void Shepherds::start(const JobRecord& job) const {
-  attempt(job).start(launch_for(job), folder_->log(job.id));
+void Shepherds::start(const JobRecord& job, const Launch& launch) const {
+  if (job.submitter.client) {
+    attempt(job).open_to(job.submitter.account.uid);
+  } else {
+    attempt(job).start(launch, folder_->log(job.id));
+  }
 }
 
 bool Shepherds::watch(const JobRecord& job) {
@@ -14,7 +19,20 @@ bool Shepherds::watch(const JobRecord& job) {
   if (!handle) return false;
   watches_.try_emplace(job.id, *loop_, handle.get(), EPOLLIN,
                        [this, id = job.id] { on_gone_(id); });
+  if (client || job.state != JobState::starting) return true;
+  if (const Fd news = attempt(job).listen()) {
+    news_.try_emplace(job.id, *loop_, news.get(), EPOLLIN, [this, id = job.id] {
+      char byte = 0;
+      if (read(news_.at(id).fd(), &byte, 1) > 0) on_news_(id);
+    });
+  }
+  on_news_(job.id);  // what it noted while nobody listened
   return true;
+}
+
+void Shepherds::forget(JobId job) {
+  watches_.erase(job);
+  news_.erase(job);
 }
 
 void Shepherds::ask_to_stop(const JobRecord& job) const {

@@ -13,23 +13,32 @@ namespace allot {
 // submitted job, or the `allot run` that is its own job's shepherd.
 class Shepherds {
  public:
-  // `on_gone` is called from the loop when a job's shepherd has ended.
-  Shepherds(EventLoop& loop, const StateFolder& folder, std::function<void(JobId)> on_gone)
-      : loop_(&loop), folder_(&folder), on_gone_(std::move(on_gone)) {}
+  using Listener = std::function<void(JobId)>;
+
+  // The loop calls `on_gone` when a job's shepherd has ended, and `on_news` when it has noted a
+  // stage.
+  Shepherds(EventLoop& loop, const StateFolder& folder, Listener on_gone, Listener on_news)
+      : loop_(&loop),
+        folder_(&folder),
+        on_gone_(std::move(on_gone)),
+        on_news_(std::move(on_news)) {}
 
   Attempt attempt(const JobRecord& job) const { return folder_->attempt(job.id, job.attempt); }
-  // Starts a submitted job's shepherd. Throws if it cannot.
-  void start(const JobRecord& job) const;
+  // Starts a submitted job's shepherd, or gives an `allot run` its folder. Throws if it cannot.
+  void start(const JobRecord& job, const Launch& launch) const;
   // Watches a job's shepherd, whichever server started it. Returns false if it is gone already.
   bool watch(const JobRecord& job);
+  bool watches(JobId job) const { return watches_.contains(job); }
   void ask_to_stop(const JobRecord& job) const;
-  void forget(JobId job) { watches_.erase(job); }
+  void forget(JobId job);
 
  private:
   EventLoop* loop_;
   const StateFolder* folder_;
-  std::function<void(JobId)> on_gone_;
+  Listener on_gone_;
+  Listener on_news_;
   std::map<JobId, EventLoop::Watch> watches_;
+  std::map<JobId, EventLoop::Watch> news_;
 };
 
 }  // namespace allot

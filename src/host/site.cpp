@@ -6,14 +6,15 @@
 
 namespace allot {
 
-Site::Site(const StateFolder& state, Inventory gpus, Settings given)
+Site::Site(const StateFolder& state, Inventory gpus, Settings given, std::string write_failure)
     : folder(&state),
-      user(user_name(getuid())),
+      user(user_name(geteuid())),
       inventory(std::move(gpus)),
       settings(std::move(given)),
+      confinement(settings.cgroup, state.path()),
       cluster(describe_machine(inventory, settings.labels, state.path())),
       rules(compile_rules(settings.config, cluster)),
-      logbook(state.journal(), inventory.pretend),
+      logbook(state.journal(), inventory.pretend, std::move(write_failure)),
       compiler(cluster),
       scheduler(cluster, packing_policy(cluster), rules) {}
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/scheduler.hpp"
+#include "host/confine/confinement.hpp"
 #include "host/gpu/inventory.hpp"
 #include "host/logbook.hpp"
 #include "host/settings.hpp"
@@ -13,7 +14,7 @@ namespace allot {
 
 // What all parts of a server work on: the machine, its settings, its journal and its scheduler.
 struct Site {
-  Site(const StateFolder& state, Inventory gpus, Settings given);
+  Site(const StateFolder& state, Inventory gpus, Settings given, std::string write_failure);
   Site(const Site&) = delete;
   Site& operator=(const Site&) = delete;
 
@@ -21,9 +22,10 @@ struct Site {
   const Node& node() const { return cluster.nodes[0]; }
 
   const StateFolder* folder;
-  std::string user;
+  std::string user;  // who runs the server
   Inventory inventory;
   Settings settings;
+  Confinement confinement;
   Cluster cluster;
   Rules rules;
   Logbook logbook;

@@ -39,7 +39,8 @@ Attempt StateFolder::attempt(JobId job, int number) const {
 void StateFolder::remove_attempts_except(const std::set<std::string>& folders) const {
   for (const auto& entry : std::filesystem::directory_iterator(path_ + "/attempts")) {
     const JobId job = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
-    if (job > 0 && !folders.contains(entry.path())) Attempt(entry.path()).remove();
+    const bool ours = job > 0 || entry.path().filename().string().starts_with("notify-");
+    if (ours && !folders.contains(entry.path())) Attempt(entry.path()).remove();
   }
 }
 

@@ -18,13 +18,17 @@ std::string text_at(sqlite3_stmt* row, int column) {
 void Store::Close::operator()(sqlite3* database) const { sqlite3_close(database); }
 void Store::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-Store::Store(std::string path, Millis now) : path_(std::move(path)) {
+Store::Store(std::string path, Millis now, std::int64_t log_bytes) : path_(std::move(path)) {
   sqlite3* database = nullptr;
   const int opened = sqlite3_open(path_.c_str(), &database);
   database_.reset(database);
   check(opened);
   sqlite3_busy_timeout(database, 5000);
   create_or_migrate(now);
+  // Only a commit touches the disk, so changes can wait in memory while it is full.
+  run("PRAGMA cache_spill = OFF");
+  sqlite3_wal_autocheckpoint(database,
+                             static_cast<int>(log_bytes / number("PRAGMA page_size")) + 1);
   origin_ = {number("SELECT origin_ms FROM journal")};
 }
 
@@ -116,7 +120,9 @@ std::vector<std::pair<std::int64_t, std::string>> Store::events(std::int64_t aft
 
 void Store::check(int result) const {
   if (result == SQLITE_OK || result == SQLITE_DONE) return;
-  throw std::runtime_error(path_ + ": " + sqlite3_errmsg(database_.get()));
+  const std::string message = path_ + ": " + sqlite3_errmsg(database_.get());
+  if (writing_ && (result == SQLITE_FULL || result == SQLITE_IOERR)) throw WriteFailed(message);
+  throw std::runtime_error(message);
 }
 
 void Store::run(const char* sql, Parameters parameters,

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <variant>
 #include <vector>
@@ -17,13 +18,19 @@ struct sqlite3_stmt;
 
 namespace allot {
 
+// The disk did not take a transaction, so the journal is as it was before that.
+struct WriteFailed : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // A server's journal in SQLite: the events, the latest record of each job, and by name the rest of
 // its state. All are JSON text. Writes gather in one transaction until `commit`. Any failure throws
 // std::runtime_error.
 class Store {
  public:
-  // Creates the journal if need be, with `now` (since 1970) as its origin.
-  Store(std::string path, Millis now);
+  // Creates the journal if need be, with `now` (since 1970) as its origin. SQLite's log is emptied
+  // whenever it passes `log_bytes`.
+  Store(std::string path, Millis now, std::int64_t log_bytes);
 
   // The instant, since 1970, from which events count their `t`.
   Millis origin() const { return origin_; }

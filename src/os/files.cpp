@@ -1,6 +1,7 @@
 #include "os/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -43,6 +44,18 @@ void make_private_folder(const std::string& path) {
     std::filesystem::permissions(path, std::filesystem::perms::owner_all, error);
   }
   if (error) throw std::system_error(error, "cannot make the folder " + path);
+}
+
+bool is_own_folder(const std::string& path) {
+  struct stat folder{};
+  return lstat(path.c_str(), &folder) == 0 && S_ISDIR(folder.st_mode) &&
+         folder.st_uid == geteuid() && (folder.st_mode & 022U) == 0;
+}
+
+void let_others_through(const std::string& folder) {
+  using std::filesystem::perms;
+  std::filesystem::permissions(folder, perms::group_exec | perms::others_exec,
+                               std::filesystem::perm_options::add);
 }
 
 }  // namespace allot

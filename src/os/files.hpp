@@ -15,5 +15,9 @@ void write_file_durably(const std::string& folder, const std::string& name, std:
 void sync_path(const std::string& path);
 // Makes a folder and its parents. One that it makes at `path` is open to its owner alone.
 void make_private_folder(const std::string& path);
+// Whether it is a folder, not a link to one, and only this user can change it.
+bool is_own_folder(const std::string& path);
+// Lets all users reach what is in a folder, if they know its name and it is open to them.
+void let_others_through(const std::string& folder);
 
 }  // namespace allot

@@ -1,14 +1,17 @@
 #include "os/process.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pwd.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <sstream>
 
 #include "os/files.hpp"
@@ -39,6 +42,15 @@ std::optional<std::string> stat_field(pid_t pid, int number) {
   return field;
 }
 
+// What follows "Name:" in /proc/PID/status. Only the first line holds text of the process's own.
+std::string status_field(pid_t pid, const std::string& name) {
+  const std::string status = proc_file(pid, "status").value_or("");
+  const std::size_t line = status.find("\n" + name + ":\t");
+  if (line == std::string::npos) return "";
+  const std::size_t start = line + name.size() + 3;
+  return status.substr(start, status.find('\n', start) - start);
+}
+
 Fd pidfd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
 }  // namespace
@@ -65,11 +77,18 @@ std::vector<pid_t> children_of(pid_t parent) {
   return pids;
 }
 
+void signal_listed(const std::function<std::vector<pid_t>()>& list, int signal) {
+  std::map<pid_t, Fd> handles;
+  for (const pid_t pid : list()) handles[pid] = pidfd(pid);
+  for (const pid_t pid : list()) signal_process(handles[pid].get(), signal);
+}
+
+bool has_in_environment(pid_t pid, const std::string& entry) {
+  return ('\0' + proc_file(pid, "environ").value_or("")).find('\0' + entry + '\0') !=
+         std::string::npos;
+}
+
 void kill_by_environment(const std::string& entry) {
-  const auto marked = [&](pid_t pid) {
-    return ('\0' + proc_file(pid, "environ").value_or("")).find('\0' + entry + '\0') !=
-           std::string::npos;
-  };
   // Another round catches whatever was forked during the one before.
   bool found = true;
   for (int round = 0; found && round < 10; ++round) {
@@ -77,13 +96,31 @@ void kill_by_environment(const std::string& entry) {
     for (const pid_t pid : all_pids()) {
       // Opened before the check, so that the signal cannot reach a later owner of the pid.
       const Fd handle = pidfd(pid);
-      if (!handle || pid == getpid() || !marked(pid)) continue;
+      if (!handle || pid == getpid() || !has_in_environment(pid, entry)) continue;
       found = true;
       signal_process(handle.get(), SIGKILL);
       pollfd gone{handle.get(), POLLIN, 0};
       poll(&gone, 1, 100);
     }
   }
+}
+
+bool catches_signal(pid_t pid, int signal) {
+  return (std::strtoull(status_field(pid, "SigCgt").c_str(), nullptr, 16) >> (signal - 1) & 1U) !=
+         0;
+}
+
+bool runs_only_as(pid_t pid, uid_t uid) {
+  const std::string id = std::to_string(uid);
+  return status_field(pid, "Uid") == id + "\t" + id + "\t" + id + "\t" + id;
+}
+
+void rank_for_oom_killer(pid_t pid, bool has_reserved) {
+  const Fd file(
+      open(("/proc/" + std::to_string(pid) + "/oom_score_adj").c_str(), O_WRONLY | O_CLOEXEC));
+  const std::string_view score = has_reserved ? "0" : "1000";
+  // Only a container that lets nobody lower it refuses.
+  [[maybe_unused]] const ssize_t written = write(file.get(), score.data(), score.size());
 }
 
 Fd signal_fd(std::initializer_list<int> signals) {

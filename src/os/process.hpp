@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <csignal>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -24,9 +25,19 @@ Fd open_process(const ProcessId& process);
 void signal_process(int process_fd, int signal);
 
 std::vector<pid_t> children_of(pid_t parent);
+// Signals the processes that `list` names, and no later owner of one of their pids.
+void signal_listed(const std::function<std::vector<pid_t>()>& list, int signal);
+// Whether the process started with `entry` ("NAME=value") in its environment.
+bool has_in_environment(pid_t pid, const std::string& entry);
 // Kills each of this user's processes that started with `entry` ("NAME=value") in its environment,
 // and waits a moment for them to go.
 void kill_by_environment(const std::string& entry);
+
+bool catches_signal(pid_t pid, int signal);
+// Whether all the user ids of the process are this one.
+bool runs_only_as(pid_t pid, uid_t uid);
+// When the machine runs out of memory, processes that have reserved none are killed first.
+void rank_for_oom_killer(pid_t pid, bool has_reserved);
 
 // Blocks the signals, and returns a descriptor to read them from.
 Fd signal_fd(std::initializer_list<int> signals);

@@ -27,9 +27,17 @@ int with_address(const Fd& socket, const std::string& path, decltype(connect)* c
 
 Fd new_socket() { return {socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"}; }
 
+ucred credentials_of(int socket) {
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0)
+    throw_errno("SO_PEERCRED");
+  return credentials;
+}
+
 }  // namespace
 
-Fd listen_at(const std::string& path) {
+Fd listen_at(const std::string& path, mode_t mode) {
   if (std::filesystem::is_socket(path)) {
     if (with_address(new_socket(), path, connect) == 0) {
       throw std::runtime_error("another server already listens at " + path);
@@ -37,10 +45,11 @@ Fd listen_at(const std::string& path) {
     unlink(path.c_str());
   }
   Fd socket = new_socket();
-  if (with_address(socket, path, bind) != 0 || chmod(path.c_str(), 0600) != 0 ||
-      listen(socket.get(), SOMAXCONN) != 0) {
-    throw_errno("cannot listen at " + path);
-  }
+  // Not by `chmod`, which would follow a link that someone had put in the socket's place.
+  const mode_t mask = umask(~mode & 0777);
+  const int bound = with_address(socket, path, bind);
+  umask(mask);
+  if (bound != 0 || listen(socket.get(), SOMAXCONN) != 0) throw_errno("cannot listen at " + path);
   return socket;
 }
 
@@ -51,11 +60,20 @@ Fd connect_to(const std::string& path) {
 }
 
 Peer peer_of(int socket) {
-  ucred credentials{};
-  socklen_t size = sizeof credentials;
-  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0)
-    throw_errno("SO_PEERCRED");
+  const ucred credentials = credentials_of(socket);
   return {credentials.pid, credentials.uid};
+}
+
+Account account_of_peer(int socket) {
+  const ucred credentials = credentials_of(socket);
+  Account account{credentials.uid, credentials.gid};
+  // With too little room it fails, and says how much it needs.
+  socklen_t size = 0;
+  while (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, account.groups.data(), &size) != 0) {
+    if (errno != ERANGE) throw_errno("SO_PEERGROUPS");
+    account.groups.resize(size / sizeof(gid_t));
+  }
+  return account;
 }
 
 }  // namespace allot

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "spec/limits.hpp"
 #include "spec/mig.hpp"
 #include "spec/models.hpp"
 #include "spec/text.hpp"
@@ -9,9 +10,21 @@
 
 namespace allot {
 
+void JobCompiler::count_new(const std::string& constraint) {
+  if (left_ == nullptr) return;
+  const std::size_t cost = 1 + constraint.size() / 1024;
+  if (*left_ < cost) {
+    throw InputError(in_quotes(constraint) + " is past the limit of " +
+                     std::to_string(limits::user_constraints) +
+                     " different constraints for one user, which holds until the server restarts");
+  }
+  *left_ -= cost;
+}
+
 template <class Item, class Test>
 FilterId JobCompiler::filter(const std::string& reason, const std::vector<Item>& items,
                              Test allows) {
+  if (!filters_.contains(reason)) count_new(reason);
   const auto [entry, added] = filters_.try_emplace(reason, cluster_->filters.size());
   if (added) {
     Filter& made = cluster_->filters.emplace_back(Filter{reason});
@@ -33,6 +46,7 @@ PartitionId JobCompiler::partition(const std::string& label) {
   const auto id =
       static_cast<PartitionId>(std::ranges::find(all, label, &Partition::label) - all.begin());
   if (id < all.size()) return id;
+  count_new("within " + label);
   Partition& made = all.emplace_back(Partition{label});
   std::map<std::string, int> domains;
   for (const Node& node : cluster_->nodes) {

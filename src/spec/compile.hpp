@@ -21,7 +21,23 @@ class JobCompiler {
   // The kinds of GPU that are any of these models.
   FilterId models_filter(std::vector<std::string> models);
 
+  // A constraint is kept for good, even that of a job that is refused. While this lives, each new
+  // one is counted off `left`, unless that is null, and at zero it throws InputError.
+  class Ration {
+   public:
+    Ration(JobCompiler& compiler, std::size_t* left) : compiler_(&compiler) {
+      compiler.left_ = left;
+    }
+    Ration(const Ration&) = delete;
+    Ration& operator=(const Ration&) = delete;
+    ~Ration() { compiler_->left_ = nullptr; }
+
+   private:
+    JobCompiler* compiler_;
+  };
+
  private:
+  void count_new(const std::string& constraint);
   Shape shape_of(const JobSpec& job, const Part& part);
   PartitionId partition(const std::string& label);
   template <class Item, class Test>
@@ -29,6 +45,7 @@ class JobCompiler {
 
   Cluster* cluster_;
   std::map<std::string, FilterId> filters_;  // by reason
+  std::size_t* left_ = nullptr;
 };
 
 }  // namespace allot

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "spec/nodes.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -10,8 +12,8 @@ namespace allot {
 namespace {
 
 Rules read_policy(const Value& policy) {
-  policy.check_keys({"hold_after", "hold_limit", "min_runtime", "half_life"},
-                    {"goal", "outsiders"});
+  policy.check_keys({"hold_after", "hold_limit", "min_runtime", "half_life", "outsiders"},
+                    {"goal"});
   Rules rules;
   const auto read = [&](const char* key, Millis& time, bool may_be_zero) {
     const Value* value = policy.find(key);
@@ -26,39 +28,63 @@ Rules read_policy(const Value& policy) {
   return rules;
 }
 
+// A replay has no user database. It takes everyone to be in a queue's groups, and nobody to be in
+// those of `admins`.
+Person replayed_person(const std::string& name, const Config& config) {
+  return {name, "", [](const std::string& /*group*/) { return true; },
+          name == "root" || std::ranges::count(config.admins.users, name) > 0};
+}
+
+const QueueConfig& queue_for(const Value& keys, const Value& named, const Config& config,
+                             const Person& person) {
+  if (stated(keys, "queue") == nullptr)
+    return config.queues.for_person(person, config.defaults.queue, keys.origin);
+  const QueueConfig& queue = config.queues.for_jobs(named);
+  config.queues.check_open(queue, person, keys.origin);
+  return queue;
+}
+
 }  // namespace
 
 Config read_config(const Value& document, Driver driver) {
-  document.check_keys(
-      {"defaults", "policy", "queues", "nodes", "jobs", "events", "until", "expect"},
-      {"admins", "prices", "power"});
+  document.check_keys({"defaults", "policy", "queues", "nodes", "jobs", "events", "until", "expect",
+                       "gpus", "confinement", "admins"},
+                      {"prices", "power"});
   for (const char* key : {"jobs", "events", "until", "expect"}) {
     const Value* entry = document.find(key);
     if (entry && driver == Driver::server) entry->fail("has a meaning only in allot sim");
+  }
+  for (const char* key : {"gpus", "confinement"}) {
+    const Value* entry = document.find(key);
+    if (entry && driver != Driver::server) entry->fail("has a meaning only on a server");
   }
   Config config;
   const Value* defaults = document.find("defaults");
   if (defaults) config.defaults = read_job(*defaults, {}, driver);
   if (const Value* policy = document.find("policy")) config.policy = read_policy(*policy);
+  if (const Value* admins = document.find("admins")) {
+    admins->check_keys({"users", "groups"});
+    config.admins = read_people(*admins);
+  }
   config.queues = QueueConfigs(document, config.defaults, driver);
   if (!config.queues.empty() && !config.defaults.queue.empty())
     config.queues.for_jobs(*defaults->find("queue"));
   return config;
 }
 
-JobSpec read_queued_job(const Value& keys, const Config& config, const std::string& user,
+JobSpec read_queued_job(const Value& keys, const Config& config, const Person& submitter,
                         Driver driver) {
   JobSpec job = read_job(keys, config.defaults, driver);
-  if (job.user.empty()) job.user = user;
+  const Person person = job.user.empty() ? submitter : replayed_person(job.user, config);
+  job.user = person.name;
   const Value named{Value::Kind::text, "queue", job.queue, {}, keys.origin};
   if (config.queues.empty()) {
     if (!job.queue.empty()) check_own_queue(named, job.user);
     job.queue = job.user;
   } else {
-    const QueueConfig& queue = job.queue.empty() ? config.queues.for_user(job.user, keys.origin)
-                                                 : config.queues.for_jobs(named);
+    const QueueConfig& queue = queue_for(keys, named, config, person);
     job = read_job(keys, queue.defaults, driver);
-    if (job.user.empty()) job.user = user;
+    if (job.user.empty()) job.user = person.name;
     job.queue = queue.name;
     close_open_times(queue.maxima, job);
   }

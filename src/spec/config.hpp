@@ -12,6 +12,7 @@ struct Config {
   JobSpec defaults;
   Rules policy;         // its times; `compile_rules` adds the rest
   QueueConfigs queues;  // if there are none, each user has their own
+  People admins;
 };
 
 // Checks all of a document's top-level keys, and reads the common ones.
@@ -21,9 +22,9 @@ Config read_config(const Value& document, Driver driver);
 // name models that make no sense on this hardware.
 Rules compile_rules(const Config& config, const Cluster& cluster);
 
-// Reads a job, finds its queue, and gives it that queue's defaults. `user` is its user unless it
-// names one.
-JobSpec read_queued_job(const Value& keys, const Config& config, const std::string& user,
+// Reads a job, finds its queue, and gives it that queue's defaults. It is the submitter's, unless
+// in a replay it names a user.
+JobSpec read_queued_job(const Value& keys, const Config& config, const Person& submitter,
                         Driver driver);
 // Why the `max` of the job's queue refuses it, if it does.
 std::optional<std::string> above_max(const Config& config, const JobSpec& job);

@@ -9,7 +9,6 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "spec/limits.hpp"
 #include "spec/text.hpp"
 #include "spec/tree_builder.hpp"
 
@@ -26,7 +25,8 @@ std::size_t bytes_of(const Value& value) {
 
 class YamlEvents final : public YAML::EventHandler {
  public:
-  explicit YamlEvents(TreeBuilder& tree) : tree_(&tree) {}
+  YamlEvents(TreeBuilder& tree, std::size_t alias_bytes)
+      : tree_(&tree), alias_bytes_(alias_bytes) {}
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
@@ -57,8 +57,10 @@ class YamlEvents final : public YAML::EventHandler {
  private:
   Value copy_of(const Value& value) {
     copied_ += bytes_of(value);
-    if (copied_ > limits::alias_bytes)
-      tree_->fail(value.origin.line, "aliases expand past the limit of 256 MiB");
+    if (copied_ > alias_bytes_) {
+      tree_->fail(value.origin.line, "aliases expand past the limit of " +
+                                         std::to_string(alias_bytes_ >> 20) + " MiB");
+    }
     return value;
   }
 
@@ -80,6 +82,7 @@ class YamlEvents final : public YAML::EventHandler {
   TreeBuilder* tree_;
   std::map<YAML::anchor_t, Value> anchors_;
   std::vector<YAML::anchor_t> open_anchors_;
+  std::size_t alias_bytes_;
   std::size_t copied_ = 0;
 };
 
@@ -169,10 +172,10 @@ Value read_document(const std::string& path) {
   return tree.take();
 }
 
-Value parse_yaml(const std::string& text, const std::string& file) {
+Value parse_yaml(const std::string& text, const std::string& file, std::size_t alias_bytes) {
   std::istringstream stream(text);
   TreeBuilder tree(file);
-  YamlEvents events(tree);
+  YamlEvents events(tree, alias_bytes);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(events)) {

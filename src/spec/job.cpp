@@ -25,6 +25,9 @@ const JobKey& key_for(const Value& entry, Driver driver) {
   }
   if (key->simulator_only && driver == Driver::server)
     entry.fail("has a meaning only in allot sim");
+  // The other keys of a job's process change no decision, but this one would.
+  if (driver == Driver::simulator && entry.key == "restart" && lower(trim(entry.text)) == "always")
+    entry.fail("cannot be replayed; for a job that never ends, leave out duration");
   return *key;
 }
 

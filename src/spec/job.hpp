@@ -9,6 +9,7 @@
 
 #include "core/request.hpp"
 #include "spec/json.hpp"
+#include "spec/stages.hpp"
 #include "spec/value.hpp"
 #include "spec/words.hpp"
 
@@ -72,6 +73,11 @@ struct JobSpec {
   Millis restart_cost;
   std::optional<Millis> time_limit;
   std::optional<Millis> max_wait;
+  std::optional<Millis> idle_timeout;
+  Stages stages;
+  std::string notify;
+  int retries = 0;
+  bool restart_always = false;
 
   std::string user;
   Time submit;
@@ -85,9 +91,9 @@ struct JobSpec {
 };
 
 // The variables that allot sets for a job. It neither inherits them nor can set them.
-inline constexpr std::array<std::string_view, 8> given_variables{
-    "ALLOT_JOB_ID",         "ALLOT_ATTEMPT", "ALLOT_TAG",      "ALLOT_GPUS",
-    "CUDA_VISIBLE_DEVICES", "ALLOT_RANK",    "ALLOT_REPLICAS", "ALLOT_ROLE"};
+inline constexpr std::array<std::string_view, 10> given_variables{
+    "ALLOT_JOB_ID", "ALLOT_ATTEMPT",  "ALLOT_TAG",  "ALLOT_GPUS",    "CUDA_VISIBLE_DEVICES",
+    "ALLOT_RANK",   "ALLOT_REPLICAS", "ALLOT_ROLE", "ALLOT_SCRATCH", "ALLOT_CHECKPOINT_DIR"};
 
 enum class Driver { server, simulator };
 

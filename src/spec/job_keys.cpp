@@ -105,6 +105,34 @@ std::optional<Millis> read_time_limit(const Value& value) {
   return limit;
 }
 
+std::string read_script(const Value& value) {
+  if (trim(value.as_text()).empty()) value.fail("is not a command");
+  return value.text;
+}
+
+std::string read_probe(const Value& value) {
+  std::string probe(trim(read_script(value)));
+  if (probe_kind(probe) == ProbeKind::port) {
+    const std::string port(trim(probe.substr(probe.find(':') + 1)));
+    if (port.empty() || port.size() > 5 ||
+        port.find_first_not_of("0123456789") != std::string::npos || std::stoi(port) < 1 ||
+        std::stoi(port) > 65535)
+      value.fail("names no port of this machine, as tcp:8000 does");
+  }
+  return probe;
+}
+
+int read_retries(const Value& value) {
+  return static_cast<int>(read_integer(value, 0, limits::count));
+}
+
+bool read_restart(const Value& value) {
+  const std::string word = lower(trim(value.as_text()));
+  if (word != "always" && word != "never")
+    value.fail("is neither always nor never; to start again only after a failure use retries");
+  return word == "always";
+}
+
 Json write(const std::string& text) { return text.empty() ? Json() : bytes_to_json(text); }
 Json write(const Words& words) { return words.empty() ? Json() : bytes_to_json(words); }
 Json write(const Labels& labels) { return labels.empty() ? Json() : Json(labels); }
@@ -132,6 +160,17 @@ constexpr JobKey key(const char* name, const char* type, Form form, const char* 
           default_value,
           [](const Value& value, JobSpec& job) { job.*member = reader(value); },
           [](const JobSpec& job) { return write(job.*member); }};
+}
+
+template <auto member, auto reader>
+constexpr JobKey stage_key(const char* name, const char* type, Form form, const char* help) {
+  return {name,
+          type,
+          form,
+          help,
+          "none",
+          [](const Value& value, JobSpec& job) { job.stages.*member = reader(value); },
+          [](const JobSpec& job) { return write(job.stages.*member); }};
 }
 
 constexpr JobKey for_simulator(JobKey key) {
@@ -226,6 +265,31 @@ constexpr std::array keys{
     key<&J::max_wait, read_optional_duration>(
         "max_wait", "DURATION", Form::number,
         "Reject it after waiting this long for its first start", "none"),
+    key<&J::idle_timeout, read_time_limit>(
+        "idle_timeout", "DURATION", Form::number,
+        "Stop it after it has left its GPUs idle this long; it is warned first", "none"),
+    stage_key<&Stages::prepare, read_script>("prepare", "COMMAND", Form::text,
+                                             "Run by sh -c before the command, at each start"),
+    stage_key<&Stages::ready, read_probe>(
+        "ready", "PROBE", Form::text,
+        "A URL, tcp:PORT or a command; the job is starting until it passes"),
+    stage_key<&Stages::verify, read_script>("verify", "COMMAND", Form::text,
+                                            "Run once the job is ready, to check its answers"),
+    stage_key<&Stages::live, read_probe>(
+        "live", "PROBE", Form::text, "Tried while the job runs; three failures in a row stop it"),
+    stage_key<&Stages::ready_timeout, read_time_limit>(
+        "ready_timeout", "DURATION", Form::number,
+        "Fail it if it is still starting after this long"),
+    key<&J::retries, read_retries>("retries", "COUNT", Form::number,
+                                   "How often it starts again after a failure, with growing pauses",
+                                   "0"),
+    JobKey{"restart", "WHEN", Form::text,
+           "always: it starts again whenever it exits, until it is cancelled", "never",
+           [](const Value& value, JobSpec& job) { job.restart_always = read_restart(value); },
+           [](const JobSpec& job) { return job.restart_always ? Json("always") : Json(); }},
+    key<&J::notify, read_script>("notify", "COMMAND", Form::text,
+                                 "Run by sh -c when the job starts, ends, is evicted or is warned",
+                                 "none"),
     for_simulator(key<&J::user, read_name>("user", "TEXT", Form::text, "Who submits it", "user")),
     for_simulator(
         key<&J::submit, read_duration>("submit", "DURATION", Form::number, "When it arrives", "0")),
@@ -248,9 +312,8 @@ const JobKey* find_job_key(std::string_view name) {
 
 const Words& planned_job_keys() {
   static const Words planned = split(
-      "image idle_timeout estimate deadline speeds prepare ready live verify ready_timeout notify "
-      "port "
-      "sleep_after after not_before retries restart array params max_parallel requests",
+      "image estimate deadline speeds port sleep_after after not_before array params max_parallel "
+      "requests",
       " ");
   return planned;
 }

@@ -15,6 +15,72 @@ bool holds_bytes(const Json& json) {
          std::all_of(json["bytes"].begin(), json["bytes"].end(), is_byte);
 }
 
+struct Bounds {
+  std::size_t values = SIZE_MAX;
+  std::size_t map_keys = SIZE_MAX;  // finding a key takes a look at each
+  std::size_t key_bytes = SIZE_MAX;
+};
+
+// Measures a text before anything is built from it.
+class Gauge final : public Json::json_sax_t {
+ public:
+  explicit Gauge(Bounds bounds) : bounds_(bounds) {}
+
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(number_integer_t /*value*/) override { return count(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(); }
+  bool string(string_t& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return count(); }
+  bool start_object(std::size_t /*size*/) override { return enter(); }
+  bool start_array(std::size_t /*size*/) override { return enter(); }
+  bool end_object() override { return leave(); }
+  bool end_array() override { return leave(); }
+
+  bool key(string_t& name) override {
+    return within(++keys_.back(), bounds_.map_keys, "keys in one object") &&
+           within(name.size(), bounds_.key_bytes, "bytes in a key");
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    throw InputError(std::string("not valid JSON: ") + error.what());
+  }
+
+ private:
+  static bool within(std::size_t amount, std::size_t most, const char* what) {
+    if (amount <= most) return true;
+    throw InputError("the JSON is above the limit of " + std::to_string(most) + " " + what);
+  }
+
+  bool count() {
+    if (keys_.size() > limits::nesting) throw InputError("the JSON nests too deep");
+    return within(++values_, bounds_.values, "values");
+  }
+
+  bool enter() {
+    count();
+    keys_.push_back(0);
+    return true;
+  }
+
+  bool leave() {
+    keys_.pop_back();
+    return true;
+  }
+
+  Bounds bounds_;
+  std::size_t values_ = 0;
+  std::vector<std::size_t> keys_;  // of each object or array that is open
+};
+
+Json parse_within(const std::string& text, Bounds bounds) {
+  Gauge gauge(bounds);
+  Json::sax_parse(text, &gauge);
+  return Json::parse(text);
+}
+
 }  // namespace
 
 Json bytes_to_json(const std::string& bytes) {
@@ -54,17 +120,10 @@ std::optional<Millis> millis_from_json(const Json& json) {
   return Millis{json.get<std::int64_t>()};
 }
 
-Json parse_json(const std::string& text) {
-  const auto guard = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-    if (static_cast<std::size_t>(depth) > limits::nesting)
-      throw InputError("the JSON nests too deep");
-    return true;
-  };
-  try {
-    return Json::parse(text, guard);
-  } catch (const Json::exception& error) {
-    throw InputError(std::string("not valid JSON: ") + error.what());
-  }
+Json parse_json(const std::string& text) { return parse_within(text, {}); }
+
+Json parse_request(const std::string& text) {
+  return parse_within(text, {limits::request_values, limits::request_map_keys, limits::name_bytes});
 }
 
 std::string dump(const Json& json, int indent) {

@@ -30,6 +30,8 @@ std::optional<Millis> millis_from_json(const Json& json);
 
 // Throws InputError if the text is not JSON, or nests too deep.
 Json parse_json(const std::string& text);
+// The same, for text from anyone: it also refuses what would take long to read, or much memory.
+Json parse_request(const std::string& text);
 // Never throws: stray bytes in messages become U+FFFD.
 std::string dump(const Json& json, int indent = -1);
 

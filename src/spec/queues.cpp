@@ -43,9 +43,9 @@ class Listing {
 
  private:
   void add_name(const Value& entry) {
-    entry.check_keys(
-        {"name", "parent", "quota", "limit", "lend", "weight", "turn", "defaults", "max"},
-        {"users", "groups", "namespaces"});
+    entry.check_keys({"name", "parent", "quota", "limit", "lend", "weight", "turn", "defaults",
+                      "max", "users", "groups"},
+                     {"namespaces"});
     const Value* name = entry.find("name");
     if (name == nullptr) entry.fail("gives a queue no name");
     const auto [first, added] = indexes_.emplace(read_name(*name), names_.size());
@@ -144,6 +144,12 @@ void QueueConfigs::add(const Value& entry, std::optional<std::size_t> parent,
     queue.defaults = read_job(*own, std::move(queue.defaults), driver);
   }
   if (const Value* max = entry.find("max")) read_maxima(*max, queue.name, queue.maxima);
+  queue.people = read_people(entry);
+  for (const char* key : {"users", "groups"}) {
+    // Taking the last name off a list must not open the queue to all.
+    if (const Value* list = entry.find(key); list && queue.people.empty())
+      list->fail("lists nobody; to open the queue to all, leave it out");
+  }
   indexes_[queue.name] = queues_.size();
   queues_.push_back(std::move(queue));
 }
@@ -184,13 +190,41 @@ const QueueConfig& QueueConfigs::for_jobs(const Value& name) const {
   return queue;
 }
 
-const QueueConfig& QueueConfigs::for_user(const std::string& user, const Origin& origin) const {
-  if (const QueueConfig* own = find(user); own && !own->has_children) return *own;
-  const Names names = leaves();
-  if (names.size() == 1) return queues_.back();
+void QueueConfigs::check_open(const QueueConfig& queue, const Person& person,
+                              const Origin& origin) const {
+  const QueueConfig* closed = person.admin ? nullptr : barrier(queue, person);
+  if (closed == nullptr) return;
+  throw Forbidden(fmt::format("{}user {} may not use queue {}: {} is for {}", origin.prefix(),
+                              in_quotes(person.name), in_quotes(queue.name),
+                              closed == &queue ? "it" : in_quotes(closed->name) + ", above it,",
+                              closed->people.describe()));
+}
+
+const QueueConfig& QueueConfigs::for_person(const Person& person, const std::string& usual,
+                                            const Origin& origin) const {
+  const auto is_open = [&](const std::string& name) {
+    const QueueConfig* queue = find(name);
+    return queue != nullptr && !queue->has_children && barrier(*queue, person) == nullptr;
+  };
+  for (const std::string* name : {&usual, &person.name}) {
+    if (is_open(*name)) return *find(*name);
+  }
+  Names names = leaves();
+  std::erase_if(names, std::not_fn(is_open));
+  if (names.empty() && person.admin) names = usual.empty() ? leaves() : Names{usual};
+  if (names.size() == 1) return *find(names[0]);
+  if (names.empty()) {
+    throw Forbidden(fmt::format("{}user {} may use no queue: each is for other `users` or `groups`",
+                                origin.prefix(), in_quotes(person.name)));
+  }
   throw InputError(
       fmt::format("{}the job names no queue, and user {} has none of their own; choose from {}",
-                  origin.prefix(), in_quotes(user), choices(names)));
+                  origin.prefix(), in_quotes(person.name), choices(names)));
+}
+
+const QueueConfig* QueueConfigs::barrier(const QueueConfig& queue, const Person& person) const {
+  if (!queue.people.empty() && !queue.people.include(person)) return &queue;
+  return queue.parent ? barrier(queues_[*queue.parent], person) : nullptr;
 }
 
 Names QueueConfigs::leaves(const QueueConfig* top) const {

@@ -7,6 +7,7 @@
 
 #include "core/rules.hpp"
 #include "spec/maxima.hpp"
+#include "spec/people.hpp"
 
 namespace allot {
 
@@ -20,6 +21,7 @@ struct QueueConfig {
   std::optional<Millis> turn;
   JobSpec defaults;
   Maxima maxima;
+  People people;  // its own; those of the queues above hold too
   bool has_children = false;
 };
 
@@ -36,13 +38,19 @@ class QueueConfigs {
   // These throw unless there is such a queue, and unless it takes jobs.
   const QueueConfig& named(const Value& name) const;
   const QueueConfig& for_jobs(const Value& name) const;
-  // Where a job goes that names no queue. Throws if there is a choice.
-  const QueueConfig& for_user(const std::string& user, const Origin& origin) const;
+  // Throws Forbidden unless the queue is for this person, or they are an administrator.
+  void check_open(const QueueConfig& queue, const Person& person, const Origin& origin) const;
+  // Where a job goes that names no queue. `usual` is the default, or empty. Throws if there is a
+  // choice, or no queue for this person.
+  const QueueConfig& for_person(const Person& person, const std::string& usual,
+                                const Origin& origin) const;
 
  private:
   void add(const Value& entry, std::optional<std::size_t> parent, const JobSpec& defaults,
            Driver driver);
   void fit_defaults(QueueConfig& queue, const Value& document) const;
+  // The queue itself or one above it that is not for this person, if there is one.
+  const QueueConfig* barrier(const QueueConfig& queue, const Person& person) const;
   // The names of the queues that take jobs: all of them, or those below one.
   std::vector<std::string> leaves(const QueueConfig* top = nullptr) const;
 

@@ -30,7 +30,9 @@ class JobList {
       keys.fail(fmt::format("is past the limit of {} jobs", limits::replay_jobs));
     }
     if (keys.kind == Value::Kind::null) keys.fail("is not a job");
-    JobSpec job = read_queued_job(keys, scenario_->config, "user", Driver::simulator);
+    // A job that names no user is that of someone who may use its queue.
+    static const Person anyone{"user", "", [](const std::string& /*group*/) { return true; }, true};
+    JobSpec job = read_queued_job(keys, scenario_->config, anyone, Driver::simulator);
     if (job.name.empty()) {
       job.name =
           fmt::format("{}-{}", job.command.empty() ? "job" : command_name(job), jobs.size() + 1);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "spec/document.hpp"
 #include "spec/limits.hpp"
@@ -22,7 +23,7 @@ std::vector<Value> items_of(const Value& value, std::string_view separators) {
   std::vector<Value> items;
   for (const Value& part : value.kind == Value::Kind::list ? value.items : std::vector{value}) {
     for (std::string& piece : split(part.as_text(), separators)) {
-      items.emplace_back(part).text = std::move(piece);
+      items.push_back({part.kind, part.key, std::move(piece), {}, part.origin});
     }
   }
   return items;
@@ -61,8 +62,9 @@ Labels read_labels(const Value& value) {
 
 std::vector<std::string> read_names(const Value& value) {
   std::vector<std::string> names;
+  std::set<std::string> seen;
   for (const Value& item : items_of(value, "|,")) {
-    if (std::ranges::count(names, item.text) == 0) names.push_back(read_name(item));
+    if (seen.insert(item.text).second) names.push_back(read_name(item));
   }
   return names;
 }
@@ -78,7 +80,7 @@ Value read_nested(const Value& value) {
   if (value.kind != Value::Kind::text) return value;
   Value nested;
   try {
-    nested = parse_yaml(value.as_text(), "line");
+    nested = parse_yaml(value.as_text(), "line", limits::nested_alias_bytes);
   } catch (const InputError& error) {
     const std::string_view message = error.what();
     value.fail(fmt::format("cannot be read:{}", message.substr(message.find(": ") + 1)));

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/amounts.hpp"
+#include "core/cluster.hpp"
 #include "spec/value.hpp"
 
 namespace allot {
@@ -13,6 +13,9 @@ namespace allot {
 struct MigSlice {
   std::string uuid;
   std::string profile;  // "3g.40gb"
+  unsigned gpu_instance = 0;
+  unsigned compute_instance = 0;
+  std::optional<int> start;  // its first memory slice; only root is told
 };
 
 struct GpuDevice {
@@ -23,6 +26,13 @@ struct GpuDevice {
   std::vector<MigSlice> slices;
   int island = 0;  // GPUs with the same number are joined by NVLink
   int numa = 0;
+  std::vector<int> near_cpus;     // empty if unknown
+  std::optional<unsigned> minor;  // of /dev/nvidiaN
+  std::vector<MigProfile> mig;    // what it can be cut into; none unless it is in MIG mode
+  // What the driver can tell of it.
+  bool lists_processes = false;
+  bool tells_load = false;
+  bool tells_process_load = false;
 };
 
 // This machine's GPUs, in the order that nvidia-smi lists them.
@@ -39,9 +49,11 @@ struct Inventory {
 };
 
 // Asks NVML. If there is no driver or no GPU, throws a message that says so and names --pretend.
+// A GPU whose calls stall is unavailable.
 Inventory discover_gpus();
 
 // GPUs that are not there, from "8xH100" or "2xA100,1xL40S". The same text gives the same UUIDs.
+// Those of "1xH100-MIG" are in MIG mode.
 Inventory pretend_gpus(const Value& description);
 
 }  // namespace allot

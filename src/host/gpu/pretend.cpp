@@ -3,6 +3,7 @@
 #include "host/gpu/inventory.hpp"
 #include "spec/job.hpp"
 #include "spec/limits.hpp"
+#include "spec/mig.hpp"
 #include "spec/models.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -19,10 +20,15 @@ Inventory pretend_gpus(const Value& description) {
     const std::string model = read_name(Value::of_flag(description.key, group.substr(times + 1)));
     const auto count =
         read_integer(Value::of_flag(description.key, group.substr(0, times)), 1, limits::node_gpus);
+    GpuDevice gpu{.model = model, .memory = known_memory(model)};
+    if (model_matches("MIG", model)) {
+      gpu.mig = known_mig_profiles({model, gpu.memory});
+      if (gpu.mig.empty())
+        description.fail("asks for MIG, which allot knows only for " + models_with_mig());
+    }
     for (std::int64_t copy = 0; copy < count; ++copy) {
-      inventory.gpus.push_back(
-          {fmt::format("GPU-fa4efa4e-0000-4000-8000-{:012x}", inventory.gpus.size()), model,
-           known_memory(model)});
+      gpu.uuid = fmt::format("GPU-fa4efa4e-0000-4000-8000-{:012x}", inventory.gpus.size());
+      inventory.gpus.push_back(gpu);
     }
     if (std::ssize(inventory.gpus) > limits::node_gpus) {
       description.fail(fmt::format("is above the limit of {} GPUs", limits::node_gpus));

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,26 +10,13 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "host/supervise/supervisor.hpp"
 #include "os/files.hpp"
 
 namespace allot {
 namespace {
 
-constexpr int control_fd = 3;
-
-class ControlFifo final : public StopSource {
- public:
-  int fd() override { return control_fd; }
-
-  // The server writes each request in one piece.
-  std::optional<Millis> stop_requested() override {
-    Millis grace;
-    if (read(control_fd, &grace.value, sizeof grace.value) != sizeof grace.value)
-      return std::nullopt;
-    return grace;
-  }
-};
+constexpr int control_fd = Attempt::control_fd;
+constexpr std::size_t report_bytes = 4096;
 
 // The shepherd gets a session of its own, no environment, and no descriptor but these.
 void spawn_shepherd(std::string folder, const Fd& control, const Fd& log) {
@@ -66,14 +52,33 @@ void spawn_shepherd(std::string folder, const Fd& control, const Fd& log) {
 
 }  // namespace
 
-void Attempt::start(const Launch& launch, const std::string& log) const {
+void Attempt::create() const {
   remove();
   make_private_folder(folder_);
+  write_file(path("exit.json"), std::string(report_bytes, ' '));
+}
+
+// The owner can change what the file holds, but not what its name leads to.
+void Attempt::open_to(uid_t owner) const {
+  create();
+  if (owner == geteuid()) return;
+  if (chown(path("exit.json").c_str(), owner, static_cast<gid_t>(-1)) != 0) throw_errno(folder_);
+  for (const char* folder : {".", "..", "../.."}) let_others_through(path(folder));
+}
+
+void Attempt::start(const Launch& launch, const std::string& log) const {
+  create();
+  if (next_stage(launch.stages, std::nullopt) != RunStage::running) {
+    write_file(path("stage"), "0");
+    if (mkfifo(path("news").c_str(), 0600) != 0) throw_errno(path("news"));
+  }
   write_file(path("launch.json"), dump(to_json(launch)));
   if (mkfifo(path("control").c_str(), 0600) != 0) throw_errno(path("control"));
   // Open for writing too, so that it does not read as closed while no server is connected.
   const Fd control(open(path("control").c_str(), O_RDWR | O_CLOEXEC), path("control"));
   const Fd output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), log);
+  // Only the server can reach it, and it counts against its owner's limit.
+  if (fchown(output.get(), launch.account.uid, static_cast<gid_t>(-1)) != 0) throw_errno(log);
   spawn_shepherd(folder_, control, output);
 }
 
@@ -91,9 +96,33 @@ void Attempt::ask_to_stop(int control, Millis grace) {
 bool Attempt::launched() const { return std::filesystem::exists(path("launched")); }
 
 std::optional<Exit> Attempt::exit() const {
-  const std::optional<std::string> text = try_read_file(path("exit.json"));
-  if (!text) return std::nullopt;
-  return exit_from_json(parse_json(*text));
+  const Fd file(open(path("exit.json").c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  try {
+    return exit_from_json(parse_json(read_up_to(file.get(), 4 * report_bytes, folder_)));
+  } catch (const InputError&) {
+    return std::nullopt;  // it is still blank, or its owner has spoiled it
+  }
+}
+
+// Open for writing too, so that it never reads as closed.
+Fd Attempt::listen() const {
+  return Fd(open(path("news").c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+}
+
+std::optional<RunStage> Attempt::stage() const {
+  const std::string digit = try_read_file(path("stage")).value_or("");
+  if (digit.size() != 1 || digit < "0" || digit > "3") return std::nullopt;
+  return static_cast<RunStage>(digit[0] - '0');
+}
+
+// One byte, written in place, needs no room and is never seen half-way.
+void Attempt::write_stage(RunStage stage) const {
+  const char digit = static_cast<char>('0' + static_cast<int>(stage));
+  for (const char* name : {"stage", "news"}) {
+    const Fd file(open(path(name).c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+    [[maybe_unused]] const ssize_t written = write(file.get(), &digit, 1);
+  }
 }
 
 void Attempt::remove() const {
@@ -101,26 +130,13 @@ void Attempt::remove() const {
   std::filesystem::remove_all(folder_, ignored);
 }
 
-void Attempt::shepherd() const {
-  if (fcntl(control_fd, F_SETFD, FD_CLOEXEC) != 0)
-    throw InputError("only the server starts a shepherd");
-  prctl(PR_SET_NAME, "allot-shepherd");
-  const Launch launch =
-      launch_from_json(parse_json(try_read_file(path("launch.json")).value_or("")));
-  write_file(path("launched"), "");
-  sync_path(folder_);
-  sync_path(path(".."));
-
-  ControlFifo control;
-  const Exit ended = supervise(launch, Session::own, control);
-  if (!ended.startup_error.empty())
-    std::fprintf(stderr, "allot: %s\n", ended.startup_error.c_str());
-  write_exit(ended);
-}
-
 void Attempt::write_exit(const Exit& ended) const {
+  const std::string name = path("exit.json");
+  // An older server makes neither the folder nor the file for an `allot run`.
   std::filesystem::create_directory(folder_);
-  write_file_durably(folder_, "exit.json", dump(to_json(ended)));
+  const Fd file(open(name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), name);
+  write_all(file.get(), dump(to_json(ended)), name);
+  if (fdatasync(file.get()) != 0) throw_errno(name);
 }
 
 }  // namespace allot

@@ -15,16 +15,25 @@ namespace allot {
 //                milliseconds, as a 64-bit integer, asks it to stop.
 //   launch.json  what to run
 //   launched     made, durably, before the command starts
-//   exit.json    made, durably, once all the job's processes are gone
+//   stage        how far the job has come; a byte in the FIFO `news` says that it has changed
+//   exit.json    blank from the start, so that a full disk loses no result. It is filled,
+//                durably, once all the job's processes are gone
 class Attempt {
  public:
   explicit Attempt(std::string folder) : folder_(std::move(folder)) {}
 
   // Starts a shepherd whose output goes to `log`.
   void start(const Launch& launch, const std::string& log) const;
+  // For a job whose shepherd is its owner's `allot run`, which can then write `exit.json` alone.
+  void open_to(uid_t owner) const;
   // The writing end of `control`, which polls as an error once the shepherd is gone; none if it is.
   Fd connect() const;
   static void ask_to_stop(int control, Millis grace);
+
+  // The reading end of `news`; none if there is no such FIFO.
+  Fd listen() const;
+  std::optional<RunStage> stage() const;
+  void write_stage(RunStage stage) const;
 
   bool launched() const;
   std::optional<Exit> exit() const;
@@ -35,9 +44,12 @@ class Attempt {
 
   // The shepherd's side: all that `allot shepherd FOLDER` does.
   void shepherd() const;
+  static constexpr int control_fd = 3;
 
  private:
   std::string path(const char* name) const { return folder_ + "/" + name; }
+
+  void create() const;
 
   std::string folder_;
 };

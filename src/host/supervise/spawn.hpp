@@ -1,10 +1,10 @@
 #pragma once
 
 #include <csignal>
+#include <functional>
 #include <stdexcept>
 
-#include "host/supervise/supervisor.hpp"
-#include "os/fd.hpp"
+#include "host/supervise/overseer.hpp"
 
 namespace allot {
 
@@ -15,11 +15,40 @@ struct StartupError : std::runtime_error {
   int code;
 };
 
-// Enters the launch's folder and umask, and opens its output file, if it has one.
-Fd prepare_to_spawn(const Launch& launch);
+// As a shell reports a wait status.
+int exit_code_of(int status);
+// "exited with status 3", or "was killed by signal KILL".
+std::string describe_status(int status);
 
-// Starts one replica, with `mask` as its signal mask. It dies if this process does.
-pid_t spawn_replica(const Launch& launch, std::size_t rank, Session session, const Fd& output,
-                    const sigset_t& mask);
+// Starts the processes of one attempt. Each is enclosed, has the launch's folder, umask and
+// environment, and dies if this process does.
+class Spawner {
+ public:
+  // They get the signal mask that this process has now.
+  Spawner(const Launch& launch, Overseer& overseer);
+
+  // These write to the job's output, and throw StartupError. A script has the first replica's
+  // environment.
+  pid_t replica(std::size_t rank);
+  pid_t script(const std::string& line);
+
+  // Calls `check` in a process that leads a group of its own, with `report` as its output. What
+  // that throws is written there too, and fails the check.
+  pid_t check(int report, const std::function<void()>& check);
+  // What a check that cannot be enclosed or started exits with. It says nothing about the job.
+  static constexpr int not_tried = 251;
+
+ private:
+  pid_t run(std::vector<std::string> command, std::size_t rank);
+  void enter_job(pid_t parent, std::size_t rank) const;
+
+  const Launch* launch_;
+  Overseer* overseer_;
+  sigset_t mask_{};
+  bool output_begun_;
+};
+
+// Replaces this process, or throws StartupError.
+[[noreturn]] void execute(std::vector<std::string> command);
 
 }  // namespace allot

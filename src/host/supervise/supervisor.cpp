@@ -12,13 +12,14 @@
 #include <set>
 #include <utility>
 
-#include "host/supervise/spawn.hpp"
+#include "host/gpu/mps.hpp"
+#include "host/supervise/examiner.hpp"
 #include "os/process.hpp"
 
 namespace allot {
 namespace {
 
-constexpr std::int64_t never = INT64_MAX;
+constexpr std::int64_t poll_period_ms = 1000;
 
 // Those that have ended but are not yet reaped are among them.
 std::set<pid_t> own_children() {
@@ -44,52 +45,84 @@ void kill_descendants(const std::set<pid_t>& spared) {
 
 class Supervisor {
  public:
-  Supervisor(const Launch& launch, StopSource& stop_source)
-      : launch_(&launch), stop_source_(&stop_source) {
+  Supervisor(const Launch& launch, Overseer& overseer)
+      : launch_(&launch),
+        overseer_(&overseer),
+        spawner_(launch, overseer),
+        examiner_(launch, spawner_, overseer) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     std::signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_SETMASK, nullptr, &original_mask_);
     signals_ = signal_fd({SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM,
                           SIGABRT, SIGXCPU, SIGPWR, SIGWINCH});
   }
 
-  Exit run(Session session) {
+  Exit run() {
     const std::int64_t began = uptime_ms();
+    if (launch_->time_limit) deadline_ = began + launch_->time_limit->value;
     try {
-      const Fd output = prepare_to_spawn(*launch_);
-      for (std::size_t rank = 0; rank < launch_->replicas.size(); ++rank) {
-        replicas_.insert(spawn_replica(*launch_, rank, session, output, original_mask_));
+      if (preparing()) {
+        mains_.insert(spawner_.script(launch_->stages.prepare));
+      } else {
+        start_replicas();
       }
-      if (launch_->time_limit) deadline_ = uptime_ms() + launch_->time_limit->value;
-      while (!replicas_.empty()) step();
+      while (busy()) step();
     } catch (const StartupError& error) {
       exit_ = {.code = error.code, .startup_error = error.what()};
     }
+    examiner_.give_up();
+    detach_from_mps();
+    // It catches what forks faster than it could be killed one by one.
+    if (geteuid() == 0) launch_->cgroup.kill();
     kill_descendants(inherited_);
+    exit_.stage = examiner_.stage();
     exit_.lasted = Millis{uptime_ms() - began};
     return exit_;
   }
 
  private:
+  bool preparing() const { return examiner_.stage() == RunStage::prepare; }
+  // A job that has done its work still has its answers checked.
+  bool busy() const { return !mains_.empty() || examiner_.verifying(); }
+
+  void start_replicas() {
+    for (std::size_t rank = 0; rank < launch_->replicas.size(); ++rank)
+      mains_.insert(spawner_.replica(rank));
+    examiner_.begin();
+  }
+
   void step() {
-    std::array<pollfd, 2> watched{{{signals_.get(), POLLIN, 0}, {stop_source_->fd(), POLLIN, 0}}};
-    std::int64_t timeout = std::clamp<std::int64_t>(deadline_ - uptime_ms(), 0, INT_MAX);
-    if (watched[1].fd < 0) timeout = std::min<std::int64_t>(timeout, 1000);
+    std::array<pollfd, 3> watched{{{signals_.get(), POLLIN, 0},
+                                   {overseer_->orders(), POLLIN, 0},
+                                   {overseer_->output(), POLLIN, 0}}};
+    // Version 1 of cgroups kills one process for memory, and leaves the rest of the job limping.
+    const bool watches_memory =
+        launch_->reserves_memory && launch_->cgroup.folders.contains("memory");
+    const std::int64_t timeout =
+        std::clamp<std::int64_t>(std::min(deadline_, examiner_.due()) - uptime_ms(), 0,
+                                 watched[1].fd < 0 || watches_memory ? poll_period_ms : INT_MAX);
     poll(watched.data(), watched.size(), static_cast<int>(timeout));
 
+    if (watched[2].revents != 0) overseer_->pass_output();
     forward_signals();
     reap();
-    if (replicas_.empty()) return;
+    if (busy()) examiner_.tick();
+    if (examiner_.fault() != Exit::Fault::none) fail(examiner_.fault(), examiner_.detail());
+    if (!busy()) return;
+    if (watches_memory && launch_->cgroup.ran_out_of_memory()) stop(Exit::Stop::none, {});
     if (watched[1].revents != 0) {
-      if (const auto grace = stop_source_->stop_requested()) stop(Exit::Stop::asked, *grace);
+      if (const auto grace = overseer_->stop_requested()) stop(Exit::Stop::asked, *grace);
     }
-    if (uptime_ms() < deadline_) return;
-    if (stopping_) {
-      signal_replicas(SIGKILL);
-      deadline_ = never;
-    } else {
+    if (uptime_ms() >= deadline_) pass_deadline();
+  }
+
+  void pass_deadline() {
+    if (!stopping_) {
       stop(Exit::Stop::time_limit, launch_->stop_grace);
+      return;
     }
+    detach_from_mps();
+    signal_mains(SIGKILL);
+    deadline_ = never_ms;
   }
 
   void forward_signals() {
@@ -99,7 +132,11 @@ class Supervisor {
       // The terminal sends Ctrl-C to the command itself, but a hang-up only to the session's
       // leader.
       const bool has_it = received.ssi_code == SI_KERNEL && signal != SIGHUP;
-      if (signal != SIGCHLD && !has_it) signal_replicas(signal);
+      if (signal == SIGTERM && !overseer_->shares_terminal()) {
+        stop(Exit::Stop::shutdown, launch_->stop_grace);
+      } else if (signal != SIGCHLD && !has_it) {
+        signal_mains(signal);
+      }
     }
   }
 
@@ -107,11 +144,29 @@ class Supervisor {
     int status = 0;
     for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
       inherited_.erase(child);
-      if (replicas_.erase(child) == 0 || status == 0 || exit_.code != 0) continue;
-      exit_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-      exit_.code = WIFSIGNALED(status) ? 128 + exit_.signal : WEXITSTATUS(status);
-      if (!stopping_) stop(Exit::Stop::none, launch_->stop_grace);
+      if (mains_.erase(child) > 0) {
+        main_ended(status);
+      } else {
+        examiner_.reaped(child, status);
+      }
     }
+  }
+
+  void main_ended(int status) {
+    if (status == 0 && preparing() && !stopping_) start_replicas();
+    if (status == 0 || exit_.code != 0) return;
+    exit_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    exit_.code = exit_code_of(status);
+    if (preparing()) fail(Exit::Fault::prepare, "its prepare command " + describe_status(status));
+    if (!stopping_) stop(Exit::Stop::none, launch_->stop_grace);
+  }
+
+  void fail(Exit::Fault fault, const std::string& detail) {
+    if (stopping_) return;
+    exit_.fault = fault;
+    exit_.detail = detail;
+    // Within a grace it could go on filling the disk.
+    stop(Exit::Stop::none, fault == Exit::Fault::disk ? Millis{} : launch_->stop_grace);
   }
 
   void stop(Exit::Stop cause, Millis grace) {
@@ -119,32 +174,45 @@ class Supervisor {
     deadline_ = stopping_ ? std::min(deadline_, end) : end;
     if (std::exchange(stopping_, true)) return;
     exit_.stop = cause;
+    examiner_.give_up();
     // The terminal suspends the whole process group, and the grace must end even so.
     for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU}) std::signal(signal, SIG_IGN);
-    signal_replicas(launch_->stop_signal);
-    signal_replicas(SIGCONT);
+    // A process that handles the signal needs its GPU to save its work, and leaves in good order.
+    if (!std::ranges::all_of(
+            mains_, [this](pid_t one) { return catches_signal(one, launch_->stop_signal); }))
+      detach_from_mps();
+    signal_mains(launch_->stop_signal);
+    signal_mains(SIGCONT);
   }
 
-  void signal_replicas(int signal) const {
-    for (const pid_t replica : replicas_) kill(replica, signal);
+  void detach_from_mps() const {
+    if (launch_->mps_folders.empty()) return;
+    const std::vector<pid_t> processes =
+        launch_->cgroup ? launch_->cgroup.processes() : children_of(getpid());
+    for (const std::string& folder : launch_->mps_folders) detach_mps_clients(folder, processes);
+  }
+
+  void signal_mains(int signal) const {
+    for (const pid_t one : mains_) kill(one, signal);
   }
 
   const Launch* launch_;
-  StopSource* stop_source_;
-  sigset_t original_mask_{};
+  Overseer* overseer_;
+  Spawner spawner_;
+  Examiner examiner_;
   Fd signals_;
   // Children from before the job, such as a shell's `>(gzip)`. They are not the job's to end.
   std::set<pid_t> inherited_ = own_children();
-  std::set<pid_t> replicas_;       // those not yet reaped
-  std::int64_t deadline_ = never;  // the time limit; once stopping, the end of the grace
+  std::set<pid_t> mains_;             // `prepare`, or the replicas that are not yet reaped
+  std::int64_t deadline_ = never_ms;  // the time limit; once stopping, the end of the grace
   bool stopping_ = false;
   Exit exit_;
 };
 
 }  // namespace
 
-Exit supervise(const Launch& launch, Session session, StopSource& stop_source) {
-  return Supervisor(launch, stop_source).run(session);
+Exit supervise(const Launch& launch, Overseer& overseer) {
+  return Supervisor(launch, overseer).run();
 }
 
 }  // namespace allot

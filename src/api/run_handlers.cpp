@@ -1,0 +1,66 @@
+// What an `allot run` asks, as its own job's shepherd.
+
+#include <nlohmann/json.hpp>
+
+#include "api/handlers.hpp"
+#include "api/views.hpp"
+
+namespace allot::handlers {
+
+namespace {
+
+std::string text_in(const Value& body, const char* key) {
+  const Value* value = stated(body, key);
+  if (value == nullptr) throw InputError(std::string("the request has no ") + key);
+  return value->as_text();
+}
+
+}  // namespace
+
+Answer launch(Host& host, const Request& /*request*/, const JobRecord& job) {
+  const bool runs = job.holds_resources() && job.state != JobState::stopping;
+  if (job.state == JobState::waiting || (runs && !host.jobs().may_launch(job.id)))
+    return std::nullopt;
+  return json_response(
+      {{"job", job_view(host.site(), job)},
+       {"folder", bytes_to_json(host.site().folder->attempt(job.id, job.attempt).folder())},
+       {"tag", job.tag},
+       {"launch", runs ? to_json(host.jobs().launch_of(job)) : Json()}});
+}
+
+// With `grace_ms`, the client is stopping its job already, and waits to hear of a shorter grace.
+Answer await_stop(Host& /*host*/, const Request& request, const JobRecord& job) {
+  if (job.state == JobState::starting || job.state == JobState::running) return std::nullopt;
+  if (request.query.contains("grace_ms") && number_in(request, "grace_ms") <= job.halt.grace.value)
+    return std::nullopt;
+  return json_response({{"grace_ms", job.halt.grace.value},
+                        {"interrupted", job.interrupted()},
+                        {"message", job.halt.message}});
+}
+
+Answer join(Host& host, const Request& request, const JobRecord& job) {
+  host.jobs().admit(job.id, text_in(to_value(parse_json(request.body)), "tag"), request.peer.pid);
+  return json_response({{"id", job.id}});
+}
+
+Answer report_stage(Host& host, const Request& request, const JobRecord& job) {
+  const Value body = to_value(parse_json(request.body));
+  host.jobs().report_stage(job.id, stage_named(text_in(body, "stage")), text_in(body, "tag"));
+  return json_response({{"id", job.id}});
+}
+
+Answer report_exit(Host& host, const Request& request, const JobRecord& job) {
+  const JobId id = job.id;
+  const Json body = parse_json(request.body);
+  const Exit exit = exit_from_json(body);
+  host.jobs().report_exit(
+      id, exit,
+      body.contains("tag") ? std::optional(text_in(to_value(body), "tag")) : std::nullopt);
+  if (host.jobs().is_closing(id)) return std::nullopt;
+  const JobRecord after = host.jobs().find(id).value_or(JobRecord{});
+  Json view = job_view(host.site(), after);
+  if (after.live()) view["message"] = host.jobs().pause_of(after).value_or(after.halt.message);
+  return json_response(view);
+}
+
+}  // namespace allot::handlers

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace allot {
+
+struct HttpCall {
+  std::string method = "GET";
+  std::string url;  // http:// or https://
+  std::vector<std::string> headers;
+  std::string body;
+  std::int64_t timeout_ms = 0;  // zero: none
+  bool verify_certificate = true;
+  std::string ca_file;                // empty: the system's authorities
+  std::size_t most_bytes = 64 << 20;  // the reply's body is cut off there
+};
+
+struct HttpReply {
+  int status = 0;
+  std::string body;
+};
+
+// The other end could not be reached, or left before it had answered.
+struct NoAnswer : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// One request through libcurl, which is loaded at the first. It follows no redirect and uses no
+// proxy for loopback. Throws NoAnswer, or std::runtime_error for what trying again would not cure.
+HttpReply http_request(const HttpCall& call);
+
+// Whether the URL's host is `localhost` or a loopback address. Throws if it is not a URL.
+bool is_loopback_url(const std::string& url);
+// The same for a host's name or address alone; an IPv6 address may be in brackets.
+bool is_loopback_host(std::string host);
+
+}  // namespace allot

@@ -1,0 +1,43 @@
+#include "spec/people.hpp"
+
+#include <algorithm>
+
+#include "spec/text.hpp"
+#include "spec/words.hpp"
+
+namespace allot {
+namespace {
+
+std::string some_of(const std::string& noun, std::vector<std::string> names) {
+  constexpr std::size_t most = 8;
+  const std::size_t all = names.size();
+  names.resize(std::min(all, most));
+  return noun + (all > 1 ? "s " : " ") + printable(join(names, ", ")) +
+         (all > most ? " and " + std::to_string(all - most) + " more" : "");
+}
+
+std::vector<std::string> names_at(const Value& map, const char* key) {
+  const Value* list = map.find(key);
+  if (list == nullptr || list->kind == Value::Kind::null) return {};
+  return read_names(*list);
+}
+
+}  // namespace
+
+bool People::include(const Person& person) const {
+  const auto is_them = [&](const std::string& user) {
+    return user == person.name || user == person.uid;
+  };
+  return std::ranges::any_of(users, is_them) || std::ranges::any_of(groups, person.in_group);
+}
+
+std::string People::describe() const {
+  std::vector<std::string> parts;
+  if (!users.empty()) parts.push_back(some_of("user", users));
+  if (!groups.empty()) parts.push_back(some_of("group", groups));
+  return join(parts, " and ");
+}
+
+People read_people(const Value& map) { return {names_at(map, "users"), names_at(map, "groups")}; }
+
+}  // namespace allot
