@@ -9,10 +9,19 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE allot_models GTest::gtest_main)
 
-add_library(nvml-stand-in SHARED nvml/stand_in.cpp)
-target_include_directories(nvml-stand-in PRIVATE ${PROJECT_SOURCE_DIR}/src)
-set_target_properties(nvml-stand-in PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+# Stand-ins for NVIDIA's libraries, for machines without its driver.
+add_library(stand-in-machine OBJECT nvml/machine.cpp)
+target_include_directories(stand-in-machine PUBLIC ${PROJECT_SOURCE_DIR}/src)
+set_target_properties(stand-in-machine PROPERTIES POSITION_INDEPENDENT_CODE ON)
+function(stand_in target library)
+  add_library(${target} SHARED ${ARGN})
+  target_link_libraries(${target} PRIVATE stand-in-machine)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${library} SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+endfunction()
+stand_in(cuda-stand-in cuda nvml/cuda_stand_in.cpp)
+stand_in(nvml-stand-in nvidia-ml nvml/stand_in.cpp nvml/stand_in_health.cpp nvml/stand_in_mig.cpp)
+add_dependencies(nvml-stand-in cuda-stand-in)
 
 # scripts/test puts NVIDIA's header there, if it can.
 file(GLOB nvml_include ${PROJECT_SOURCE_DIR}/.cache/nvml/targets/*/include)

@@ -2,13 +2,14 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "people")
 
 
 @pytest.fixture(autouse=True)
 def private_world(tmp_path, monkeypatch):
     """No test can reach a server, or a state folder, that it did not make."""
-    for name in [name for name in os.environ if name.startswith(("ALLOT_SERVER", "XDG_"))]:
+    remote = ("ALLOT_SERVER", "ALLOT_TOKEN", "ALLOT_CA_FILE")
+    for name in [name for name in os.environ if name.startswith((*remote, "XDG_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("ALLOT_SOCKET", str(tmp_path / "allot.sock"))
@@ -27,6 +28,20 @@ def unstarted(tmp_path, private_world):
 def server(unstarted):
     """A server with four pretend H100s."""
     return unstarted.start()
+
+
+@pytest.fixture
+def unstarted_lab(monkeypatch, private_world):
+    from people import Lab
+    lab = Lab(monkeypatch)
+    yield lab
+    lab.close()
+
+
+@pytest.fixture
+def lab(unstarted_lab):
+    """A server as root, with four pretend H100s and three users."""
+    return unstarted_lab.start()
 
 
 @pytest.fixture

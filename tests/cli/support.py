@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -174,18 +175,26 @@ def queues():
     return {queue["name"]: queue for queue in listed("queues")}
 
 
+def job_cgroups():
+    """The names of those that the server has now."""
+    folders = re.findall(r"has a cgroup \S+ under (\S+),", allot("check", status=None).stdout)
+    assert folders or os.geteuid() != 0
+    return [path.name for folder in folders for path in Path(folder).iterdir() if path.is_dir()]
+
+
 class Server:
     def __init__(self, folder):
         self.state = folder / "state"
         self.log = folder / "server.log"
         self.flags = ["--pretend", "4xH100"]
+        self.wrapper = []  # a command that sets something up, and then becomes the server
         self.process = None
 
     def start(self, *flags):
         self.flags = list(flags) or self.flags
         with open(self.log, "a") as log:
             self.process = subprocess.Popen(
-                words([ALLOT, "serve", "--state", self.state, *self.flags]),
+                words([*self.wrapper, ALLOT, "serve", "--state", self.state, *self.flags]),
                 stdin=subprocess.DEVNULL, stderr=log)
         eventually(lambda: self.process.poll() is not None
                    or allot("ps", status=None).returncode == 0)

@@ -64,6 +64,32 @@ def test_a_bad_request_is_refused_and_changes_nothing(server, line, body, header
     assert [job["state"] for job in listed("ps", "--all")] == ["running"]
 
 
+@pytest.mark.parametrize("flags", [[], ["--output", "out"]], ids=["log", "output"])
+def test_a_log_is_read_from_an_offset_or_by_its_tail(server, flags):
+    whole = output(submit(*flags, "--", "seq", 200_000)).encode()
+    assert whole == "".join(f"{number + 1}\n" for number in range(200_000)).encode()
+    for query, part in [("tail=7", b"200000\n"), ("tail=0", b""), ("offset=2", whole[2:][:2**20]),
+                        ("tail=9999999", whole[-2**20:]), ("offset=9999999", b"")]:
+        with connect() as connection:
+            connection.sendall(f"GET /v1/jobs/1/logs?{query} HTTP/1.0\r\n\r\n".encode())
+            assert connection.makefile("rb").read().split(b"\r\n\r\n", 1)[1] == part
+    assert http("GET /v1/jobs/1/logs?tail=1&offset=1")[0] == 400
+
+
+def test_a_log_that_is_gone_says_so(server):
+    allot("wait", submit("--", "echo"))
+    (server.state / "logs/1.log").unlink()
+    assert "no longer kept" in allot("logs", 1, status=1).stderr
+
+
+def test_a_page_of_large_jobs_ends_early_and_a_list_has_them_all(server):
+    job = {"command": ["true", *["a" * 100_000] * 10], "gpus": 4}
+    submit("--gpus", 4, "--", "sleep", 60)
+    assert http("POST /v1/jobs", json.dumps({"jobs": [job] * 6}))[0] == 201
+    assert len(http("GET /v1/jobs")[1]) == len(http("GET /v1/jobs?all=1")[1]) == 6
+    assert [job["id"] for job in listed("ps", "--all")] == list(range(1, 8))
+
+
 def test_clients_that_stall_or_leave_hold_up_nothing(server):
     submit("--", "sleep", 60)
     before = server.descriptors()

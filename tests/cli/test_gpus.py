@@ -1,6 +1,8 @@
 """Discovery through NVML, against the stand-in library in tests/nvml."""
 
 import ctypes.util
+import json
+import os
 import re
 import subprocess
 
@@ -24,7 +26,9 @@ CAPTURED = {
 
 
 @pytest.fixture
-def machine(write, monkeypatch):
+def machine(write, monkeypatch, tmp_path):
+    (tmp_path / "machine.d").mkdir()
+
     def describe(*lines):
         monkeypatch.setenv("LD_LIBRARY_PATH", str(BUILD / "stand-in"))
         monkeypatch.setenv("NVML_STAND_IN", str(write("machine", "\n".join(lines))))
@@ -32,8 +36,10 @@ def machine(write, monkeypatch):
 
 
 def serve(unstarted):
-    unstarted.flags = []
-    unstarted.start()
+    config = unstarted.state.parent / "config.json"
+    config.write_text(json.dumps(
+        {"gpus": {"lock_folder": str(config.parent), "local_pids": True, "caps": []}}))
+    unstarted.start("--config", config)
 
 
 @pytest.mark.parametrize("capture", CAPTURED)
@@ -48,10 +54,10 @@ def test_each_captured_machine_is_discovered(machine, unstarted, capture):
     assert (gpu["uuid"], gpu["model"], gpu["memory_mib"], gpu["pretend"]) == (
         "GPU-0", model, mib, False)
     assert [piece["profile"] for piece in gpu["mig_slices"]] == profiles
-    if profiles:
+    if profiles and os.geteuid() != 0:
         assert gpu["state"] == "unavailable" and "MIG mode" in refusal("submit", "--", "true")
     else:
-        assert output(shell("echo $CUDA_VISIBLE_DEVICES")) == "GPU-0\n"
+        assert output(shell("echo $ALLOT_GPUS")).startswith("MIG-" if profiles else "GPU-0\n")
         assert f"1 x {model}, driver {driver}" in allot("check").stdout
 
 
@@ -70,7 +76,7 @@ def test_the_captured_driver_exports_every_function_that_allot_calls():
     capture = "captures/nvidia-smi/linux-x86_64__nvidia-h100-80gb-hbm3__590.48.01.txt"
     exported = set(public_data(capture).read_text().split())
     called = set(re.findall(r'"(nvml\w+)"', (ROOT / "src/host/gpu/nvml_api.hpp").read_text()))
-    assert len(called) > 10 and called <= exported
+    assert len(called) > 10 and called - exported == {"nvmlDeviceSetMemoryLimits_v1"}  # R615's
 
 
 def test_the_declarations_agree_with_nvidias_header():
@@ -87,7 +93,7 @@ def test_a_lost_gpu_is_named_and_the_other_seven_are_used(machine, unstarted):
     whole = shell("echo $ALLOT_GPUS", "--gpus", 7, "--min-gpu-memory", "80G", "--models", "H100")
     assert output(whole) == ",".join(f"GPU-{n}" for n in range(8) if n != 2) + "\n"
     share = shell("true", "--gpus", 0.5)
-    assert (show(whole)["enforced"], show(share)["enforced"]) == ("whole", "none")
+    assert (show(whole)["enforced"], show(share)["enforced"]) == ("whole", "watched")
     assert "pretend" not in allot("ps").stdout
 
 

@@ -142,7 +142,9 @@ def test_bad_nodes(write, nodes, message):
     ("queues: [{name: a, turn: 0}]", "for no turns use none"),
     ("queues: [{name: a, max: {models: H100}}]", "cannot stand under max"),
     ("queues: [{name: a, max: {gpus: 1}, defaults: {gpus: 2}}]", "is above the max for gpus"),
-    ("queues: [{name: a, users: [ada]}]", "users is not supported"),
+    ("queues: [{name: a, namespaces: [a]}]", "namespaces is not supported"),
+    ("queues: [{name: a, users: []}]", "lists nobody"),
+    ("admins: {user: [ada]}", 'did you mean "users"?'),
     ("queues: [{name: a}]\ndefaults: {queue: b}", 'queue: "b" is not a queue'),
     ("policy: {hold_limit: 0}", "must be above zero"),
     ("policy: {hold_afer: 1h}", 'did you mean "hold_after"?'),
@@ -196,19 +198,19 @@ def test_json_indented_with_tabs_and_escaped_emoji(write):
     ("submit missing.yaml", "missing.yaml: No such file"),
     ("show twelve", 'job id: "twelve" is not a whole number'),
     ("why", "needs ID"),
-    ("wait --ready 1", "--ready is not supported"),
     ("withdraw n", "withdraw is not supported"),
     ("serve --pretend H100", "such as 8xH100"),
-    ("serve --listen localhost:1", "--listen is not supported"),
+    ("serve --listen 7878", "is not HOST:PORT"),
+    ("serve --listen ::1:7878", "is not HOST:PORT"),
+    ("serve --listen localhost:99999", "the port of --listen"),
+    ("serve --listen localhost:0 --tls-key key.pem", "go together"),
+    ("token make", "say `create`, `list` or `revoke ID`"),
+    ("token list --name x", "--name goes with `create`"),
+    ("token revoke allot_00", "and not its secret"),
     ("sim s.yaml --policy fdg", "is none of allot, best-fit, fgd"),
 ])
 def test_a_bad_command_line_is_refused_before_any_server_is_asked(arguments, message):
     assert message in refusal(*arguments.split())
-
-
-def test_a_remote_server_is_refused_by_name(monkeypatch):
-    monkeypatch.setenv("ALLOT_SERVER", "localhost:1")
-    assert "ALLOT_SERVER is not supported" in refusal("ps")
 
 
 def test_the_reference_the_help_and_the_schema_have_every_key():

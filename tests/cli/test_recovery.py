@@ -1,5 +1,6 @@
 """Acknowledged jobs survive the server, and no command runs twice."""
 
+import os
 import random
 import resource
 import shutil
@@ -9,8 +10,8 @@ import subprocess
 import time
 from contextlib import closing
 
-from support import (ALLOT, PATIENCE, alive, allot, ended, events, eventually, listed, numbers_in,
-                     output, shell, show, submit, until_exists)
+from support import (ALLOT, PATIENCE, alive, allot, ended, events, eventually, job_cgroups, listed,
+                     numbers_in, output, shell, show, submit, until_exists)
 
 
 def test_jobs_run_on_end_and_wait_while_the_server_is_dead(server, tmp_path):
@@ -89,32 +90,71 @@ def test_a_command_with_a_blank_name_is_stored_and_read_back(server):
     assert (show(job)["name"], show(job)["command"]) == ("job", [" "])
 
 
-def test_random_kills_lose_no_acknowledged_job_and_run_none_twice(server, tmp_path):
+def submit_some(dice):
+    """Clients with jobs of every kind, each of which notes that it ran, and on which GPUs."""
+    script = ('echo $ALLOT_JOB_ID >> ran; for gpu in $(echo $ALLOT_GPUS | tr , " "); do'
+              ' mkdir $gpu || echo $gpu >> clashes; done; sleep $0;'
+              ' rmdir $(echo $ALLOT_GPUS | tr , " "); exit $((ALLOT_JOB_ID % 3))')
+    kinds = [[], [], ["--gpus", "2"], ["--gpus", "4"], ["--memory", "32M"], ["--prepare", "true"]]
+    return [subprocess.Popen([ALLOT, "submit", *dice.choice(kinds), "--", "sh", "-c", script,
+                              dice.choice(["0", "0", "0.01", "0.03"])],
+                             stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            for _ in range(dice.randint(1, 4))]
+
+
+def test_random_kills_lose_no_acknowledged_job_run_none_twice_and_leak_nothing(server, tmp_path):
+    """ALLOT_KILLS=1000 makes it the long run."""
     dice = random.Random(1)
     acknowledged = []
-    for _ in range(25):
-        clients = [subprocess.Popen([ALLOT, "submit", "--", "sh", "-c", "echo $ALLOT_JOB_ID >>ran"],
-                                    stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-                   for _ in range(6)]
-        clients[0].wait(PATIENCE)
-        time.sleep(dice.random() * 0.01)
+    for _ in range(int(os.environ.get("ALLOT_KILLS", 60))):
+        clients = submit_some(dice)
+        time.sleep(dice.random() * 0.05)
         server.stop(signal.SIGKILL)
         acknowledged += [int(job) for client in clients for job in client.communicate()[0].split()]
+        if dice.random() < 0.2:  # once more, while it takes over
+            early = subprocess.Popen([ALLOT, "serve", "--state", server.state, *server.flags],
+                                     stderr=subprocess.DEVNULL)
+            time.sleep(dice.random() * 0.02)
+            early.kill()
+            early.wait()
         server.start()
-    stored = [job["id"] for job in listed("ps", "--all")]
-    allot("wait", *stored)
+    for job in listed("ps"):
+        ended(job["id"])
+    jobs = listed("ps", "--all")
+    stored = [job["id"] for job in jobs]
+    print(f"{len(acknowledged)} jobs acknowledged, {len(stored)} stored")
     assert acknowledged and len(set(acknowledged)) == len(acknowledged)
     assert set(acknowledged) <= set(stored)
-    assert sorted(numbers_in(tmp_path / "ran", len(stored))) == stored
-    assert list((server.state / "attempts").iterdir()) == []
+    assert sorted(numbers_in(tmp_path / "ran", 1)) == stored
+    assert [job["exit_code"] for job in jobs] == [job % 3 for job in stored]
+    assert not (tmp_path / "clashes").exists()
+    assert [gpu["state"] for gpu in listed("gpus")] == ["free"] * 4
+    eventually(lambda: not list((server.state / "attempts").iterdir()) and not job_cgroups())
+
+
+def test_after_a_reboot_preemptible_jobs_wait_again_and_the_rest_say_so(server, tmp_path):
+    """As after a power cut. test_systemd.py has a real, orderly reboot."""
+    script = "echo $PPID >> shepherds; exec sleep 600"
+    again, firm = shell(script, "--preemptible"), shell(script)
+    shepherds = numbers_in(tmp_path / "shepherds", 2)
+    server.stop(signal.SIGKILL)
+    for shepherd in shepherds:
+        os.kill(shepherd, signal.SIGKILL)
+    eventually(lambda: not any(map(alive, shepherds)))
+    with closing(sqlite3.connect(server.state / "journal.db")) as database, database:
+        database.execute("UPDATE jobs SET record = json_set(record, '$.attempt.boot', 'earlier')")
+    server.start()
+    assert ended(firm)["message"] == "the machine restarted while it ran"
+    eventually(lambda: show(again)["attempt"] == 2)
+    assert "the machine restarted" in allot("why", again).stdout
 
 
 def test_what_cannot_be_stored_is_not_acknowledged_and_does_not_run(server, tmp_path):
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
     done = allot("submit", "--", "touch", "ran", status=1)
     assert done.stdout == "" and "journal.db" in done.stderr
-    assert server.process.wait(PATIENCE) == 1
-    server.start()
+    assert listed("ps", "--all") == []
+    server.restart()
     assert listed("ps", "--all") == [] and not (tmp_path / "ran").exists()
 
 

@@ -1,18 +1,28 @@
-// Runs a small kernel on each GPU that CUDA shows this process, checks the result, and prints their
-// UUIDs, joined by commas. It uses the driver's own API, so building it needs no CUDA toolkit.
+// Uses GPUs for scripts/test-gpu, through the driver's own API, so building it needs no CUDA
+// toolkit.
+//
+//   cuda-probe               runs a kernel on each GPU that CUDA shows it, and prints their UUIDs
+//   cuda-probe hold MIB      takes up to that much memory, prints what it got, and keeps it
+//   cuda-probe speed SECONDS prints how many kernels it ran in a second
+//   cuda-probe churn         runs the same kernels for ever, after printing "churning"
+
+#include <unistd.h>
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "os/shared_library.hpp"
 
 namespace {
 
-// out[thread] = thread * thread. The driver compiles this for whatever GPU it has.
-constexpr const char* kernel = R"(
+// The driver compiles these for whatever GPU it has. `squares` sets out[thread] = thread * thread,
+// and `churn` reads a word, works on it for a while, and writes it back.
+constexpr const char* kernels = R"(
 .version 6.0
 .target sm_50
 .address_size 64
@@ -28,9 +38,32 @@ constexpr const char* kernel = R"(
   st.global.u32 [%address], %square;
   ret;
 }
+.visible .entry churn(.param .u64 data) {
+  .reg .pred %again;
+  .reg .b32 %block, %width, %lane, %index, %word, %left;
+  .reg .b64 %base, %offset, %address;
+  ld.param.u64 %base, [data];
+  cvta.to.global.u64 %base, %base;
+  mov.u32 %block, %ctaid.x;
+  mov.u32 %width, %ntid.x;
+  mov.u32 %lane, %tid.x;
+  mad.lo.u32 %index, %block, %width, %lane;
+  mul.wide.u32 %offset, %index, 4;
+  add.u64 %address, %base, %offset;
+  ld.global.u32 %word, [%address];
+  mov.u32 %left, 64;
+ROUND:
+  mad.lo.u32 %word, %word, %word, %index;
+  sub.u32 %left, %left, 1;
+  setp.ne.u32 %again, %left, 0;
+  @%again bra ROUND;
+  st.global.u32 [%address], %word;
+  ret;
+}
 )";
 
 constexpr unsigned threads = 256;
+constexpr int out_of_memory = 2;
 constexpr int no_device = 100;
 
 class Driver {
@@ -52,21 +85,45 @@ class Driver {
   allot::SharedLibrary library_{"libcuda.so.1"};
 };
 
-void run_kernel(const Driver& cuda, int device) {
+void enter(const Driver& cuda, int device) {
   void* context = nullptr;
-  void* module = nullptr;
-  void* function = nullptr;
-  void* const none = nullptr;
-  std::array<std::uint32_t, threads> squares{};
-  std::uint64_t buffer = 0;
-  std::array<void*, 1> parameters{&buffer};
   cuda.require("cuDevicePrimaryCtxRetain", &context, device);
   cuda.require("cuCtxSetCurrent", context);
-  cuda.require("cuModuleLoadData", &module, kernel);
-  cuda.require("cuModuleGetFunction", &function, module, "squares");
+}
+
+void enter_first(const Driver& cuda) {
+  int device = 0;
+  cuda.require("cuInit", 0U);
+  cuda.require("cuDeviceGet", &device, 0);
+  enter(cuda, device);
+}
+
+void* load(const Driver& cuda, const char* name) {
+  void* module = nullptr;
+  void* function = nullptr;
+  cuda.require("cuModuleLoadData", &module, kernels);
+  cuda.require("cuModuleGetFunction", &function, module, name);
+  return function;
+}
+
+void launch(const Driver& cuda, void* function, unsigned blocks, std::uint64_t buffer) {
+  void* const none = nullptr;
+  std::array<void*, 1> parameters{&buffer};
+  cuda.require("cuLaunchKernel", function, blocks, 1U, 1U, threads, 1U, 1U, 0U, none,
+               parameters.data(), none);
+}
+
+void say(const std::string& line) {
+  std::puts(line.c_str());
+  std::fflush(stdout);
+}
+
+void run_kernel(const Driver& cuda, int device) {
+  enter(cuda, device);
+  std::array<std::uint32_t, threads> squares{};
+  std::uint64_t buffer = 0;
   cuda.require("cuMemAlloc_v2", &buffer, sizeof squares);
-  cuda.require("cuLaunchKernel", function, 1U, 1U, 1U, threads, 1U, 1U, 0U, none, parameters.data(),
-               none);
+  launch(cuda, load(cuda, "squares"), 1, buffer);
   cuda.require("cuMemcpyDtoH_v2", squares.data(), buffer, sizeof squares);
   for (unsigned thread = 0; thread < threads; ++thread) {
     if (squares.at(thread) != thread * thread)
@@ -101,11 +158,64 @@ std::string probe() {
   return count > 0 ? uuids : "no GPU";
 }
 
+[[noreturn]] void hold(std::size_t wanted_mib) {
+  constexpr std::size_t step_mib = 256;
+  const Driver cuda;
+  enter_first(cuda);
+  std::size_t got_mib = 0;
+  for (; got_mib + step_mib <= wanted_mib; got_mib += step_mib) {
+    std::uint64_t buffer = 0;
+    const int error = cuda.call("cuMemAlloc_v2", &buffer, step_mib << 20);
+    if (error == out_of_memory) break;
+    if (error != 0) throw std::runtime_error("cuMemAlloc_v2: CUDA error " + std::to_string(error));
+  }
+  say(std::to_string(got_mib));
+  while (true) pause();
+}
+
+// Over more memory than any GPU's cache holds. With no `seconds`, it never ends.
+void churn(double seconds) {
+  using Clock = std::chrono::steady_clock;
+  constexpr unsigned blocks = 1U << 18;
+  constexpr int batch = 16;
+  const Driver cuda;
+  enter_first(cuda);
+  void* function = load(cuda, "churn");
+  std::uint64_t buffer = 0;
+  cuda.require("cuMemAlloc_v2", &buffer, std::size_t{blocks} * threads * sizeof(std::uint32_t));
+  const auto run_batch = [&] {
+    for (int count = 0; count < batch; ++count) launch(cuda, function, blocks, buffer);
+    cuda.require("cuCtxSynchronize");
+  };
+  run_batch();
+  if (seconds <= 0) say("churning");
+  const Clock::time_point began = Clock::now();
+  std::chrono::duration<double> taken{};
+  long count = 0;
+  for (; seconds <= 0 || taken.count() < seconds; taken = Clock::now() - began, count += batch)
+    run_batch();
+  say(std::to_string(static_cast<long>(static_cast<double>(count) / taken.count())));
+}
+
+void run(const std::vector<std::string>& words) {
+  if (words.empty()) {
+    say(probe());
+  } else if (words[0] == "hold" && words.size() == 2) {
+    hold(std::stoul(words[1]));
+  } else if (words[0] == "speed" && words.size() == 2) {
+    churn(std::stod(words[1]));
+  } else if (words[0] == "churn" && words.size() == 1) {
+    churn(0);
+  } else {
+    throw std::runtime_error("usage: cuda-probe [hold MIB | speed SECONDS | churn]");
+  }
+}
+
 }  // namespace
 
-int main() {
+int main(int count, char** arguments) {
   try {
-    std::puts(probe().c_str());
+    run({arguments + 1, arguments + count});
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "cuda-probe: %s\n", error.what());

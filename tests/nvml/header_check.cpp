@@ -2,6 +2,7 @@
 
 #include <nvml.h>
 
+#include <array>
 #include <cstddef>
 #include <string_view>
 #include <type_traits>
@@ -27,26 +28,42 @@ template <class Return, class... Parameters>
 struct Translate<Return(Parameters...)> {
   using type = Translated<Return>(Translated<Parameters>...);
 };
-template <>
-struct Translate<nvmlReturn_t> {
-  using type = ours::Result;
+template <class T>
+struct Translate<const T> {
+  using type = const Translated<T>;
 };
-template <>
-struct Translate<nvmlDevice_t> {
-  using type = ours::Device;
-};
-template <>
-struct Translate<nvmlMemory_v2_t> {
-  using type = ours::Memory;
-};
-template <>
-struct Translate<nvmlGpuP2PCapsIndex_t> {
-  using type = int;
-};
-template <>
-struct Translate<nvmlGpuP2PStatus_t> {
-  using type = int;
-};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
+#define TYPE(our, their)    \
+  template <>               \
+  struct Translate<their> { \
+    using type = our;       \
+  };                        \
+  static_assert(sizeof(std::array<our, 1>) == sizeof(std::array<their, 1>))
+// NOLINTEND(bugprone-macro-parentheses)
+#define FIELD(our, our_field, their, their_field)                                \
+  static_assert(offsetof(ours::our, our_field) == offsetof(their, their_field)); \
+  static_assert(sizeof(ours::our::our_field) <= sizeof(their::their_field))
+
+TYPE(ours::Result, nvmlReturn_t);
+TYPE(ours::Device, nvmlDevice_t);
+TYPE(ours::EventSet, nvmlEventSet_t);
+TYPE(ours::GpuInstance, nvmlGpuInstance_t);
+TYPE(ours::ComputeInstance, nvmlComputeInstance_t);
+TYPE(int, nvmlGpuP2PCapsIndex_t);
+TYPE(int, nvmlGpuP2PStatus_t);
+TYPE(int, nvmlMemoryErrorType_t);
+TYPE(int, nvmlEccCounterType_t);
+TYPE(ours::Memory, nvmlMemory_v2_t);
+TYPE(ours::Process, nvmlProcessInfo_t);
+TYPE(ours::Load, nvmlUtilization_t);
+TYPE(ours::ProcessLoad, nvmlProcessUtilizationSample_t);
+TYPE(ours::Event, nvmlEventData_t);
+TYPE(ours::Field, nvmlFieldValue_t);
+TYPE(ours::Span, nvmlGpuInstancePlacement_t);
+TYPE(ours::InstanceProfile, nvmlGpuInstanceProfileInfo_v2_t);
+TYPE(ours::InstanceInfo, nvmlGpuInstanceInfo_t);
+TYPE(ours::ComputeProfile, nvmlComputeInstanceProfileInfo_t);
 
 // The header's macros turn a plain name into the current versioned one before it is quoted.
 #define QUOTE(name) #name
@@ -56,7 +73,6 @@ struct Translate<nvmlGpuP2PStatus_t> {
                                const ours::Function<Translated<decltype(theirs)>>>)
 
 CHECK(init, nvmlInit);
-CHECK(shutdown, nvmlShutdown);
 CHECK(error_string, nvmlErrorString);
 CHECK(driver_version, nvmlSystemGetDriverVersion);
 CHECK(device_count, nvmlDeviceGetCount);
@@ -69,29 +85,111 @@ CHECK(mig_slots, nvmlDeviceGetMaxMigDeviceCount);
 CHECK(mig_device_at, nvmlDeviceGetMigDeviceHandleByIndex);
 CHECK(p2p_status, nvmlDeviceGetP2PStatus);
 CHECK(memory_affinity, nvmlDeviceGetMemoryAffinity);
+CHECK(minor_number, nvmlDeviceGetMinorNumber);
+CHECK(cpu_affinity, nvmlDeviceGetCpuAffinity);
+CHECK(compute_processes, nvmlDeviceGetComputeRunningProcesses);
+CHECK(graphics_processes, nvmlDeviceGetGraphicsRunningProcesses);
+CHECK(mps_processes, nvmlDeviceGetMPSComputeRunningProcesses);
+CHECK(load, nvmlDeviceGetUtilizationRates);
+CHECK(process_loads, nvmlDeviceGetProcessUtilization);
+CHECK(make_event_set, nvmlEventSetCreate);
+CHECK(register_events, nvmlDeviceRegisterEvents);
+CHECK(next_event, nvmlEventSetWait);
+CHECK(ecc_errors, nvmlDeviceGetTotalEccErrors);
+CHECK(remapped_rows, nvmlDeviceGetRemappedRows);
+CHECK(fields, nvmlDeviceGetFieldValues);
+CHECK(clock_reasons, nvmlDeviceGetCurrentClocksEventReasons);
+CHECK(gpu_instance_id, nvmlDeviceGetGpuInstanceId);
+CHECK(compute_instance_id, nvmlDeviceGetComputeInstanceId);
+CHECK(instance_profile, nvmlDeviceGetGpuInstanceProfileInfoV);
+CHECK(instance_spans, nvmlDeviceGetGpuInstancePossiblePlacements);
+CHECK(instances, nvmlDeviceGetGpuInstances);
+CHECK(make_instance, nvmlDeviceCreateGpuInstanceWithPlacement);
+CHECK(instance_info, nvmlGpuInstanceGetInfo);
+CHECK(destroy_instance, nvmlGpuInstanceDestroy);
+CHECK(compute_profile, nvmlGpuInstanceGetComputeInstanceProfileInfo);
+CHECK(compute_instances, nvmlGpuInstanceGetComputeInstances);
+CHECK(make_compute_instance, nvmlGpuInstanceCreateComputeInstance);
+CHECK(destroy_compute_instance, nvmlComputeInstanceDestroy);
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+CHECK(old_clock_reasons, nvmlDeviceGetCurrentClocksThrottleReasons);
 
-static_assert(sizeof(nvmlGpuP2PCapsIndex_t) == sizeof(int));
-static_assert(sizeof(nvmlGpuP2PStatus_t) == sizeof(int));
+// Headers before CUDA 13.4 lack this one.
+#ifdef NVML_DEVICE_MEMORY_LIMIT_MAX
+TYPE(ours::MemoryLimits, nvmlSetMemoryLimits_v1_t);
+CHECK(set_memory_limits, nvmlDeviceSetMemoryLimits_v1);
+FIELD(MemoryLimits, soft, nvmlSetMemoryLimits_v1_t, softLimit);
+FIELD(MemoryLimits, hard, nvmlSetMemoryLimits_v1_t, hardLimit);
+static_assert(ours::no_limit == NVML_DEVICE_MEMORY_LIMIT_MAX);
+#endif
+
 static_assert(ours::p2p_by_nvlink == NVML_P2P_CAPS_INDEX_NVLINK);
 static_assert(ours::p2p_ok == NVML_P2P_STATUS_OK);
 static_assert(ours::affinity_by_numa_node == NVML_AFFINITY_SCOPE_NODE);
-static_assert(sizeof(nvmlReturn_t) == sizeof(ours::Result));
-static_assert(sizeof(nvmlDevice_t) == sizeof(void*));
 static_assert(ours::success == NVML_SUCCESS);
 static_assert(ours::not_supported == NVML_ERROR_NOT_SUPPORTED);
 static_assert(ours::no_permission == NVML_ERROR_NO_PERMISSION);
 static_assert(ours::not_found == NVML_ERROR_NOT_FOUND);
+static_assert(ours::bad_argument == NVML_ERROR_INVALID_ARGUMENT);
+static_assert(ours::too_small == NVML_ERROR_INSUFFICIENT_SIZE);
+static_assert(ours::timed_out == NVML_ERROR_TIMEOUT);
+static_assert(ours::no_such_function == NVML_ERROR_FUNCTION_NOT_FOUND);
+static_assert(ours::gpu_lost == NVML_ERROR_GPU_IS_LOST);
+static_assert(ours::reset_needed == NVML_ERROR_RESET_REQUIRED);
+static_assert(ours::in_use == NVML_ERROR_IN_USE);
+static_assert(ours::unknown_amount == static_cast<ours::Wide>(NVML_VALUE_NOT_AVAILABLE));
+static_assert(ours::xid_event == nvmlEventTypeXidCriticalError);
+static_assert(ours::uncorrected_errors == NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+static_assert(ours::since_reset == NVML_VOLATILE_ECC);
+static_assert(ours::recovery_action_field == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
+static_assert(ours::power_cap == nvmlClocksEventReasonSwPowerCap);
+static_assert(ours::hardware_slowdown == nvmlClocksThrottleReasonHwSlowdown);
+static_assert(ours::software_thermal == nvmlClocksEventReasonSwThermalSlowdown);
+static_assert(ours::hardware_thermal == nvmlClocksThrottleReasonHwThermalSlowdown);
+static_assert(ours::power_brake == nvmlClocksThrottleReasonHwPowerBrakeSlowdown);
+static_assert(ours::last_plain_profile == NVML_GPU_INSTANCE_PROFILE_6_SLICE);
+static_assert(ours::double_memory_profile == NVML_GPU_INSTANCE_PROFILE_1_SLICE_REV2);
+static_assert(ours::shared_engines == NVML_COMPUTE_INSTANCE_ENGINE_PROFILE_SHARED);
 static_assert(ours::mig_enabled == NVML_DEVICE_MIG_ENABLE);
 static_assert(ours::text_size >= NVML_DEVICE_UUID_V2_BUFFER_SIZE);
 static_assert(ours::text_size >= NVML_DEVICE_NAME_V2_BUFFER_SIZE);
 static_assert(ours::text_size >= NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE);
 
-static_assert(sizeof(ours::Memory) == sizeof(nvmlMemory_v2_t));
 static_assert(ours::Memory{}.version == nvmlMemory_v2);
-static_assert(offsetof(ours::Memory, total) == offsetof(nvmlMemory_v2_t, total));
-static_assert(offsetof(ours::Memory, reserved) == offsetof(nvmlMemory_v2_t, reserved));
-static_assert(offsetof(ours::Memory, free) == offsetof(nvmlMemory_v2_t, free));
-static_assert(offsetof(ours::Memory, used) == offsetof(nvmlMemory_v2_t, used));
+static_assert(ours::InstanceProfile{}.version == nvmlGpuInstanceProfileInfo_v2);
+FIELD(Memory, total, nvmlMemory_v2_t, total);
+FIELD(Memory, reserved, nvmlMemory_v2_t, reserved);
+FIELD(Memory, free, nvmlMemory_v2_t, free);
+FIELD(Memory, used, nvmlMemory_v2_t, used);
+FIELD(Process, pid, nvmlProcessInfo_t, pid);
+FIELD(Process, memory, nvmlProcessInfo_t, usedGpuMemory);
+FIELD(Process, gpu_instance, nvmlProcessInfo_t, gpuInstanceId);
+FIELD(Load, gpu, nvmlUtilization_t, gpu);
+FIELD(ProcessLoad, pid, nvmlProcessUtilizationSample_t, pid);
+FIELD(ProcessLoad, time, nvmlProcessUtilizationSample_t, timeStamp);
+FIELD(ProcessLoad, compute, nvmlProcessUtilizationSample_t, smUtil);
+FIELD(ProcessLoad, memory, nvmlProcessUtilizationSample_t, memUtil);
+FIELD(ProcessLoad, encoder, nvmlProcessUtilizationSample_t, encUtil);
+FIELD(ProcessLoad, decoder, nvmlProcessUtilizationSample_t, decUtil);
+FIELD(Event, type, nvmlEventData_t, eventType);
+FIELD(Event, data, nvmlEventData_t, eventData);
+FIELD(Event, gpu_instance, nvmlEventData_t, gpuInstanceId);
+FIELD(Field, id, nvmlFieldValue_t, fieldId);
+FIELD(Field, result, nvmlFieldValue_t, nvmlReturn);
+FIELD(Field, value, nvmlFieldValue_t, value);
+FIELD(Span, start, nvmlGpuInstancePlacement_t, start);
+FIELD(Span, size, nvmlGpuInstancePlacement_t, size);
+FIELD(InstanceProfile, id, nvmlGpuInstanceProfileInfo_v2_t, id);
+FIELD(InstanceProfile, slices, nvmlGpuInstanceProfileInfo_v2_t, sliceCount);
+FIELD(InstanceProfile, most, nvmlGpuInstanceProfileInfo_v2_t, instanceCount);
+FIELD(InstanceProfile, mib, nvmlGpuInstanceProfileInfo_v2_t, memorySizeMB);
+FIELD(InstanceProfile, name, nvmlGpuInstanceProfileInfo_v2_t, name);
+FIELD(InstanceInfo, id, nvmlGpuInstanceInfo_t, id);
+FIELD(InstanceInfo, profile, nvmlGpuInstanceInfo_t, profileId);
+FIELD(InstanceInfo, span, nvmlGpuInstanceInfo_t, placement);
+FIELD(ComputeProfile, id, nvmlComputeInstanceProfileInfo_t, id);
+FIELD(ComputeProfile, slices, nvmlComputeInstanceProfileInfo_t, sliceCount);
+FIELD(ComputeProfile, most, nvmlComputeInstanceProfileInfo_t, instanceCount);
 
 }  // namespace
 

@@ -1,184 +1,243 @@
-// A stand-in for libnvidia-ml.so.1, for machines with no NVIDIA driver. It plays the machine that
-// the file NVML_STAND_IN describes, one item a line:
-//
-//   driver VERSION
-//   init-error CODE
-//   gpu UUID MIB off|on|none|lost NAME     the fourth word is its MIG mode, or that it is lost
-//   mig SLOT UUID PROFILE                  an instance on the GPU above
-//   nvlink UUID...                         the GPUs that the one above is joined to
-//   numa NODE                              the NUMA node of the GPU above
-//
-// A GPU without `nvlink` or `numa` answers that the question is not supported.
+// A stand-in for libnvidia-ml.so.1, for machines with no NVIDIA driver. machine.hpp says how a test
+// describes the GPUs, and the other stand_in_*.cpp have the rest of its functions.
 
-#include <cstdlib>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstring>
-#include <deque>
-#include <fstream>
-#include <map>
-#include <optional>
-#include <set>
-#include <sstream>
-#include <string>
+#include <mutex>
+#include <thread>
 
-#include "host/gpu/nvml_api.hpp"
+#include "calls.hpp"
 
-namespace nvml = allot::nvml;
-
-struct nvml::OpaqueDevice {
-  std::string uuid;
-  std::string name;
-  std::string mode;
-  unsigned long long mib = 0;
-  std::map<unsigned, OpaqueDevice*> instances;
-  std::optional<std::set<std::string>> peers;
-  int numa = -1;
-};
-
+namespace stand_in {
 namespace {
 
-constexpr nvml::Result uninitialised = 1;
-constexpr nvml::Result bad_argument = 2;
-constexpr nvml::Result too_small = 7;
-constexpr nvml::Result gpu_lost = 15;
-constexpr nvml::Result wrong_version = 25;
-constexpr unsigned mig_slots = 7;
 constexpr int p2p_not_supported = 5;
 
-struct Machine {
-  bool started = false;
-  nvml::Result init_error = nvml::success;
-  std::string driver;
-  std::deque<nvml::OpaqueDevice> gpus;
-  std::deque<nvml::OpaqueDevice> instances;
-};
+std::atomic<bool> started;
+std::atomic<int> stalled_calls;
 
-Machine& machine() {
-  static Machine only;
-  return only;
-}
-
-void read_line(const std::string& line) {
-  std::istringstream words(line);
-  std::string item;
-  words >> item;
-  if (item == "driver") words >> machine().driver;
-  if (item == "init-error") words >> machine().init_error;
-  if (item == "gpu") {
-    nvml::OpaqueDevice& gpu = machine().gpus.emplace_back();
-    std::getline(words >> gpu.uuid >> gpu.mib >> gpu.mode >> std::ws, gpu.name);
-  }
-  if (item == "numa") words >> machine().gpus.back().numa;
-  if (item == "nvlink") {
-    std::set<std::string>& peers = machine().gpus.back().peers.emplace();
-    for (std::string uuid; words >> uuid;) peers.insert(uuid);
-  }
-  if (item == "mig") {
-    nvml::OpaqueDevice& instance = machine().instances.emplace_back();
-    unsigned slot = 0;
-    std::string profile;
-    words >> slot >> instance.uuid >> profile;
-    instance.name = machine().gpus.back().name + " MIG " + profile;
-    machine().gpus.back().instances[slot] = &instance;
-  }
+// As the real library may, it keeps a process from exiting while a call is stuck.
+[[gnu::destructor]] void wait_for_calls() {
+  while (stalled_calls > 0) std::this_thread::sleep_for(std::chrono::milliseconds(20));
 }
 
 nvml::Result copy_text(const std::string& text, char* buffer, unsigned size) {
-  if (!machine().started) return uninitialised;
-  if (text.size() >= size) return too_small;
+  if (text.size() >= size) return nvml::too_small;
   std::memcpy(buffer, text.c_str(), text.size() + 1);
   return nvml::success;
 }
 
+// An MPS client is on the list of compute processes too.
+nvml::Result list_processes(const char* function, nvml::Device device,
+                            const std::set<std::string>& kinds, unsigned* count,
+                            nvml::Process* processes) {
+  return answer(function, device, [&](const Found& found) {
+    if (found.gpu.mode == "on" && geteuid() != 0) return nvml::no_permission;
+    std::vector<nvml::Process> list;
+    for (const Process& process : found.gpu.processes) {
+      if (!kinds.contains(process.kind)) continue;
+      list.push_back({static_cast<unsigned>(process.pid),
+                      process.mib ? *process.mib << 20 : nvml::unknown_amount, process.instance,
+                      process.instance == nvml::no_instance ? nvml::no_instance : 0});
+    }
+    return copy_list(list, processes, count);
+  });
+}
+
+nvml::Result set_bits(const Gpu& gpu, const char* item, unsigned size, unsigned long* words) {
+  if (!gpu.items.contains(item)) return nvml::not_supported;
+  std::fill_n(words, size, 0);
+  for (const std::string& word : gpu.items.at(item)) {
+    const unsigned long bit = std::stoul(word);
+    if (bit / 64 < size) words[bit / 64] |= 1UL << bit % 64;
+  }
+  return nvml::success;
+}
+
+nvml::Result look_up(Machine& machine, Gpu& gpu, const nvml::OpaqueDevice& thing,
+                     const std::function<nvml::Result(const Found&)>& give) {
+  Found found{machine, gpu, nullptr, nullptr};
+  for (Instance& instance : gpu.instances) {
+    if (instance.serial != thing.instance) continue;
+    found.instance = &instance;
+    for (ComputeInstance& part : instance.parts) {
+      if (part.uuid == thing.part) found.part = &part;
+    }
+  }
+  const bool stale = (thing.instance != 0 && found.instance == nullptr) ||
+                     (!thing.part.empty() && found.part == nullptr);
+  return stale ? nvml::bad_argument : give(found);
+}
+
 }  // namespace
+
+nvml::Device handle_for(const nvml::OpaqueDevice& thing) {
+  // Never destroyed, since other threads call on while the process exits.
+  static auto& mutex = *new std::mutex;
+  static auto& handles = *new std::map<nvml::OpaqueDevice, nvml::OpaqueDevice>;
+  const std::scoped_lock lock(mutex);
+  return &handles.try_emplace(thing, thing).first->second;
+}
+
+nvml::Result answer(const char* function, const void* handle,
+                    const std::function<nvml::Result(const Found&)>& give) {
+  if (!started) return uninitialised;
+  if (handle == nullptr) return nvml::bad_argument;
+  const auto& thing = *static_cast<const nvml::OpaqueDevice*>(handle);
+  for (bool stalled = false;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+    Machine machine;
+    Gpu* gpu = machine.find(thing.gpu);
+    const bool stalls = gpu != nullptr && gpu->items.contains("stall");
+    if (stalls != stalled) stalled_calls += stalls ? 1 : -1;
+    stalled = stalls;
+    if (stalls) continue;
+    if (gpu == nullptr || gpu->mode == "lost") return nvml::gpu_lost;
+    if (gpu->refusals.contains(function)) return gpu->refusals[function];
+    return look_up(machine, *gpu, thing, give);
+  }
+}
 
 // NOLINTBEGIN(readability-identifier-naming): these are NVIDIA's names
 extern "C" {
 
 nvml::Result nvmlInit_v2() {
-  machine() = {};
-  const char* path = std::getenv("NVML_STAND_IN");
-  std::ifstream file(path ? path : "");
-  for (std::string line; std::getline(file, line);) read_line(line);
-  machine().started = machine().init_error == nvml::success;
-  return machine().init_error;
-}
-
-nvml::Result nvmlShutdown() {
-  machine() = {};
-  return nvml::success;
+  const nvml::Result result = Machine().init_error;
+  started = result == nvml::success;
+  return result;
 }
 
 const char* nvmlErrorString(nvml::Result result) {
-  if (result == 9) return "Driver Not Loaded";
-  if (result == 18) return "Driver/library version mismatch";
-  return result == gpu_lost ? "GPU is lost" : "Unknown Error";
+  switch (result) {
+    case nvml::bad_argument:
+      return "Invalid Argument";
+    case nvml::not_supported:
+      return "Not Supported";
+    case nvml::no_permission:
+      return "Insufficient Permissions";
+    case 9:
+      return "Driver Not Loaded";
+    case nvml::gpu_lost:
+      return "GPU is lost";
+    case 18:
+      return "Driver/library version mismatch";
+    case nvml::in_use:
+      return "In use by another client";
+    case no_room:
+      return "Insufficient Resources";
+    default:
+      return "Unknown Error";
+  }
 }
 
 nvml::Result nvmlSystemGetDriverVersion(char* buffer, unsigned size) {
-  return copy_text(machine().driver, buffer, size);
+  return started ? copy_text(Machine().driver, buffer, size) : uninitialised;
 }
 
 nvml::Result nvmlDeviceGetCount_v2(unsigned* count) {
-  *count = static_cast<unsigned>(machine().gpus.size());
-  return machine().started ? nvml::success : uninitialised;
+  *count = static_cast<unsigned>(Machine().gpus.size());
+  return started ? nvml::success : uninitialised;
 }
 
 nvml::Result nvmlDeviceGetHandleByIndex_v2(unsigned index, nvml::Device* device) {
-  if (index >= machine().gpus.size()) return bad_argument;
-  if (machine().gpus[index].mode == "lost") return gpu_lost;
-  *device = &machine().gpus[index];
-  return nvml::success;
+  const std::vector<Gpu> gpus = Machine().gpus;
+  if (index >= gpus.size()) return nvml::bad_argument;
+  return answer(__func__, handle_for({gpus[index].uuid}), [&](const Found& found) {
+    *device = handle_for({found.gpu.uuid});
+    return nvml::success;
+  });
 }
 
 nvml::Result nvmlDeviceGetUUID(nvml::Device device, char* buffer, unsigned size) {
-  return copy_text(device->uuid, buffer, size);
+  return answer(__func__, device, [&](const Found& found) {
+    return copy_text(found.part ? found.part->uuid : found.gpu.uuid, buffer, size);
+  });
 }
 
 nvml::Result nvmlDeviceGetName(nvml::Device device, char* buffer, unsigned size) {
-  return copy_text(device->name, buffer, size);
+  return answer(__func__, device, [&](const Found& found) {
+    if (found.part == nullptr) return copy_text(found.gpu.name, buffer, size);
+    const Profile& profile = found.gpu.profile_of(*found.instance);
+    const unsigned compute = found.part->compute;
+    const std::string part = compute == profile.compute ? "" : std::to_string(compute) + "c.";
+    return copy_text(found.gpu.name + " MIG " + part + profile.name, buffer, size);
+  });
+}
+
+nvml::Result nvmlDeviceGetMinorNumber(nvml::Device device, unsigned* number) {
+  return answer(__func__, device, [&](const Found& found) {
+    *number = found.gpu.minor;
+    return nvml::success;
+  });
 }
 
 nvml::Result nvmlDeviceGetMemoryInfo_v2(nvml::Device device, nvml::Memory* memory) {
-  if (memory->version != (2U << 24 | sizeof *memory)) return wrong_version;
-  if (device->mib == 0) return nvml::not_supported;
-  memory->total = memory->free = device->mib << 20;
-  return nvml::success;
-}
-
-nvml::Result nvmlDeviceGetMigMode(nvml::Device device, unsigned* current, unsigned* pending) {
-  if (device->mode == "none") return nvml::not_supported;
-  *current = *pending = device->mode == "on" ? 1 : 0;
-  return nvml::success;
-}
-
-nvml::Result nvmlDeviceGetMaxMigDeviceCount(nvml::Device device, unsigned* count) {
-  *count = device->mode == "on" ? mig_slots : 0;
-  return nvml::success;
-}
-
-nvml::Result nvmlDeviceGetMigDeviceHandleByIndex(nvml::Device device, unsigned slot,
-                                                 nvml::Device* instance) {
-  if (slot >= mig_slots) return bad_argument;
-  if (!device->instances.contains(slot)) return nvml::not_found;
-  *instance = device->instances[slot];
-  return nvml::success;
+  return answer(__func__, device, [&](const Found& found) {
+    if (memory->version != (2U << 24 | sizeof *memory)) return wrong_version;
+    memory->total = memory->free = found.gpu.mib << 20;
+    return found.gpu.mib == 0 ? nvml::not_supported : nvml::success;
+  });
 }
 
 nvml::Result nvmlDeviceGetP2PStatus(nvml::Device one, nvml::Device other, int kind, int* status) {
-  if (kind != nvml::p2p_by_nvlink) return bad_argument;
-  if (!one->peers || !other->peers) return nvml::not_supported;
-  const bool joined = one->peers->contains(other->uuid) || other->peers->contains(one->uuid);
-  *status = joined ? nvml::p2p_ok : p2p_not_supported;
-  return nvml::success;
+  return answer(__func__, one, [&](const Found& found) {
+    Gpu* peer = found.machine.find(other->gpu);
+    if (kind != nvml::p2p_by_nvlink || peer == nullptr) return nvml::bad_argument;
+    if (!found.gpu.items.contains("nvlink") || !peer->items.contains("nvlink"))
+      return nvml::not_supported;
+    const bool joined = std::ranges::count(found.gpu.items["nvlink"], peer->uuid) > 0 ||
+                        std::ranges::count(peer->items["nvlink"], found.gpu.uuid) > 0;
+    *status = joined ? nvml::p2p_ok : p2p_not_supported;
+    return nvml::success;
+  });
 }
 
-nvml::Result nvmlDeviceGetMemoryAffinity(nvml::Device device, unsigned words, unsigned long* nodes,
+nvml::Result nvmlDeviceGetMemoryAffinity(nvml::Device device, unsigned size, unsigned long* nodes,
                                          unsigned scope) {
-  if (words == 0 || scope != nvml::affinity_by_numa_node) return bad_argument;
-  if (device->numa < 0) return nvml::not_supported;
-  *nodes = 1UL << device->numa;
-  return nvml::success;
+  if (size == 0 || scope != nvml::affinity_by_numa_node) return nvml::bad_argument;
+  return answer(__func__, device,
+                [&](const Found& found) { return set_bits(found.gpu, "numa", size, nodes); });
+}
+
+nvml::Result nvmlDeviceGetCpuAffinity(nvml::Device device, unsigned size, unsigned long* cpus) {
+  return answer(__func__, device,
+                [&](const Found& found) { return set_bits(found.gpu, "cpus", size, cpus); });
+}
+
+nvml::Result nvmlDeviceGetComputeRunningProcesses_v3(nvml::Device device, unsigned* count,
+                                                     nvml::Process* processes) {
+  return list_processes(__func__, device, {"compute", "mps"}, count, processes);
+}
+
+nvml::Result nvmlDeviceGetGraphicsRunningProcesses_v3(nvml::Device device, unsigned* count,
+                                                      nvml::Process* processes) {
+  return list_processes(__func__, device, {"graphics"}, count, processes);
+}
+
+nvml::Result nvmlDeviceGetMPSComputeRunningProcesses_v3(nvml::Device device, unsigned* count,
+                                                        nvml::Process* processes) {
+  return list_processes(__func__, device, {"mps"}, count, processes);
+}
+
+nvml::Result nvmlDeviceSetMemoryLimits_v1(nvml::Device device, nvml::MemoryLimits* limits) {
+  return answer(__func__, device, [&](const Found& found) {
+    if (found.machine.driver < "615") return nvml::no_such_function;
+    if (geteuid() != 0) return nvml::no_permission;
+    if (found.gpu.mode == "on") return nvml::not_supported;
+    if (limits->soft > limits->hard) return nvml::bad_argument;
+    if (access((std::string(limits->cgroup) + "/cgroup.controllers").c_str(), F_OK) != 0)
+      return nvml::not_found;
+    found.gpu.limits[limits->cgroup] = limits->hard >> 20;
+    if (limits->soft == 0 && limits->hard == nvml::no_limit) found.gpu.limits.erase(limits->cgroup);
+    found.machine.save();
+    return nvml::success;
+  });
 }
 
 }  // extern "C"
 // NOLINTEND(readability-identifier-naming)
+
+}  // namespace stand_in

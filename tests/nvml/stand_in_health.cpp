@@ -1,0 +1,111 @@
+// The stand-in's functions for load and health.
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "calls.hpp"
+
+struct allot::nvml::OpaqueEventSet {
+  std::map<std::string, std::size_t> seen;  // how many Xids, by GPU
+};
+
+namespace stand_in {
+namespace {
+
+nvml::Wide number(const Gpu& gpu, const char* item) {
+  return gpu.items.contains(item) ? std::stoull(gpu.items.at(item).at(0), nullptr, 0) : 0;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): these are NVIDIA's names
+extern "C" {
+
+nvml::Result nvmlDeviceGetUtilizationRates(nvml::Device device, nvml::Load* load) {
+  return answer(__func__, device, [&](const Found& found) {
+    load->gpu = std::ranges::any_of(found.gpu.processes, &Process::busy) ? 100 : 0;
+    return found.gpu.mode == "on" ? nvml::not_supported : nvml::success;
+  });
+}
+
+nvml::Result nvmlDeviceGetProcessUtilization(nvml::Device device, nvml::ProcessLoad* loads,
+                                             unsigned* count, nvml::Wide seen) {
+  return answer(__func__, device, [&](const Found& found) {
+    if (found.gpu.mode == "on") return nvml::not_supported;
+    std::vector<nvml::ProcessLoad> list;
+    for (const Process& process : found.gpu.processes) {
+      if (process.busy) list.push_back({static_cast<unsigned>(process.pid), seen + 1, 50});
+    }
+    return list.empty() ? nvml::not_found : copy_list(list, loads, count);
+  });
+}
+
+nvml::Result nvmlEventSetCreate(nvml::EventSet* set) {
+  *set = new nvml::OpaqueEventSet;
+  return nvml::success;
+}
+
+nvml::Result nvmlDeviceRegisterEvents(nvml::Device device, nvml::Wide types, nvml::EventSet set) {
+  return answer(__func__, device, [&](const Found& found) {
+    if ((types & nvml::xid_event) != 0)
+      set->seen.try_emplace(found.gpu.uuid, found.gpu.xids.size());
+    return nvml::success;
+  });
+}
+
+nvml::Result nvmlEventSetWait_v2(nvml::EventSet set, nvml::Event* event, unsigned patience_ms) {
+  for (const Gpu& gpu : std::vector(Machine().gpus)) {
+    const auto seen = set->seen.find(gpu.uuid);
+    if (seen == set->seen.end() || seen->second >= gpu.xids.size()) continue;
+    const auto [xid, instance] = gpu.xids[seen->second++];
+    *event = {handle_for({gpu.uuid}), nvml::xid_event, xid, instance};
+    return nvml::success;
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(patience_ms));
+  return nvml::timed_out;
+}
+
+nvml::Result nvmlDeviceGetTotalEccErrors(nvml::Device device, int kind, int counter,
+                                         nvml::Wide* count) {
+  return answer(__func__, device, [&](const Found& found) {
+    // The other counts are never zero, so that asking for the wrong one shows.
+    const bool meant = kind == nvml::uncorrected_errors && counter == nvml::since_reset;
+    *count = meant ? number(found.gpu, "ecc") : 7;
+    return found.gpu.mode == "none" ? nvml::not_supported : nvml::success;
+  });
+}
+
+nvml::Result nvmlDeviceGetRemappedRows(nvml::Device device, unsigned* corrected,
+                                       unsigned* uncorrected, unsigned* pending, unsigned* failed) {
+  return answer(__func__, device, [&](const Found& found) {
+    if (found.gpu.mode == "none" || !found.gpu.instances.empty()) return nvml::not_supported;
+    *corrected = *uncorrected = *pending = 0;
+    *failed = found.gpu.items.contains("remap-failed") ? 1 : 0;
+    return nvml::success;
+  });
+}
+
+nvml::Result nvmlDeviceGetFieldValues(nvml::Device device, int count, nvml::Field* fields) {
+  return answer(__func__, device, [&](const Found& found) {
+    for (nvml::Field& field : std::span(fields, static_cast<std::size_t>(count))) {
+      const bool known =
+          field.id == nvml::recovery_action_field && found.gpu.items.contains("recovery");
+      field.result = known ? nvml::success : nvml::not_supported;
+      field.value = static_cast<unsigned>(number(found.gpu, "recovery"));
+    }
+    return nvml::success;
+  });
+}
+
+nvml::Result nvmlDeviceGetCurrentClocksEventReasons(nvml::Device device, nvml::Wide* reasons) {
+  return answer(__func__, device, [&](const Found& found) {
+    *reasons = number(found.gpu, "clocks");
+    return nvml::success;
+  });
+}
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace stand_in
