@@ -1,9 +1,10 @@
 # Each folder is a library of all its sources, and may use only the libraries listed after it.
 function(allot_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_library(allot_${folder} STATIC ${sources})
-  target_include_directories(allot_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(allot_${folder} PUBLIC ${ARGN})
+  string(REPLACE / _ name allot_${folder})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
 allot_library(core)
@@ -12,6 +13,9 @@ allot_library(spec allot_core allot_os fmt::fmt-header-only nlohmann_json::nlohm
 allot_library(journal allot_spec ${SQLITE})
 allot_library(sim allot_journal)
 allot_library(host allot_journal)
+allot_library(kube/base allot_spec)
+allot_library(kube/client allot_kube_base)
+allot_library(kube/dra allot_kube_base ${RE2})
 allot_library(api allot_host)
 target_compile_definitions(allot_api PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")
 

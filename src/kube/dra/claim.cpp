@@ -1,0 +1,1 @@
+#include "kube/dra/claim.hpp"
