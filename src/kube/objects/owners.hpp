@@ -1,11 +1,14 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "kube/base/meta.hpp"
+#include "kube/objects/owner_record.hpp"
 
 namespace allot::kube {
 
@@ -19,7 +22,8 @@ struct OwnerKind {
 
 std::span<const OwnerKind> owner_kinds();
 
-// What a pod's owners say about it.
+// What a pod's owners say about it. Where an operator makes some pods only once others are placed,
+// ready or complete, each such stage is a gang of its own: one gang would wait for itself.
 struct Lineage {
   struct Gang {
     std::string key;   // unique in the cluster
@@ -44,6 +48,19 @@ class Owners {
   void drop(const std::string& uid);
 
   Lineage lineage_of(const Meta& pod) const;
+
+ private:
+  using Chain = std::vector<const OwnerRecord*>;  // a pod's owners, the nearest first
+  using Pair = std::pair<std::string, std::string>;
+
+  void count_ended(const OwnerRecord& job, int sign);
+  Chain chain_of(const Meta& pod, const OwnerKind*& missing) const;
+  std::optional<Lineage::Gang> gang_of(const Meta& pod, const Chain& chain) const;
+  Lineage::Gang job_set_gang(const OwnerRecord& set, const Meta& pod, const OwnerRecord* job) const;
+
+  std::map<std::string, OwnerRecord> records_;  // by uid
+  std::map<Pair, std::string> worker_sets_;     // LeaderWorkerSets' uids, by namespace and name
+  std::map<Pair, OwnerRecord::Ended> ended_;    // by a JobSet and the name of a replicated job
 };
 
 }  // namespace allot::kube
