@@ -1,73 +1,17 @@
 #include "os/http_client.hpp"
 
 #include <arpa/inet.h>
-#include <curl/curl.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <array>
-#include <memory>
 
-#include "os/shared_library.hpp"
+#include "os/curl.hpp"
 
 namespace allot {
 namespace {
 
 constexpr long connect_timeout_ms = 15'000;
-
-SharedLibrary open_curl() {
-  try {
-    return SharedLibrary("libcurl.so.4");
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error(std::string("URLs need libcurl (the package libcurl4): ") +
-                             error.what());
-  }
-}
-
-// Loaded on demand: it would add 8 ms to every command.
-struct Curl {
-  Curl() { global_init(CURL_GLOBAL_DEFAULT); }
-
-  SharedLibrary file = open_curl();
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member of that name
-#define ALLOT_LOAD(f) decltype(&curl_##f) f = file.symbol<decltype(curl_##f)>("curl_" #f)
-  ALLOT_LOAD(global_init);
-  ALLOT_LOAD(easy_init);
-  ALLOT_LOAD(easy_setopt);
-  ALLOT_LOAD(easy_perform);
-  ALLOT_LOAD(easy_getinfo);
-  ALLOT_LOAD(easy_strerror);
-  ALLOT_LOAD(easy_cleanup);
-  ALLOT_LOAD(slist_append);
-  ALLOT_LOAD(slist_free_all);
-  ALLOT_LOAD(url);
-  ALLOT_LOAD(url_set);
-  ALLOT_LOAD(url_get);
-  ALLOT_LOAD(url_cleanup);
-  ALLOT_LOAD(free);
-#undef ALLOT_LOAD
-};
-
-const Curl& curl() {
-  static const Curl library;
-  return library;
-}
-
-template <class Handle>
-using Owned = std::unique_ptr<Handle, void (*)(Handle*)>;
-
-// As libcurl itself reads it, so that a check and the request cannot disagree.
-std::string part_of(const std::string& url, CURLUPart which) {
-  const Owned<CURLU> parsed(curl().url(), curl().url_cleanup);
-  char* part = nullptr;
-  if (curl().url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK ||
-      curl().url_get(parsed.get(), which, &part, 0) != CURLUE_OK) {
-    throw std::runtime_error(url + " is not a URL");
-  }
-  std::string text = part;
-  curl().free(part);
-  return text;
-}
 
 struct Download {
   std::string bytes;
@@ -111,16 +55,16 @@ bool may_pass(CURLcode failure) {
 }  // namespace
 
 HttpReply http_request(const HttpCall& call) {
-  const std::string scheme = part_of(call.url, CURLUPART_SCHEME);
+  const std::string scheme = url_part(call.url, CURLUPART_SCHEME);
   if (scheme != "http" && scheme != "https")
     throw std::runtime_error(call.url + " is neither an http:// nor an https:// URL");
-  Owned<curl_slist> headers(nullptr, curl().slist_free_all);
+  CurlOwned<curl_slist> headers(nullptr, curl().slist_free_all);
   for (const std::string& header : call.headers)
     headers.reset(curl().slist_append(headers.release(), header.c_str()));
   Download download{.most = call.most_bytes};
   std::array<char, CURL_ERROR_SIZE> detail{};
 
-  const Owned<CURL> handle(curl().easy_init(), curl().easy_cleanup);
+  const CurlOwned<CURL> handle(curl().easy_init(), curl().easy_cleanup);
   if (!handle) throw std::runtime_error("libcurl could not start");
   describe(handle.get(), call);
   curl().easy_setopt(handle.get(), CURLOPT_HTTPHEADER, headers.get());
@@ -139,7 +83,7 @@ HttpReply http_request(const HttpCall& call) {
 }
 
 bool is_loopback_url(const std::string& url) {
-  return is_loopback_host(part_of(url, CURLUPART_HOST));
+  return is_loopback_host(url_part(url, CURLUPART_HOST));
 }
 
 bool is_loopback_host(std::string host) {

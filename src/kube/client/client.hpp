@@ -5,35 +5,34 @@
 #include <memory>
 #include <string>
 
+#include "kube/client/call.hpp"
 #include "os/event_loop.hpp"
 
 namespace allot::kube {
 
-inline constexpr const char* merge_patch = "application/merge-patch+json";
-inline constexpr const char* strategic_patch = "application/strategic-merge-patch+json";
-
-struct Call {
-  std::string method = "GET";
-  std::string path;  // with its query
-  std::string body;
-  const char* content_type = "application/json";
-  // It is sent only while no other call waits: conditions, Events and statuses.
-  bool leisurely = false;
-};
-
-struct Reply {
-  int status = 0;    // zero if there was no answer, and the call may or may not have had effect
-  std::string body;  // or why there was no answer
-
-  bool ok() const { return status >= 200 && status < 300; }
-  // What went wrong, in the API server's words.
-  std::string message() const;
-};
-
 // Calls the API server without ever blocking the loop.
 class Client {
+  struct Exchange;
+  class Dispatcher;
+
  public:
   using Then = std::function<void(const Reply&)>;
+
+  // Cancels its call, and all that call's callbacks, when it is destroyed or replaced.
+  class Ticket {
+   public:
+    Ticket() = default;
+    explicit Ticket(std::weak_ptr<Exchange> exchange) : exchange_(std::move(exchange)) {}
+    Ticket(Ticket&&) noexcept = default;
+    Ticket& operator=(Ticket&& other) noexcept {
+      exchange_.swap(other.exchange_);
+      return *this;
+    }
+    ~Ticket();
+
+   private:
+    std::weak_ptr<Exchange> exchange_;
+  };
 
   // `kubeconfig` is a path. If it is empty: $KUBECONFIG, the pod's own credentials, ~/.kube/config.
   // Throws InputError if there are no usable credentials.
@@ -45,12 +44,20 @@ class Client {
   // `then` runs once, from the loop and never from inside `send`. A call that the server turned
   // away unread, for its load or for an expired token, is sent again first.
   void send(Call call, Then then);
-  // Calls that have yet to be answered.
+  // The same, for a caller that may go first.
+  [[nodiscard]] Ticket start(Call call, Then then);
+  // Calls in the common lane that have yet to be answered.
   std::size_t pending() const;
+  // While `allowed` is false, a write in the common lane gets no answer instead of being sent. A
+  // Lease sets this, so that what a deposed leader had queued does not go out.
+  void fence_writes(std::function<bool()> allowed);
 
   // The pod's own namespace, else the kubeconfig's, else "default".
   const std::string& home() const;
   const std::string& server() const;
+
+ private:
+  std::unique_ptr<Dispatcher> dispatcher_;
 };
 
 }  // namespace allot::kube

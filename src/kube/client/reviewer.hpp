@@ -1,7 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "kube/client/client.hpp"
 
@@ -9,7 +12,7 @@ namespace allot::kube {
 
 // Asks the cluster whose a token is (TokenReview), and what its bearer may do
 // (SubjectAccessReview). Answers are kept for a short while. Each `then` runs exactly once, perhaps
-// before the call returns.
+// before the call returns, unless the reviewer is destroyed first.
 class Reviewer {
  public:
   struct Verdict {
@@ -20,11 +23,31 @@ class Reviewer {
     std::string problem;  // of `no_answer`
   };
 
-  explicit Reviewer(Client& client);
+  explicit Reviewer(Client& client) : client_(&client) {}
+  Reviewer(const Reviewer&) = delete;
+  Reviewer& operator=(const Reviewer&) = delete;
 
   // Whether the bearer may list pods in the namespace or, if that is empty, in all of them.
   void may_list_pods(const std::string& token, const std::string& space,
                      std::function<void(const Verdict&)> then);
+
+ private:
+  // One question to the cluster, with all who wait for its answer.
+  struct Review {
+    std::vector<Client::Then> waiting;
+    std::optional<Reply> reply;
+    std::int64_t stale_ms = 0;
+    Client::Ticket ticket;
+  };
+
+  void review(const char* path, const std::string& spec, Client::Then then);
+  void on_reply(const std::string& key, const Reply& reply);
+  void forget_stale();
+
+  Client* client_;
+  std::map<std::string, Review> reviews_;  // by a digest of the question, which may hold a token
+  std::int64_t next_sweep_ms_ = 0;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 }  // namespace allot::kube
