@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "kube/base/meta.hpp"
+#include "kube/base/quantity.hpp"
 #include "kube/base/selectors.hpp"
 
 namespace allot::kube {
@@ -16,8 +18,17 @@ inline constexpr const char* claim_finalizer = "resource.kubernetes.io/delete-pr
 struct ClaimSpec;
 
 struct Allocation {
+  // One device, or a share of it.
+  struct Result {
+    std::string device;  // "driver/pool/name"
+    bool admin = false;
+    bool shared = false;
+    std::map<std::string, Quantity> consumed;  // of each capacity, by a share
+  };
+
   NodeSelector nodes;  // where its devices can be used
   std::string json;    // the whole `status.allocation`, as it is to be written
+  std::vector<Result> results;
 };
 
 // A ResourceClaim.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <set>
 #include <span>
 #include <string>
@@ -41,7 +42,8 @@ struct NodeView {
 };
 
 // All that is published of devices, and which of them are taken. It allocates as kube-scheduler
-// does: whatever fits there fits here, and nothing else.
+// does: whatever fits there fits here, and nothing else. Even its const members fill caches, so it
+// is for one thread.
 class Inventory {
  public:
   using Specs = std::span<const ClaimSpec* const>;
@@ -61,6 +63,11 @@ class Inventory {
     std::string refusal;                  // else why not, with the request's name and amounts
   };
 
+  Inventory();
+  Inventory(Inventory&& other) noexcept;
+  Inventory& operator=(Inventory&& other) noexcept;
+  ~Inventory();
+
   void put_slice(Field slice);
   void put_class(Field device_class);
   void put_taint_rule(Field rule);
@@ -77,13 +84,18 @@ class Inventory {
   std::vector<GpuDraw> draws_of(const Allocation& allocation) const;
 
   // Why no node could ever allocate it as things are: a missing class, CEL that is outside the
-  // subset or fails on a device, a feature that is not supported. Empty if there is no such cause.
+  // subset or fails on a device and matches none, a feature that is not supported. Empty if there
+  // is no such cause.
   std::string fault_of(const ClaimSpec& spec) const;
   // One for each choice of alternatives that published devices could meet, the preferred first, and
   // at most 16. Empty if some request matches no device.
   std::vector<Demand> demands_of(Specs specs) const;
   // The claims of one pod, on one node. It changes nothing, and its work is bounded.
   Outcome allocate(const NodeView& node, Specs specs, const Wishes& wishes) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace allot::kube
