@@ -9,6 +9,8 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE allot_models GTest::gtest_main)
 
+add_subdirectory(unit_kube)
+
 # Stand-ins for NVIDIA's libraries, for machines without its driver.
 add_library(stand-in-machine OBJECT nvml/machine.cpp)
 target_include_directories(stand-in-machine PUBLIC ${PROJECT_SOURCE_DIR}/src)

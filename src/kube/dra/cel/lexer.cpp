@@ -145,7 +145,7 @@ std::vector<Token> tokens_of(std::string_view text) {
 }
 
 Error unsupported(const std::string& what) {
-  return Error{what + " is outside the CEL that allot supports"};
+  return Error{what + " is not supported in allot's subset of CEL"};
 }
 
 }  // namespace allot::kube::cel
