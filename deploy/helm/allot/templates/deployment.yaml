@@ -9,6 +9,9 @@ spec:
   replicas: {{ if .Values.shadow }}{{ min 1 .Values.replicas }}{{ else }}{{ .Values.replicas }}{{ end }}
   {{- if .Values.journal.claimName }}
   strategy: {type: Recreate}
+  {{- else }}
+  {{- /* Left to the defaults, rollingUpdate would stay behind and bar a change to Recreate. */}}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
   {{- end }}
   selector:
     matchLabels: {{- include "allot.selector" . | nindent 6 }}
