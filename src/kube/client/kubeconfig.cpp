@@ -130,7 +130,7 @@ std::string cluster_info(const Value& cluster, const Address& address) {
   if (address.insecure) info += R"(,"insecure-skip-tls-verify":true)";
   for (const Value& entry : list_of(cluster, "extensions")) {
     const Value* config = setting(entry, "extension");
-    if (config && text_of(entry, "name") == "client.authentication.k8s.io/exec")
+    if (config != nullptr && text_of(entry, "name") == "client.authentication.k8s.io/exec")
       info += R"(,"config":)" + json_of(*config);
   }
   return info + "}";

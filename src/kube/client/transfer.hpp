@@ -6,7 +6,7 @@
 #include "kube/client/access.hpp"
 #include "kube/client/call.hpp"
 
-struct curl_slist;
+struct curl_slist;  // NOLINT(readability-identifier-naming): libcurl's
 
 namespace allot::kube {
 
