@@ -13,6 +13,7 @@ class Admission {
   Admission(const Cluster& cluster, const Rules& rules) : idle_(cluster, rules) {}
 
   std::optional<Refusal> never_runs(const JobRequest& request);
+  void forget_fits() { fitting_.clear(); }
   // The cluster with nothing on it. Its queue and form ids are its own.
   const State& idle() const { return idle_; }
 

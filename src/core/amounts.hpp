@@ -3,6 +3,8 @@
 #include <compare>
 #include <cstdint>
 
+#include "core/counters.hpp"
+
 namespace allot {
 
 // An integer with a unit, so that sums are exact and MiB cannot be added to millicores.
@@ -59,11 +61,13 @@ struct HostResources {
   Millicores cpus;
   Mib memory;
   Mib disk;
+  Counters counters;
 
   auto operator<=>(const HostResources&) const = default;
 
   bool covers(const HostResources& need) const {
-    return need.cpus <= cpus && need.memory <= memory && need.disk <= disk;
+    return need.cpus <= cpus && need.memory <= memory && need.disk <= disk &&
+           counters.covers(need.counters);
   }
 
   // Adds `times` copies of `other`, or removes them if negative. What is unlimited stays so.
@@ -71,9 +75,10 @@ struct HostResources {
     if (cpus.value != unlimited) cpus += other.cpus * times;
     if (memory.value != unlimited) memory += other.memory * times;
     if (disk.value != unlimited) disk += other.disk * times;
+    counters.add(other.counters, times);
   }
 };
 
-inline constexpr HostResources unlimited_host{{unlimited}, {unlimited}, {unlimited}};
+inline HostResources unlimited_host() { return {{unlimited}, {unlimited}, {unlimited}}; }
 
 }  // namespace allot

@@ -36,6 +36,9 @@ void Checker::add(Use& use, const Replica& replica, int sign) const {
   use.cpus += sign * replica.host.cpus.value;
   use.memory += sign * replica.host.memory.value;
   use.disk += sign * replica.host.disk.value;
+  for (const auto& [id, amount] : replica.host.counters.entries()) {
+    if ((use.counters[id] += sign * amount) == 0) use.counters.erase(id);
+  }
   for (const std::size_t index : replica.gpus) {
     GpuUse& gpu = use.gpus[index];
     gpu.shared += sign * replica.part.value;
@@ -136,6 +139,10 @@ std::optional<std::string> Checker::overbooking(std::span<const Replica> replica
         (replica.host.memory.any() && use.memory > node.capacity.memory.value) ||
         (replica.host.disk.any() && use.disk > node.capacity.disk.value)) {
       return "overbooks the CPUs, memory or disk of " + node.name;
+    }
+    for (const auto& [id, amount] : replica.host.counters.entries()) {
+      if (use.counters[id] > node.capacity.counters.free(id))
+        return "overbooks a counter of " + node.name;
     }
     for (const std::size_t index : replica.gpus) {
       const GpuUse& gpu = use.gpus[index];

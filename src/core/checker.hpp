@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -36,6 +37,7 @@ class Checker {
     std::int64_t cpus = 0;
     std::int64_t memory = 0;
     std::int64_t disk = 0;
+    std::map<CounterId, std::int64_t> counters;
     std::vector<GpuUse> gpus;
   };
 

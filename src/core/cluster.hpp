@@ -38,6 +38,7 @@ struct GpuKind {
   Mib memory;  // zero if unknown
   // The slices that an idle one can be cut into, smallest first; the last is all of it.
   std::vector<MigProfile> mig;
+  std::string offered_as;  // where a cluster has several ways to ask for a GPU
 
   bool operator==(const GpuKind&) const = default;
   GpuPart thousandth() const { return {memory.any() ? memory.value : 1}; }
@@ -56,7 +57,7 @@ struct Gpu {
 
 struct Node {
   std::string name;
-  HostResources capacity = unlimited_host;
+  HostResources capacity = unlimited_host();
   std::vector<Gpu> gpus;
   Labels labels;
 };
@@ -82,13 +83,14 @@ struct Target {
   auto operator<=>(const Target&) const = default;
 };
 
-// The hardware. Nodes and kinds are fixed once a scheduler uses it; filters and partitions are
-// added as jobs come.
+// The hardware. Nodes and kinds are fixed once a scheduler uses it; filters, partitions and
+// counters are added as jobs come.
 struct Cluster {
   std::vector<GpuKind> kinds;
   std::vector<Node> nodes;
   std::vector<Filter> filters;
   std::vector<Partition> partitions;
+  std::map<CounterId, std::string> counters;  // their names: "pods", "host port 80/TCP"
 
   const GpuKind& kind_of(NodeId node, std::size_t gpu) const {
     return kinds[nodes[node].gpus[gpu].kind];

@@ -14,12 +14,20 @@
 namespace allot {
 namespace {
 
-constexpr int actions_per_decision = 256;
-
 bool needs_an_answer(const Plan& plan) { return !plan.evictions.empty() || !plan.resizes.empty(); }
 
-// Whether hardware has gone out of service, or been reserved, under a claim.
+// Whether an adopted job has some of the replica's place, or a filter has turned against it.
+bool is_displaced(const State& state, const Job& job, const Replica& replica) {
+  Stock without = state.ledger.planned_stock(replica.node);
+  without.give(state.cluster(), replica);
+  return !without.covers(state.cluster(), replica) ||
+         !job.form->fits[replica.role].allows(replica.node);
+}
+
+// Whether the place of a claim has been taken or reserved, or has gone out of service.
 bool is_lost(const State& state, const Job& job) {
+  const auto displaced = [&](const Replica& replica) { return is_displaced(state, job, replica); };
+  if (std::ranges::any_of(state.ledger.planned(job.id), displaced)) return true;
   if (state.ledger.impaired().empty() && state.reservations.empty()) return false;
   const Access access(state, job, Access::Manner::passing);
   return std::ranges::any_of(state.ledger.planned(job.id), [&](const Replica& replica) {
@@ -43,7 +51,7 @@ bool is_vacant(const State& state, const Placement& placement) {
 
 }  // namespace
 
-Plan Scheduler::decide(Time now) {
+Plan Scheduler::decide(Time now, int most_actions) {
   state_.now = now;
   state_.claims_changed_at.clear();
   // Jobs past their limit come alone and first: a driver that can end them at once then has their
@@ -56,7 +64,7 @@ Plan Scheduler::decide(Time now) {
   review_reservations(state_);
   for (const auto& [id, reservation] : due_to_leave(state_))
     evict({id, Rule::reservation}, reservation, plan);
-  if (needs_an_answer(plan) || !act_in_order(plan)) return plan;
+  if (needs_an_answer(plan) || !act_in_order(plan, most_actions)) return plan;
 
   plan.rejections = take_due(Alarm::max_wait);
   if (plan.rejections.empty()) grow(plan);
@@ -92,9 +100,9 @@ void Scheduler::sound_alarms() {
 }
 
 // Returns whether it got through all who had something to do.
-bool Scheduler::act_in_order(Plan& plan) {
+bool Scheduler::act_in_order(Plan& plan, int most_actions) {
   begin_round(plan);
-  for (int actions = 0; actions < actions_per_decision; ++actions) {
+  for (int actions = 0; actions < most_actions; ++actions) {
     std::optional<Action> action = picker_.next(state_, placer_);
     if (!action && !state_.changes.any()) reopen_stuck_holds(state_);
     if (!action && !state_.changes.any() && !picker_.wake_one()) return true;
@@ -202,9 +210,7 @@ void Scheduler::evict(const Victim& victim, std::int64_t beneficiary, Plan& plan
     return;
   }
   plan.evictions.push_back({job.id, cause});
-  if (job.restraint != Restraint::none) return;
-  job.restraint = Restraint::reclaim_only;
-  restrained_.push_back(job.id);
+  restrain(job);
 }
 
 // Elastic jobs get what no waiting job can use, in the order of their queues.

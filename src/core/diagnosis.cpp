@@ -160,6 +160,7 @@ bool has_a_case(const State& state, const Job& job, const Job& other) {
 
 Immunity immunity_of(const State& state, const Job& job, const Job& other) {
   if (!other.preemptible) return Immunity::firm;
+  if (!job.may_evict) return Immunity::meek;
   for (const Variant& model : job.form->variants) {
     const Warrant warrant(state, job, least_charge(state, job, model), false);
     if (warrant.fate_of(other) != Judge::Fate::stays && job.restraint != Restraint::no_evictions)
@@ -169,6 +170,7 @@ Immunity immunity_of(const State& state, const Job& job, const Job& other) {
   if (at_home && other.priority >= job.priority &&
       (other.priority > job.priority || job.spent || !other.yields_its_turn()))
     return Immunity::priority;
+  if (other.shielded_until > state.now) return Immunity::shielded;
   if (!other.mature) return Immunity::min_runtime;
   if (job.restraint != Restraint::none) return Immunity::restraint;
   if (!has_a_case(state, job, other)) return Immunity::own_share;

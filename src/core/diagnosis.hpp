@@ -44,6 +44,8 @@ enum class Immunity {
   none,  // it may, but that would not be enough
   firm,
   min_runtime,
+  shielded,   // the driver could not evict it
+  meek,       // the waiting job may evict nobody
   restraint,  // the waiting job was itself evicted
   priority,   // they are in one queue
   own_share,  // the waiting job would take its queue beyond its quota and share

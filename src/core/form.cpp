@@ -11,7 +11,7 @@ std::optional<Variant> variant_on(const Form& form, KindId first, Test same) {
   Filter kinds;
   const std::size_t count = form.fits[0].cluster().kinds.size();
   for (KindId kind = 0; kind < count; ++kind) kinds.allowed.push_back(same(kind));
-  Variant variant{.kind = first};
+  Variant variant{.kind = first, .gpus = loose_units(form.host)};
   for (std::size_t role = 0; role < form.fits.size(); ++role) {
     const Fit& fit = variant.fits.emplace_back(form.fits[role].only(kinds));
     // Where one model comes in several sizes, a gang is reckoned by the dearest.
@@ -26,15 +26,15 @@ std::optional<Variant> variant_on(const Form& form, KindId first, Test same) {
 std::vector<Variant> variants_of(const Form& form, const Cluster& cluster) {
   if (std::ranges::all_of(form.needs.roles,
                           [](const Shape& role) { return role.gpu_count() == 0; }))
-    return {{form.fits}};
+    return {{form.fits, std::nullopt, loose_units(form.host)}};
   const auto alike = [&](KindId one, KindId other) {
     return cluster.kinds[one].model == cluster.kinds[other].model &&
            (form.most > 1 || form.fits[0].units_on(one) == form.fits[0].units_on(other));
   };
   std::vector<Variant> variants;
   for (KindId first = 0; first < cluster.kinds.size(); ++first) {
-    if (std::ranges::any_of(variants, [&](const Variant& made) { return alike(made.kind, first); }))
-      continue;
+    const auto has_it = [&](const Variant& made) { return made.kind && alike(*made.kind, first); };
+    if (std::ranges::any_of(variants, has_it)) continue;
     if (auto variant = variant_on(form, first, [&](KindId kind) { return alike(first, kind); }))
       variants.push_back(std::move(*variant));
   }

@@ -18,9 +18,9 @@ struct Domains {
 
 // A job's needs, on GPUs of one model.
 struct Variant {
-  std::vector<Fit> fits;  // by role
-  KindId kind = 0;        // one of that model's
-  GpuUnits gpus;          // at the job's least size
+  std::vector<Fit> fits;       // by role
+  std::optional<KindId> kind;  // one of that model's; none for a job without GPUs
+  GpuUnits gpus;               // at the job's least size
 };
 
 // A job's needs, worked out against the cluster.

@@ -41,12 +41,15 @@ struct Job {
   std::optional<Millis> time_limit;
   std::optional<Time> give_up_at;  // none once it has run
   std::int64_t arrival = 0;
+  bool may_evict = true;
+  bool may_hold = true;
+  Time shielded_until{-end_of_time.value};
 
   Stage stage = Stage::waiting;
   Time since;           // its last start if it has resources, else its submission or last stop
   Millis ran;           // in runs that are over
   bool ripe = false;    // it has waited `hold_after`
-  bool mature = false;  // this run has lasted `min_runtime`
+  bool mature = false;  // this run has lasted `min_runtime`, and it is not shielded
   bool spent = false;   // it has had its queue's `turn`
   bool from_hold = false;
   Restraint restraint = Restraint::none;

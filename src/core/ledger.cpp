@@ -25,6 +25,7 @@ Ledger::Ledger(const Cluster& cluster) : cluster_(&cluster), books_(cluster.node
       stock.gpus.push_back({gpu.offered ? cluster.kinds[gpu.kind].whole() : GpuPart{}});
     books_[node].planned = stock;
     books_[node].unseated =
+        loose_units(stock.host) +
         units_per_gpu * std::ranges::count(cluster.nodes[node].gpus, true, &Gpu::offered);
     join_group(node, room_of(cluster, node, stock));
   }

@@ -40,11 +40,14 @@ inline GpuUnits units_of(const GpuKind& kind, const MigProfile& profile) {
   return {units_per_gpu.value * profile.compute / kind.mig.back().compute};
 }
 
+inline GpuUnits loose_units(const HostResources& host) { return {host.counters[loose_gpus]}; }
+
 inline GpuUnits units_of(const Cluster& cluster, const Replica& replica) {
-  if (replica.gpus.empty()) return {};
+  const GpuUnits loose = loose_units(replica.host);
+  if (replica.gpus.empty()) return loose;
   const GpuKind& kind = cluster.kind_of(replica.node, replica.gpus[0]);
-  if (replica.slice) return units_of(kind, kind.mig[replica.slice->profile]);
-  return units_of(kind, replica.part) * std::ssize(replica.gpus);
+  if (replica.slice) return loose + units_of(kind, kind.mig[replica.slice->profile]);
+  return loose + units_of(kind, replica.part) * std::ssize(replica.gpus);
 }
 
 // The replica's GPUs in thousandths. A `gpu_memory` share is rounded up.

@@ -8,7 +8,7 @@ namespace allot {
 namespace {
 
 bool may_use(const Order& order, const Fit& fit, NodeId node) {
-  if (!fit.allows(node)) return false;
+  if (!fit.allows(node) || (order.among && !order.among->allowed[node])) return false;
   if (!order.form->within) return true;
   const int domain = order.form->within->of_node[node];
   return domain >= 0 && domain == order.domain.value_or(domain);

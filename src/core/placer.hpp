@@ -27,7 +27,8 @@ struct Order {
   // The nodes where the job may use less than the ledger has free.
   std::map<NodeId, Stock> narrowed;
   bool only_narrowed = false;
-  std::optional<int> domain;  // of `within`, if it is settled
+  std::optional<int> domain;      // of `within`, if it is settled
+  const Filter* among = nullptr;  // the only nodes to try
 };
 
 // Finds a place for replicas of one shape, whenever one exists.

@@ -16,6 +16,7 @@ enum class Resource {
   cpus,        // millicores
   memory,      // MiB
   disk,        // MiB
+  counter,     // a driver's own, in thousandths; a lock is one
 };
 
 struct Shortfall {
@@ -23,6 +24,8 @@ struct Shortfall {
   std::int64_t need = 0;
   std::int64_t free = 0;
   int gpus = 1;  // for a share: on how many GPUs it is lacking; `free` is of the fullest of those
+  CounterId counter = 0;
+  std::string name;  // of the counter
 };
 
 // A job that has some of what is short: `amount` of `resource`.
@@ -31,6 +34,7 @@ struct Holder {
   Resource resource;
   std::int64_t amount = 0;
   bool kept = false;  // it has yet to start there
+  CounterId counter = 0;
 };
 
 // A rule of the queues that leaves too little room, with its amounts and names.

@@ -25,6 +25,8 @@ struct Checkpoint {
 
   Kind kind = Kind::none;
   Millis period;
+
+  bool operator==(const Checkpoint&) const = default;
 };
 
 // A job as the core sees it: only what its owner declared.
@@ -41,12 +43,22 @@ struct JobRequest {
   Checkpoint checkpoint;
   Millis restart_cost;
   Millis stop_grace;  // the longest that it takes to leave when told
+  // Its place by age, if that is not the order of submission. Give it for all jobs or for none.
+  std::optional<std::int64_t> rank;
+  bool may_evict = true;
+  bool may_hold = true;
+  Time shielded_until{-end_of_time.value};  // the driver could not evict it before then
+
+  bool operator==(const JobRequest&) const = default;
 };
 
 // What a job did under an earlier scheduler.
 struct Past {
   Millis ran;                      // in runs that are over
   std::optional<Time> stopped_at;  // the end of the last of them
+  bool returning = false;          // it was set aside, so this is no arrival
+  bool evicted = false;            // and no job has arrived or ended since
+  bool from_hold = false;          // of one that runs
 };
 
 using ReservationId = std::int64_t;

@@ -33,9 +33,10 @@ std::optional<Refusal> Scheduler::never_runs(const JobRequest& request) const {
 
 void Scheduler::submit(const JobRequest& request, Time now, const Past& past) {
   state_.now = now;
-  lift_restraints();
+  if (!past.returning) lift_restraints();
   Job& job = state_.jobs[request.id] = state_.make_job(request);
   job.ran = past.ran;
+  if (past.evicted) restrain(job);
   if (past.stopped_at) {
     job.since = *past.stopped_at;
     job.give_up_at.reset();
@@ -64,10 +65,25 @@ void Scheduler::amend(const JobRequest& request, Time now) {
 void Scheduler::adopt(const JobRequest& request, const Placement& placement, Time started, Time now,
                       const Past& past) {
   state_.now = now;
-  Job& job = state_.jobs[request.id] = state_.make_job(request);
-  job.ran = past.ran;
-  job.since = started;
-  begin_running(job, placement);
+  Job next = state_.make_job(request);
+  next.ran = past.ran;
+  next.since = started;
+  next.from_hold = past.from_hold;
+  if (const auto known = state_.jobs.find(request.id); known != state_.jobs.end()) {
+    Job& job = known->second;
+    leave_stage(job);
+    release(state_, job);
+    next.account = job.account;
+    next.alarms = job.alarms;
+    if (job.queue != next.queue) {
+      state_.shares.book(job.queue, std::exchange(next.account, {}), {}, now);
+      state_.changes.queues.push_back(job.queue);
+    }
+  }
+  begin_running(state_.jobs[request.id] = next, placement);
+  // Claims and holds there must be looked at again, and it may itself be a victim.
+  if (!state_.claims.empty() || !state_.holds.all.empty() || request.preemptible)
+    state_.touch(placement);
 }
 
 void Scheduler::stopping(JobId id, Time now) {
@@ -110,13 +126,17 @@ void Scheduler::start_failed(JobId id, Time now) {
 }
 
 void Scheduler::end(JobId id, Time now) {
+  set_aside(id, now);
+  lift_restraints();
+}
+
+void Scheduler::set_aside(JobId id, Time now) {
   state_.now = now;
   Job& job = state_.job(id);
   leave_stage(job);
   if (job.has_resources()) vacate(job);
   release(state_, job);
   state_.forget(job);
-  lift_restraints();
 }
 
 void Scheduler::configure(const Rules& rules, Time now) {
@@ -146,6 +166,12 @@ void Scheduler::set_in_service(const Target& target, bool in_service, Time now) 
   state_.set_in_service(target, in_service);
   checker_.set_in_service(target, in_service);
   lift_restraints();
+}
+
+void Scheduler::filters_changed() {
+  admission_->forget_fits();
+  state_.changes.everything = true;
+  ++state_.holds.version;
 }
 
 void Scheduler::restore_recent_use(const std::string& queue, GpuUnits recent, Time at) {
@@ -192,7 +218,7 @@ void Scheduler::begin_running(Job& job, const Placement& placement) {
 void Scheduler::set_wait_alarms(Job& job) {
   const std::optional<Millis> turn = state_.tree()[job.queue].turn;
   job.spent = turn && job.ran >= *turn;
-  job.ripe = is_past(job, Alarm::hold_after, job.since + state_.rules.hold_after);
+  job.ripe = job.may_hold && is_past(job, Alarm::hold_after, job.since + state_.rules.hold_after);
   state_.timers.set(job, Alarm::max_wait, job.give_up_at);
 }
 
@@ -203,7 +229,8 @@ void Scheduler::set_run_alarms(Job& job) {
   if (job.time_limit && job.stage != Stage::leaving)
     timers.set(job, Alarm::time_limit, job.since + *job.time_limit - job.ran);
   if (!job.preemptible) return;
-  job.mature = is_past(job, Alarm::min_runtime, job.since + state_.rules.min_runtime);
+  job.mature = is_past(job, Alarm::min_runtime,
+                       std::max(job.since + state_.rules.min_runtime, job.shielded_until));
   const std::optional<Millis> turn = state_.tree()[job.queue].turn;
   const bool takes_turns = turn && job.checkpoint.kind != Checkpoint::Kind::none;
   job.spent = is_past(job, Alarm::turn,
@@ -225,13 +252,19 @@ void Scheduler::vacate(Job& job) {
   placer_.policy().observe_departure();
 }
 
+void Scheduler::restrain(Job& job) {
+  if (job.restraint != Restraint::none) return;
+  job.restraint = Restraint::reclaim_only;
+  restrained_.push_back(job.id);
+}
+
 void Scheduler::lift_restraints() {
   for (const JobId id : std::exchange(restrained_, {})) {
     const auto found = state_.jobs.find(id);
     if (found == state_.jobs.end()) continue;
     Job& job = found->second;
     if (is_in_line(job)) picker_.remove(state_, job);
-    job.restraint = Restraint::none;
+    if (job.may_evict) job.restraint = Restraint::none;
     if (is_in_line(job)) picker_.add(state_, job);
   }
 }

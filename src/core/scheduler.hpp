@@ -25,7 +25,8 @@ class Scheduler {
   void submit(const JobRequest& request, Time now, const Past& past = {});
   // Changes what a waiting job asks for. It keeps its age.
   void amend(const JobRequest& request, Time now);
-  // Takes over a job that was started before this scheduler existed.
+  // Takes over a job that this scheduler did not start, or that it knows but that now has something
+  // else. A claim that this leaves no room for is dropped.
   void adopt(const JobRequest& request, const Placement& placement, Time started, Time now,
              const Past& past = {});
 
@@ -39,10 +40,16 @@ class Scheduler {
   void start_failed(JobId id, Time now);
   // Forgets a job, whatever its stage, and frees what it had.
   void end(JobId id, Time now);
+  // The same, for a job that has not ended and will be submitted or adopted again.
+  void set_aside(JobId id, Time now);
+  // A job has arrived or ended, so those that were evicted may evict again.
+  void lift_restraints();
 
   // Running jobs are left as they are.
   void configure(const Rules& rules, Time now);
   void set_in_service(const Target& target, bool in_service, Time now);
+  // The driver has changed what some of the cluster's filters allow.
+  void filters_changed();
   void restore_recent_use(const std::string& queue, GpuUnits recent, Time at);
   // Returns how many GPUs can be set aside. If too few, nothing is, unless `insist`.
   int reserve(const Reservation& reservation, Time now, bool insist);
@@ -51,7 +58,7 @@ class Scheduler {
   // Does a bounded amount of work. If there is more, the plan's `wake_at` is `now`, as it is after
   // any plan that needs an answer: the next decision then builds on those that are given at once.
   // Throws std::logic_error, rather than return a start that the checker refuses.
-  Plan decide(Time now);
+  Plan decide(Time now, int most_actions = 256);
 
   const State& state() const { return state_; }
   const State& idle() const { return admission_->idle(); }
@@ -68,11 +75,11 @@ class Scheduler {
   void set_run_alarms(Job& job);
   bool is_past(Job& job, Alarm alarm, std::optional<Time> moment);
   void vacate(Job& job);
-  void lift_restraints();
+  void restrain(Job& job);
 
   std::vector<JobId> take_due(Alarm alarm);
   void sound_alarms();
-  bool act_in_order(Plan& plan);
+  bool act_in_order(Plan& plan, int most_actions);
   void begin_round(Plan& plan);
   void carry_out(Action action, Plan& plan);
   void start(Job& job, Placement placement, Plan& plan);

@@ -155,6 +155,8 @@ int Fit::within_host(int gpu_slots, const HostResources& host) const {
   cap(slots, host.cpus, shape_->host.cpus);
   cap(slots, host.memory, shape_->host.memory);
   cap(slots, host.disk, shape_->host.disk);
+  for (const auto& [id, amount] : shape_->host.counters.entries())
+    slots = std::min(slots, host.counters.free(id) / amount);
   return static_cast<int>(slots);
 }
 

@@ -20,6 +20,7 @@ struct Shape {
   std::string mig;
   // A fraction or `gpu_memory` gets the smallest MIG slice that covers it, or else a whole GPU.
   bool isolated = false;
+  std::vector<FilterId> preferred_nodes;  // tried first, in order
 
   auto operator<=>(const Shape&) const = default;
 

@@ -52,8 +52,33 @@ void add_host_shortfalls(const HostResources& need, const HostResources& free,
   check(Resource::disk, need.disk, free.disk);
 }
 
+// In thousandths, as far as they go.
+std::int64_t counted(CounterId id, std::int64_t amount) {
+  return 1000 * std::clamp<std::int64_t>(amount, 0, id < 0 ? 1 : unlimited / 1000);
+}
+
+void add_counter_shortfalls(const Cluster& cluster, const Counters& need, const Counters& free,
+                            std::vector<Shortfall>& lacks) {
+  const auto is_told = [&](Resource resource) {
+    return std::ranges::count(lacks, resource, &Shortfall::resource) > 0;
+  };
+  for (const auto& [id, amount] : need.entries()) {
+    if (amount <= free.free(id) || id == loose_gpus) continue;
+    if (id == memory_bytes && is_told(Resource::memory)) continue;
+    if (id == disk_bytes && is_told(Resource::disk)) continue;
+    lacks.push_back({.resource = Resource::counter,
+                     .need = counted(id, amount),
+                     .free = id < 0 ? 0 : counted(id, free.free(id)),
+                     .counter = id,
+                     .name = cluster.counters.at(id)});
+  }
+}
+
 std::int64_t amount_held(const Cluster& cluster, const Replica& replica, const Fit& fit,
-                         Resource resource) {
+                         const Shortfall& lack) {
+  const Resource resource = lack.resource;
+  if (resource == Resource::counter)
+    return counted(lack.counter, replica.host.counters[lack.counter]);
   if (resource == Resource::cpus) return replica.host.cpus.value;
   if (resource == Resource::memory) return replica.host.memory.value;
   if (resource == Resource::disk) return replica.host.disk.value;
@@ -80,6 +105,7 @@ std::vector<Shortfall> shortfalls(const Room& room, const Fit& fit, int replicas
   HostResources need;
   need.add(fit.shape().host, replicas);
   add_host_shortfalls(need, room.host, lacks);
+  add_counter_shortfalls(fit.cluster(), need.counters, room.host.counters, lacks);
   return lacks;
 }
 
@@ -117,10 +143,10 @@ std::vector<Holder> holders_of(const Ledger& ledger, std::span<const NodeId> nod
   std::vector<Holder> holders;
   for (const Shortfall& lack : lacks) {
     for (const JobId job : jobs) {
-      Holder holder{job, lack.resource, 0, ledger.placement(job).empty()};
+      Holder holder{job, lack.resource, 0, ledger.placement(job).empty(), lack.counter};
       for (const Replica& replica : holder.kept ? ledger.planned(job) : ledger.placement(job)) {
         if (std::ranges::binary_search(nodes, replica.node))
-          holder.amount += amount_held(ledger.cluster(), replica, fit, lack.resource);
+          holder.amount += amount_held(ledger.cluster(), replica, fit, lack);
       }
       if (holder.amount > 0) holders.push_back(holder);
     }

@@ -46,7 +46,8 @@ std::optional<Placement> place_roles(const State& state, const Access& access,
       std::ranges::max_element(roles, {}, &Shape::gpu_count)->preferred_kinds;
   std::ranges::stable_sort(models, {}, [&](const Order::Model& model) {
     const auto names = [&](FilterId id) {
-      return state.cluster().filters[id].allowed[model.variant->kind];
+      const std::optional<KindId>& kind = model.variant->kind;
+      return kind && state.cluster().filters[id].allowed[*kind];
     };
     return std::pair(std::ranges::find_if(preferred, names), !model.favoured);
   });
@@ -81,6 +82,12 @@ std::optional<Placement> place(const State& state, Placer& placer, const Access&
   if (order.form->has_roles()) return place_roles(state, access, order.models);
   if (std::optional<Placement> placement = place_on_reserved(state, placer, access.job(), order))
     return placement;
+  for (const FilterId preferred : order.form->needs.roles[0].preferred_nodes) {
+    Order there = order;
+    there.among = &state.cluster().filters[preferred];
+    std::optional<Placement> placement = placer.place(state.ledger, there);
+    if (placement && std::ssize(*placement) == order.form->most) return placement;
+  }
   return placer.place(state.ledger, order);
 }
 

@@ -42,8 +42,12 @@ Job State::make_job(const JobRequest& request) {
           .time_limit = request.time_limit,
           .give_up_at = request.max_wait ? std::optional(request.submitted + *request.max_wait)
                                          : std::nullopt,
-          .arrival = arrivals_++,
-          .since = request.submitted};
+          .arrival = request.rank ? *request.rank : arrivals_++,
+          .may_evict = request.may_evict,
+          .may_hold = request.may_hold,
+          .shielded_until = request.shielded_until,
+          .since = request.submitted,
+          .restraint = request.may_evict ? Restraint::none : Restraint::no_evictions};
 }
 
 void State::withdraw(Job& job) { count(job, -1); }
@@ -165,6 +169,7 @@ void State::measure_capacity() {
     const Node& node = cluster().nodes[id];
     capacity[cpus_dimension] = capped_sum(capacity[cpus_dimension], node.capacity.cpus.value);
     capacity[memory_dimension] = capped_sum(capacity[memory_dimension], node.capacity.memory.value);
+    capacity.add({.gpus = loose_units(node.capacity)}, +1);
     for (std::size_t gpu = 0; gpu < node.gpus.size(); ++gpu) {
       if (node.gpus[gpu].offered && !ledger.out_of_service(id)[gpu])
         capacity.add({.gpus = units_per_gpu, .model = tree().model_of(node.gpus[gpu].kind)}, +1);
@@ -212,7 +217,7 @@ Charge State::charge_of(const Form& form, const Variant& variant, int replicas) 
   return {{scaled(variant.gpus.value)},
           {scaled(form.host.cpus.value)},
           {scaled(form.host.memory.value)},
-          variant.gpus.any() ? tree().model_of(variant.kind) : other_models};
+          variant.kind ? tree().model_of(*variant.kind) : other_models};
 }
 
 void State::touch(const Placement& placement) {

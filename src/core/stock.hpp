@@ -8,7 +8,7 @@
 namespace allot {
 
 // A set of a node's GPUs, by index.
-using GpuSet = std::bitset<128>;
+using GpuSet = std::bitset<1024>;
 
 // What is free on one GPU. It is idle, shared or cut into slices, never two of these.
 struct GpuStock {

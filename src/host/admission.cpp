@@ -39,6 +39,8 @@ JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Pers
                        const Site& site) {
   check_size(keys, submitter);
   JobSpec spec = read_queued_job(keys, site.settings.config, person, Driver::server);
+  if (!spec.image.empty())
+    throw InputError("image: a server runs no containers; that key is for Kubernetes");
   if (spec.command.empty()) throw InputError("the job has no command");
   if (spec.total_replicas() > limits::server_replicas) {
     throw InputError(fmt::format("replicas: {} is above a server's limit of {}",

@@ -180,8 +180,10 @@ class Adviser {
 
   Result attempt(const Setting& setting) const {
     std::vector<std::string> words;
-    const JobRequest request =
-        question_->compiler->request(id_, changed(setting, words), question_->now);
+    const JobSpec job = changed(setting, words);
+    const JobRequest request = question_->changed
+                                   ? question_->changed(job)
+                                   : question_->compiler->request(id_, job, question_->now);
     if (before_->scheduler().never_runs(request)) return Result::waits;
     Rehearsal trial = *before_;
     trial.propose(request);

@@ -20,13 +20,14 @@ struct ResourceWords {
 };
 
 ResourceWords words_for(Resource resource) {
-  constexpr std::array<ResourceWords, 7> words{{{"gpus", "GPU", false},
+  constexpr std::array<ResourceWords, 8> words{{{"gpus", "GPU", false},
                                                 {"gpus", "GPU", false},
                                                 {"gpu_memory", "GPU memory", true},
                                                 {"mig", "MIG slice", false},
                                                 {"cpus", "CPU", false},
                                                 {"memory", "memory", true},
-                                                {"disk", "disk", true}}};
+                                                {"disk", "disk", true},
+                                                {"counter", "", false}}};
   return words.at(static_cast<std::size_t>(resource));
 }
 
@@ -43,6 +44,11 @@ std::string amount_of(Resource resource, std::int64_t amount) {
   if (words.in_mib) return fmt::format("{} of {}", bare_amount(resource, amount), words.noun);
   return fmt::format("{} {}{}", bare_amount(resource, amount), words.noun,
                      amount > 1000 || amount == 0 ? "s" : "");
+}
+
+std::string amount_of(const Shortfall& lack, std::int64_t amount) {
+  if (lack.resource != Resource::counter) return amount_of(lack.resource, amount);
+  return fmt::format("{} {}", format_thousandths(amount), lack.name);
 }
 
 std::string amount_of(GpuUnits gpus) {

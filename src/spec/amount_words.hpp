@@ -14,6 +14,8 @@ const char* key_of(Resource resource);
 std::string bare_amount(Resource resource, std::int64_t amount);
 // "2 GPUs", or "16 GiB of memory".
 std::string amount_of(Resource resource, std::int64_t amount);
+// The same for what is lacking, which may be a driver's counter: "2 rdma/hca".
+std::string amount_of(const Shortfall& lack, std::int64_t amount);
 std::string amount_of(GpuUnits gpus);
 // In GPUs, CPUs or MiB.
 Json amount_to_json(Resource resource, std::int64_t amount);

@@ -20,6 +20,7 @@ class JobCompiler {
   JobRequest request(JobId id, const JobSpec& job, Time submitted);
   // The kinds of GPU that are any of these models.
   FilterId models_filter(std::vector<std::string> models);
+  PartitionId partition(const std::string& label);
 
   // A constraint is kept for good, even that of a job that is refused. While this lives, each new
   // one is counted off `left`, unless that is null, and at zero it throws InputError.
@@ -39,7 +40,6 @@ class JobCompiler {
  private:
   void count_new(const std::string& constraint);
   Shape shape_of(const JobSpec& job, const Part& part);
-  PartitionId partition(const std::string& label);
   template <class Item, class Test>
   FilterId filter(const std::string& reason, const std::vector<Item>& items, Test allows);
 

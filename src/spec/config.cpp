@@ -11,9 +11,14 @@
 namespace allot {
 namespace {
 
-Rules read_policy(const Value& policy) {
-  policy.check_keys({"hold_after", "hold_limit", "min_runtime", "half_life", "outsiders"},
-                    {"goal"});
+Rules read_policy(const Value& policy, Driver driver) {
+  policy.check_keys(
+      {"hold_after", "hold_limit", "min_runtime", "half_life", "outsiders", "volume_timeout"},
+      {"goal"});
+  if (const Value* entry = policy.find("outsiders"); entry && driver == Driver::kubernetes)
+    entry->fail("has a meaning only on a server");
+  if (const Value* entry = policy.find("volume_timeout"); entry && driver == Driver::server)
+    entry->fail("has a meaning only on Kubernetes");
   Rules rules;
   const auto read = [&](const char* key, Millis& time, bool may_be_zero) {
     const Value* value = policy.find(key);
@@ -52,7 +57,7 @@ Config read_config(const Value& document, Driver driver) {
                       {"prices", "power"});
   for (const char* key : {"jobs", "events", "until", "expect"}) {
     const Value* entry = document.find(key);
-    if (entry && driver == Driver::server) entry->fail("has a meaning only in allot sim");
+    if (entry && driver != Driver::simulator) entry->fail("has a meaning only in allot sim");
   }
   for (const char* key : {"gpus", "confinement"}) {
     const Value* entry = document.find(key);
@@ -61,8 +66,10 @@ Config read_config(const Value& document, Driver driver) {
   Config config;
   const Value* defaults = document.find("defaults");
   if (defaults) config.defaults = read_job(*defaults, {}, driver);
-  if (const Value* policy = document.find("policy")) config.policy = read_policy(*policy);
+  if (const Value* policy = document.find("policy")) config.policy = read_policy(*policy, driver);
   if (const Value* admins = document.find("admins")) {
+    if (driver == Driver::kubernetes)
+      admins->fail("has no meaning on Kubernetes, where RBAC decides");
     admins->check_keys({"users", "groups"});
     config.admins = read_people(*admins);
   }

@@ -35,11 +35,12 @@ std::string describe_node(const Node& node, const Cluster& cluster) {
 }
 
 // "a with 3, b with 1"
-std::string list_holders(const std::vector<Holder>& holders, Resource resource,
+std::string list_holders(const std::vector<Holder>& holders, const Shortfall& lack,
                          const JobLabel& label) {
+  const Resource resource = lack.resource;
   std::vector<std::string> items;
   for (const Holder& holder : holders) {
-    if (holder.resource != resource) continue;
+    if (holder.resource != resource || holder.counter != lack.counter) continue;
     items.push_back(fmt::format("{} with {}{}", label(holder.job),
                                 resource == Resource::slices
                                     ? amount_of(Resource::gpus, holder.amount)
@@ -64,8 +65,8 @@ std::string describe_never(const Refusal& refusal, const Cluster& cluster, const
   std::vector<std::string> needs;
   std::vector<std::string> has;
   for (const Shortfall& lack : refusal.shortfalls) {
-    needs.push_back(amount_of(lack.resource, lack.need));
-    has.push_back(amount_of(lack.resource, lack.free));
+    needs.push_back(amount_of(lack, lack.need));
+    has.push_back(amount_of(lack, lack.free));
     if (lack.resource == Resource::gpus && cluster.kinds.size() > 1)
       needs.back() += " of one model";
     if (lack.resource == Resource::slices) needs.back() += " of " + refusal.slice;
@@ -91,15 +92,17 @@ std::string describe_never(const Refusal& refusal, const Cluster& cluster, const
       who, refusal.elastic ? "at least " : "", refusal.replicas, within_one(refusal),
       refusal.replicas_that_fit, refusal.domain.empty() ? "" : ", in " + refusal.domain,
       count_of(refusal.replicas_there, "replica"), node, join(needs, " and "), join(has, " and "),
-      refusal.shortfalls.at(0).resource == Resource::gpus ? " (replicas never share a GPU)" : "");
+      !refusal.shortfalls.empty() && refusal.shortfalls[0].resource == Resource::gpus
+          ? " (replicas never share a GPU)"
+          : "");
 }
 
 std::string describe_shortfall(const Shortfall& lack, const Refusal& refusal,
                                const JobLabel& label) {
   const bool share = lack.resource == Resource::gpu_share || lack.resource == Resource::gpu_memory;
-  const std::string holders = list_holders(refusal.holders, lack.resource, label);
+  const std::string holders = list_holders(refusal.holders, lack, label);
   return fmt::format(
-      "short of {}{}{} (needs {}{}, {} free){}{}", amount_of(lack.resource, lack.need - lack.free),
+      "short of {}{}{} (needs {}{}, {} free){}{}", amount_of(lack, lack.need - lack.free),
       lack.resource == Resource::slices ? " of " + refusal.slice : "",
       lack.gpus > 1 ? fmt::format(" on each of {} GPUs", lack.gpus) : "",
       bare_amount(lack.resource, lack.need), share ? " on one GPU" : "",
@@ -172,19 +175,19 @@ std::string describe_room(const QueueShortfall& room, bool never, const JobLabel
   if (never) return text + describe_way_in(room);
   if (room.held_by) text += fmt::format(" beside what {} holds", label(*room.held_by));
   if (room.passing) text += " until the jobs that are stopping have exited";
-  const std::string holders = list_holders(room.holders, lack.resource, label);
+  const std::string holders = list_holders(room.holders, lack, label);
   return holders.empty() ? text : text + "; in use by " + holders;
 }
 
 Json shortfall_to_json(const Shortfall& lack, const std::vector<Holder>& all) {
   Json holders = Json::array();
   for (const Holder& holder : all) {
-    if (holder.resource != lack.resource) continue;
+    if (holder.resource != lack.resource || holder.counter != lack.counter) continue;
     holders.push_back(
         {{"id", holder.job}, {"amount", amount_to_json(lack.resource, holder.amount)}});
     if (holder.kept) holders.back()["kept"] = true;
   }
-  return {{"resource", key_of(lack.resource)},
+  return {{"resource", lack.name.empty() ? key_of(lack.resource) : lack.name},
           {"need", amount_to_json(lack.resource, lack.need)},
           {"free", amount_to_json(lack.resource, lack.free)},
           {"short", amount_to_json(lack.resource, lack.need - lack.free)},
@@ -232,7 +235,7 @@ std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLa
     where = fmt::format("on the nearest node, {}, ", cluster.nodes[*refusal.node].name);
   for (const Shortfall& lack : refusal.shortfalls)
     parts.push_back(std::exchange(where, "") + describe_shortfall(lack, refusal, label));
-  if (const std::string holders = list_holders(refusal.holders, Resource::gpus, label);
+  if (const std::string holders = list_holders(refusal.holders, {Resource::gpus}, label);
       refusal.shortfalls.empty() && !holders.empty())
     parts.push_back("GPUs are held by " + holders);
   if (!outages.empty()) parts.push_back("drained or failed: " + outages);

@@ -23,7 +23,7 @@ const JobKey& key_for(const Value& entry, Driver driver) {
     std::ranges::transform(job_keys(), known.begin(), &JobKey::name);
     entry.fail_unknown(known);
   }
-  if (key->simulator_only && driver == Driver::server)
+  if (key->simulator_only && driver != Driver::simulator)
     entry.fail("has a meaning only in allot sim");
   // The other keys of a job's process change no decision, but this one would.
   if (driver == Driver::simulator && entry.key == "restart" && lower(trim(entry.text)) == "always")
@@ -123,6 +123,7 @@ Json job_to_json(const JobSpec& job) {
     if (!key.simulator_only) json[key.name] = key.write(job);
   }
   json.erase("env");
+  if (job.image.empty()) json.erase("image");
   if (job.gpu_memory.any() || !job.mig.empty()) json["gpus"] = nullptr;
   if (!job.roles.empty()) json["replicas"] = nullptr;
   return json;

@@ -49,6 +49,7 @@ struct JobSpec {
   std::vector<std::string> env;  // NAME=value
   std::string workdir;
   std::string output;
+  std::string image;
   MilliGpus gpus = one_gpu;
   Mib gpu_memory;
   std::string mig;
@@ -95,7 +96,7 @@ inline constexpr std::array<std::string_view, 10> given_variables{
     "ALLOT_JOB_ID", "ALLOT_ATTEMPT",  "ALLOT_TAG",  "ALLOT_GPUS",    "CUDA_VISIBLE_DEVICES",
     "ALLOT_RANK",   "ALLOT_REPLICAS", "ALLOT_ROLE", "ALLOT_SCRATCH", "ALLOT_CHECKPOINT_DIR"};
 
-enum class Driver { server, simulator };
+enum class Driver { server, simulator, kubernetes };
 
 // The one declaration of a job key. Its flag, YAML key, CSV column, API field and line in the
 // reference all come from it.

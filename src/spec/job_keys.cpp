@@ -195,6 +195,8 @@ constexpr std::array keys{
         "output", "FILE", Form::text,
         "Replaced by the job's output and errors; relative to workdir; {id} is the job's id",
         "kept by the server"),
+    key<&J::image, read_path>("image", "IMAGE", Form::text,
+                              "The container image; with it, the job runs on Kubernetes", "none"),
     key<&J::gpus, read_gpus>("gpus", "NUMBER", Form::number,
                              "For each replica: 0, a fraction of one GPU (0.25) or whole GPUs",
                              "1"),
@@ -312,7 +314,7 @@ const JobKey* find_job_key(std::string_view name) {
 
 const Words& planned_job_keys() {
   static const Words planned = split(
-      "image estimate deadline speeds port sleep_after after not_before array params max_parallel "
+      "estimate deadline speeds port sleep_after after not_before array params max_parallel "
       "requests",
       " ");
   return planned;

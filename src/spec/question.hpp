@@ -18,6 +18,8 @@ struct Question {
   std::function<std::string(Time)> clock_time;
   Time now;
   std::set<JobId> ending;  // the jobs that are stopping, and will not wait again
+  // What the job would ask for with other keys, if the compiler alone cannot tell.
+  std::function<JobRequest(const JobSpec&)> changed;
 };
 
 }  // namespace allot

@@ -44,8 +44,7 @@ class Listing {
  private:
   void add_name(const Value& entry) {
     entry.check_keys({"name", "parent", "quota", "limit", "lend", "weight", "turn", "defaults",
-                      "max", "users", "groups"},
-                     {"namespaces"});
+                      "max", "users", "groups", "namespaces"});
     const Value* name = entry.find("name");
     if (name == nullptr) entry.fail("gives a queue no name");
     const auto [first, added] = indexes_.emplace(read_name(*name), names_.size());
@@ -90,6 +89,19 @@ class Listing {
   std::vector<std::size_t> parents_;
   std::vector<std::vector<std::size_t>> children_;
 };
+
+void check_people(const Value& entry, const People& people, Driver driver) {
+  for (const std::string_view key : {"users", "groups", "namespaces"}) {
+    const Value* list = entry.find(key);
+    if (list == nullptr) continue;
+    // Taking the last name off a list must not open the queue to all.
+    if (people.empty()) list->fail("lists nobody; to open the queue to all, leave it out");
+    if (key == "namespaces" && driver == Driver::server)
+      list->fail("has a meaning only on Kubernetes");
+    if (key != "namespaces" && driver == Driver::kubernetes)
+      list->fail("cannot be enforced on Kubernetes, where a pod has no user; use namespaces");
+  }
+}
 
 // Where a map's `defaults` sets what a `max` for this key bounds.
 const Value* default_for(const Value& map, const std::string& key) {
@@ -145,11 +157,7 @@ void QueueConfigs::add(const Value& entry, std::optional<std::size_t> parent,
   }
   if (const Value* max = entry.find("max")) read_maxima(*max, queue.name, queue.maxima);
   queue.people = read_people(entry);
-  for (const char* key : {"users", "groups"}) {
-    // Taking the last name off a list must not open the queue to all.
-    if (const Value* list = entry.find(key); list && queue.people.empty())
-      list->fail("lists nobody; to open the queue to all, leave it out");
-  }
+  check_people(entry, queue.people, driver);
   indexes_[queue.name] = queues_.size();
   queues_.push_back(std::move(queue));
 }
@@ -194,8 +202,8 @@ void QueueConfigs::check_open(const QueueConfig& queue, const Person& person,
                               const Origin& origin) const {
   const QueueConfig* closed = person.admin ? nullptr : barrier(queue, person);
   if (closed == nullptr) return;
-  throw Forbidden(fmt::format("{}user {} may not use queue {}: {} is for {}", origin.prefix(),
-                              in_quotes(person.name), in_quotes(queue.name),
+  throw Forbidden(fmt::format("{}{} may not use queue {}: {} is for {}", origin.prefix(),
+                              person.words(), in_quotes(queue.name),
                               closed == &queue ? "it" : in_quotes(closed->name) + ", above it,",
                               closed->people.describe()));
 }
@@ -214,12 +222,13 @@ const QueueConfig& QueueConfigs::for_person(const Person& person, const std::str
   if (names.empty() && person.admin) names = usual.empty() ? leaves() : Names{usual};
   if (names.size() == 1) return *find(names[0]);
   if (names.empty()) {
-    throw Forbidden(fmt::format("{}user {} may use no queue: each is for other `users` or `groups`",
-                                origin.prefix(), in_quotes(person.name)));
+    throw Forbidden(fmt::format("{}{} may use no queue: each is for other {}", origin.prefix(),
+                                person.words(),
+                                person.is_namespace ? "`namespaces`" : "`users` or `groups`"));
   }
-  throw InputError(
-      fmt::format("{}the job names no queue, and user {} has none of their own; choose from {}",
-                  origin.prefix(), in_quotes(person.name), choices(names)));
+  throw InputError(fmt::format(
+      "{}the job names no queue, and {} has none of {} own; choose from {}", origin.prefix(),
+      person.words(), person.is_namespace ? "its" : "their", choices(names)));
 }
 
 const QueueConfig* QueueConfigs::barrier(const QueueConfig& queue, const Person& person) const {

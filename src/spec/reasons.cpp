@@ -104,6 +104,10 @@ std::string describe_immunity(const Question& question, const Job& job, const Jo
     case Immunity::min_runtime:
       return "protected by min_runtime until " +
              question.clock_time(other.since + state.rules.min_runtime);
+    case Immunity::shielded:
+      return "its disruption budget does not allow it";
+    case Immunity::meek:
+      return "it is set never to preempt";
     case Immunity::restraint:
       return "it was itself evicted, and no job has arrived or ended since";
     case Immunity::priority:

@@ -142,7 +142,7 @@ def test_bad_nodes(write, nodes, message):
     ("queues: [{name: a, turn: 0}]", "for no turns use none"),
     ("queues: [{name: a, max: {models: H100}}]", "cannot stand under max"),
     ("queues: [{name: a, max: {gpus: 1}, defaults: {gpus: 2}}]", "is above the max for gpus"),
-    ("queues: [{name: a, namespaces: [a]}]", "namespaces is not supported"),
+    ("queues: [{name: a, namespaces: [a]}]", "has a meaning only on Kubernetes"),
     ("queues: [{name: a, users: []}]", "lists nobody"),
     ("admins: {user: [ada]}", 'did you mean "users"?'),
     ("queues: [{name: a}]\ndefaults: {queue: b}", 'queue: "b" is not a queue'),
