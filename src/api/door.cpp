@@ -34,14 +34,13 @@ std::optional<Response> keep_pages_out(const Request& request, const Certificate
 }
 
 std::optional<Response> identify_bearer(Host& host, Request& request) {
-  constexpr std::string_view scheme = "bearer ";
-  const std::string given = header(request, "authorization");
-  if (!lower(given).starts_with(scheme)) {
+  const std::string token = bearer_token(request);
+  if (token.empty()) {
     return error_response(401,
                           "a token is needed; make one on the server with: allot token create");
   }
   try {
-    request.caller = host.tokens().bearer_of(std::string(trim(given.substr(scheme.size()))));
+    request.caller = host.tokens().bearer_of(token);
   } catch (const Forbidden& error) {
     return error_response(401, error.what());
   }

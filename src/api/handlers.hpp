@@ -11,9 +11,6 @@ namespace allot::handlers {
 // Nothing, if the request waits for a change.
 using Answer = std::optional<Response>;
 
-Response json_response(const Json& json, unsigned status = 200);
-// A number of the query; zero if it is absent.
-std::int64_t number_in(const Request& request, const char* name);
 // Throws InputError unless it is a JSON object.
 Value body_of(const Request& request);
 

@@ -2,9 +2,25 @@
 
 #include <nlohmann/json.hpp>
 
-#include "spec/json.hpp"
+#include "spec/text.hpp"
+#include "spec/units.hpp"
 
 namespace allot {
+
+Response json_response(const Json& json, unsigned status) { return {status, dump(json) + "\n"}; }
+
+std::int64_t number_in(const Request& request, const char* name) {
+  const auto found = request.query.find(name);
+  if (found == request.query.end()) return 0;
+  return read_integer({Value::Kind::text, name, found->second}, 0, unlimited);
+}
+
+std::string bearer_token(const Request& request) {
+  constexpr std::string_view scheme = "bearer ";
+  if (request.headers.count("authorization") != 1) return "";
+  const std::string_view given = trim(request.headers.find("authorization")->second);
+  return lower(given).starts_with(scheme) ? std::string(trim(given.substr(scheme.size()))) : "";
+}
 
 Response error_response(unsigned status, const std::string& message) {
   return {status, dump({{"error", message}}) + "\n"};

@@ -8,6 +8,7 @@
 
 #include "host/caller.hpp"
 #include "os/unix_socket.hpp"
+#include "spec/json.hpp"
 
 namespace allot {
 
@@ -40,6 +41,11 @@ struct Request {
   std::function<void(Response)> reply;
 };
 
+Response json_response(const Json& json, unsigned status = 200);
+// A number of the query; zero if it is absent.
+std::int64_t number_in(const Request& request, const char* name);
+// Empty if the request has none.
+std::string bearer_token(const Request& request);
 // `{"error": message}`
 Response error_response(unsigned status, const std::string& message);
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/handlers.hpp"
+#include "api/page.hpp"
 #include "api/privacy.hpp"
 #include "api/submitter.hpp"
 #include "spec/limits.hpp"
@@ -36,18 +37,6 @@ Submission read_submission(const Request& request, std::size_t most) {
         fmt::format("{} jobs at once is above the limit of {}", read.jobs.size(), most));
   return read;
 }
-
-// One page of a list, as JSON.
-class Page {
- public:
-  bool full() const { return items_ == page_size || text_.size() >= page_bytes; }
-  void add(const Json& item) { text_ += (items_++ > 0 ? "," : "") + dump(item); }
-  Response response() const { return {200, text_ + "]\n"}; }
-
- private:
-  std::string text_ = "[";
-  std::int64_t items_ = 0;
-};
 
 void add_live_jobs(Host& host, const Viewer& viewer, JobId after, Page& page) {
   const std::map<JobId, JobRecord>& live = host.jobs().live();

@@ -12,14 +12,6 @@
 namespace allot {
 namespace handlers {
 
-Response json_response(const Json& json, unsigned status) { return {status, dump(json) + "\n"}; }
-
-std::int64_t number_in(const Request& request, const char* name) {
-  const auto found = request.query.find(name);
-  if (found == request.query.end()) return 0;
-  return read_integer({Value::Kind::text, name, found->second}, 0, unlimited);
-}
-
 Value body_of(const Request& request) {
   const Json body = parse_request(request.body);
   if (!body.is_object()) throw InputError("the body must be a JSON object");

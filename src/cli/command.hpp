@@ -68,6 +68,7 @@ Command token_command();
 Command events_command();
 Command check_command();
 Command sim_command();
+Command scenario_command();
 Command keys_command();
 Command shepherd_command();
 Command keep_command();

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "host/state_folder.hpp"
+#include "kube/client/call.hpp"
 #include "os/http_client.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -76,6 +77,10 @@ Client connect(const Arguments& arguments) {
 }
 
 std::string job_path(const std::string& id) {
+  // On Kubernetes a job also goes by NAMESPACE/NAME.
+  if (const std::size_t slash = id.find('/'); slash != std::string::npos)
+    return "/v1/jobs/" + kube::url_encoded(id.substr(0, slash)) + ":" +
+           kube::url_encoded(id.substr(slash + 1));
   return "/v1/jobs/" +
          std::to_string(read_integer({Value::Kind::text, "job id", id}, 0, unlimited));
 }

@@ -11,7 +11,10 @@ namespace {
 std::string detail_of(const Json& event) {
   if (event.contains("request")) return cell(event["request"]);
   std::vector<std::string> parts;
-  if (event.contains("replicas")) parts.push_back("on GPUs: " + gpus_cell(event["replicas"]));
+  if (event.contains("replicas")) {
+    parts.push_back(event.contains("namespace") ? "on " + nodes_cell(event["replicas"])
+                                                : "on GPUs: " + gpus_cell(event["replicas"]));
+  }
   if (event.contains("reason"))
     parts.push_back(event["reason"] == "exit" ? "exit " + cell(event.at("exit_code"))
                                               : cell(event["reason"]));

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "os/process.hpp"
+#include "spec/amount_words.hpp"
 #include "spec/answer.hpp"
 #include "spec/instants.hpp"
 #include "spec/text.hpp"
@@ -53,6 +54,7 @@ void print_json(const Json& json) { std::puts(dump(json, 2).c_str()); }
 void print_pretend_note(const Json& view) {
   if (view.value("pretend", false))
     print_line("(pretend GPUs: the jobs are real, the GPUs are not)");
+  if (view.value("shadow", false)) print_line("(shadow mode: this is what allot would have done)");
 }
 
 std::string state_sentence(const Json& job, const Json& reason) {
@@ -92,6 +94,15 @@ std::string gpus_cell(const Json& replicas) {
     parts.push_back(cell(replica["gpus"]) + (part.is_null() ? "" : " (" + cell(part) + ")"));
   }
   return parts.empty() ? "-" : join(parts, " + ");
+}
+
+std::string nodes_cell(const Json& replicas) {
+  std::vector<std::string> nodes;
+  for (const Json& replica : replicas) {
+    if (std::ranges::count(nodes, cell(replica.at("node"))) == 0)
+      nodes.push_back(cell(replica["node"]));
+  }
+  return nodes.empty() ? "-" : first_few(nodes, ",");
 }
 
 std::string time_cell(const Json& time) {

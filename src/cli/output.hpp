@@ -31,6 +31,7 @@ void print_answer(const std::string& sentence, const Json& answer);
 std::string cell(const Json& value);
 // "0,1", "3 (0.25)" for a share or "3 (1g.10gb)" for a slice, from a list of replicas.
 std::string gpus_cell(const Json& replicas);
+std::string nodes_cell(const Json& replicas);
 // "2027-03-01 09:00:00", in local time, from a time of the API.
 std::string time_cell(const Json& time);
 // Whole seconds, as "1h30m".

@@ -41,7 +41,7 @@ int queues(const Arguments& arguments) {
          cell(queue.at("waiting")) + (waiting > 0 ? " (" + count_of(waiting, "job") + ")" : "")});
   }
   print_table(rows);
-  print_pretend_note(list.at(0));
+  if (!list.empty()) print_pretend_note(list[0]);
   return 0;
 }
 

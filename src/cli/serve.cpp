@@ -8,6 +8,7 @@
 #include "cli/connect.hpp"
 #include "cli/listen.hpp"
 #include "cli/output.hpp"
+#include "cli/serve_cluster.hpp"
 #include "os/systemd.hpp"
 #include "spec/explain.hpp"
 
@@ -50,6 +51,13 @@ void announce(Host& host, const std::string& socket) {
 }
 
 int serve(const Arguments& arguments) {
+  if (arguments.has("kubernetes")) {
+    prepare_process();
+    return serve_cluster(arguments);
+  }
+  for (const char* key : {"kubeconfig", "shadow"}) {
+    if (arguments.has(key)) throw InputError(flag_for(key) + " goes with --kubernetes");
+  }
   const std::optional<Value> file = arguments.value("config");
   Settings settings = file ? read_settings(file->text) : Settings{};
   if (const std::optional<Value> cgroup = arguments.value("cgroup")) {
@@ -88,7 +96,7 @@ int serve(const Arguments& arguments) {
 
 Command serve_command() {
   return {.name = "serve",
-          .help = "Schedule this machine's GPUs",
+          .help = "Schedule this machine's GPUs, or a Kubernetes cluster",
           .run = serve,
           .flags = {{"--config", "FILE", "A configuration; none is needed"},
                     {"--state", "FOLDER",
@@ -101,8 +109,12 @@ Command serve_command() {
                     {"--cgroup", "PATH",
                      "A delegated cgroup for the jobs (default: beneath the server's own)"},
                     {"--pretend", "GPUS",
-                     "Declare GPUs that are not there, such as 8xH100, to try allot out"}},
-          .planned_flags = {"--kubernetes", "--kubeconfig", "--shadow"}};
+                     "Declare GPUs that are not there, such as 8xH100, to try allot out"},
+                    {"--kubernetes", "", "Schedule a cluster's pods instead"},
+                    {"--kubeconfig", "FILE",
+                     "Its credentials (default: KUBECONFIG, the pod's own, or ~/.kube/config)"},
+                    {"--shadow", "",
+                     "Change nothing in the cluster, and report what allot would have done"}}};
 }
 
 }  // namespace allot

@@ -1,0 +1,204 @@
+#include "api/cluster_routes.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "api/page.hpp"
+#include "api/queue_view.hpp"
+#include "core/inspection.hpp"
+#include "kube/driver/views.hpp"
+#include "spec/text.hpp"
+#include "spec/units.hpp"
+
+namespace allot {
+namespace {
+
+using Answer = std::optional<Response>;
+
+class Routes {
+ public:
+  Routes(kube::Scene& scene, const Clearance& clearance, const Request& request)
+      : scene_(&scene), sees_(clearance), request_(&request) {}
+
+  Answer answer() {
+    constexpr std::string_view jobs = "/v1/jobs/";
+    const std::string& path = request_->path;
+    if (request_->method != "GET") {
+      return error_response(
+          405,
+          "on Kubernetes allot only answers questions; change pods and Queues with kubectl, "
+          "and submit with --image");
+    }
+    if (path == "/v1/jobs") return list_jobs();
+    if (path == "/v1/events") return list_events();
+    if (path == "/v1/queues") return list_queues();
+    if (path == "/v1/server") return show_server();
+    if (path == "/v1/scenario") {
+      if (!sees_.everywhere)
+        return error_response(403,
+                              "a scenario is for those who may list the pods of all namespaces");
+      return json_response(kube::scenario_view(*scene_));
+    }
+    if (!path.starts_with(jobs)) return no_route();
+    const std::size_t end = std::min(path.find('/', jobs.size()), path.size());
+    return about_job(path.substr(jobs.size(), end - jobs.size()), path.substr(end));
+  }
+
+ private:
+  Response no_route() const {
+    return error_response(404, "no route for GET " + request_->path + " on Kubernetes");
+  }
+  Store& store() const { return scene_->history.store(); }
+
+  const kube::Gang* live(JobId id) const {
+    const kube::Gang* gang = scene_->roster.gang(id);
+    return gang != nullptr && !gang->foreign && gang->announced ? gang : nullptr;
+  }
+
+  // Null if the caller may not see it.
+  Json view_of(const std::string& record) const {
+    Json view = Json::parse(record);
+    if (!sees_(view.at("namespace"))) return nullptr;
+    if (const kube::Gang* gang = live(view.at("id"))) return kube::job_view(*scene_, *gang, sees_);
+    view.erase("memory");
+    return view;
+  }
+
+  Response list_jobs() {
+    Page page;
+    JobId after = number_in(*request_, "after");
+    if (number_in(*request_, "all") == 0) {
+      const std::map<JobId, kube::Gang>& gangs = scene_->roster.gangs();
+      for (auto next = gangs.upper_bound(after); next != gangs.end() && !page.full(); ++next) {
+        const kube::Gang* gang = live(next->first);
+        if (gang != nullptr && !gang->ending && sees_(gang->space))
+          page.add(kube::job_view(*scene_, *gang, sees_));
+      }
+      return page.response();
+    }
+    if (scene_->history.has_unsaved()) scene_->history.commit(*scene_);
+    for (bool more = true; more && !page.full();) {
+      const std::vector<std::string> records = store().jobs(false, after, page_size);
+      for (const std::string& record : records) {
+        if (const Json view = view_of(record); !view.is_null() && !page.full()) page.add(view);
+      }
+      more = !records.empty();
+      if (more) after = Json::parse(records.back()).at("id");
+    }
+    return page.response();
+  }
+
+  Response list_events() {
+    Page page;
+    std::int64_t after = number_in(*request_, "after");
+    for (bool more = true; more && !page.full();) {
+      more = false;
+      for (const auto& [seq, stored] : store().events(after, page_size)) {
+        more = true;
+        after = seq;
+        Json event = Json::parse(stored);
+        if (page.full() || !sees_(event.at("namespace"))) continue;
+        if (event.contains("for_namespace") && !sees_(event["for_namespace"])) {
+          event["for"] = "job " + event.at("for_id").dump();
+          event.erase("for_namespace");
+        }
+        event["seq"] = seq;
+        page.add(event);
+      }
+    }
+    return page.response();
+  }
+
+  Response list_queues() const {
+    const Rules& rules = scene_->world.queues.rules();
+    Json queues = Json::array();
+    for (const QueueReport& report : queue_reports(scene_->board().state(), scene_->now)) {
+      const auto stated = std::ranges::find(rules.queues, report.name, &QueueRules::name);
+      const bool configured = stated != rules.queues.end();
+      // The others are named after namespaces, or gather what belongs to no queue.
+      const bool gathers = report.name.starts_with('(');
+      const bool shown =
+          gathers ? report.use.any()
+                  : sees_(report.name) && (rules.queues.empty() || report.running_jobs > 0);
+      if (!configured && !shown) continue;
+      queues.push_back(queue_view(report, configured ? *stated : QueueRules{}, rules));
+      queues.back()["shadow"] = scene_->options->shadow;
+    }
+    return json_response(queues);
+  }
+
+  Response show_server() const {
+    const Cluster& cluster = scene_->board().cluster;
+    const std::string trouble = scene_->world.trouble();
+    return json_response({{"version", ALLOT_VERSION},
+                          {"pid", getpid()},
+                          {"kubernetes", scene_->client.server()},
+                          {"shadow", scene_->options->shadow},
+                          {"nodes", cluster.nodes.size()},
+                          {"gpus", thousandths_to_json(cluster.offered_gpus().value)},
+                          {"warnings", trouble.empty() ? Json::array() : Json::array({trouble})},
+                          {"findings", Json::array()},
+                          {"pretend", false}});
+  }
+
+  // The newest job that goes by it.
+  JobId id_of(std::string name) const {
+    const std::size_t colon = name.find(':');
+    if (colon == std::string::npos)
+      return read_integer({Value::Kind::text, "id", name}, 0, unlimited);
+    name[colon] = '/';
+    JobId newest = 0;
+    for (const auto& [id, gang] : scene_->roster.gangs()) {
+      if (live(id) != nullptr && name.starts_with(gang.space) &&
+          std::ranges::count(kube::names_of(gang), name) > 0)
+        newest = id;
+    }
+    return newest > 0 ? newest : scene_->history.closed_as(name);
+  }
+
+  Answer about_job(std::string name, const std::string& rest) const {
+    const JobId id = id_of(name);
+    const kube::Gang* gang = live(id);
+    const std::optional<std::string> record = gang ? std::nullopt : store().job(id);
+    Json view = record ? view_of(*record) : Json();
+    if (gang != nullptr && sees_(gang->space)) view = kube::job_view(*scene_, *gang, sees_);
+    std::ranges::replace(name, ':', '/');
+    if (view.is_null())
+      return error_response(404, "there is no job " + printable(name) + " that you may see");
+    if (rest == "/why") {
+      if (gang != nullptr) return json_response(kube::why_view(*scene_, *gang, sees_));
+      Json why{{"reason", view.at("message")}, {"refusal", nullptr}};
+      for (const char* key : {"id", "name", "state", "failed_in", "last_eviction", "shadow"})
+        why[key] = view.at(key);
+      return json_response(why);
+    }
+    if (rest == "/logs") return error_response(404, "Kubernetes keeps the logs: use kubectl logs");
+    if (!rest.empty() && rest != "/wait") return no_route();
+    const auto state = request_->query.find("while");
+    const bool unchanged = state == request_->query.end() || view.at("state") == state->second;
+    if (rest == "/wait" && view.at("ended_at").is_null() && unchanged) return std::nullopt;
+    return json_response(view);
+  }
+
+  kube::Scene* scene_;
+  Clearance sees_;
+  const Request* request_;
+};
+
+}  // namespace
+
+std::optional<Response> route_cluster(kube::Scene& scene, const Clearance& clearance,
+                                      const Request& request) {
+  try {
+    return Routes(scene, clearance, request).answer();
+  } catch (const InputError& error) {
+    return error_response(400, error.what());
+  } catch (const std::exception& error) {
+    // A question changes nothing, so it must not be a way to stop the scheduler.
+    return error_response(500, error.what());
+  }
+}
+
+}  // namespace allot

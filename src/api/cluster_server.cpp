@@ -1,0 +1,162 @@
+#include "api/cluster_server.hpp"
+
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include <array>
+#include <random>
+
+#include "api/cluster_routes.hpp"
+#include "os/process.hpp"
+
+namespace allot {
+namespace {
+
+using Verdict = kube::Reviewer::Verdict;
+
+constexpr std::int64_t release_patience_ms = 3000;
+
+// A pod's host name is its own name, which tells an operator where the leader is.
+std::string identity() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return host.data() + ("_" + std::to_string(std::random_device()()));
+}
+
+// Callers over TCP have no uid. They are limited by their tokens, in a few groups.
+std::optional<Response> admit(Request& request) {
+  constexpr uid_t first_group = 0xFFFF'0000;
+  constexpr std::size_t groups = 1024;
+  if (request.local) return std::nullopt;
+  request.caller.name = "this token";
+  request.caller.account.uid =
+      first_group + static_cast<uid_t>(std::hash<std::string>()(bearer_token(request)) % groups);
+  return std::nullopt;
+}
+
+}  // namespace
+
+// A request that waits for the cluster to say who asks, or for a job to change.
+struct ClusterServer::Inquiry {
+  const Request* request = nullptr;
+  Clearance clearance;
+  int reviews = 0;  // that are under way
+  std::optional<Response> refusal;
+};
+
+ClusterServer::ClusterServer(const kube::Options& options)
+    : options_(&options), client_(loop_, options.kubeconfig), http_(loop_, admit) {
+  if (!options.shadow) lease_.emplace(loop_, client_, identity());
+}
+
+void ClusterServer::follow_lease() {
+  const bool leads = !lease_ || lease_->leading();
+  if (leads && !leader_) {
+    leader_ = std::make_unique<kube::Leader>(loop_, *options_);
+    if (lease_)
+      leader_->scene().client.fence_writes([this] { return lease_ && lease_->leading(); });
+  }
+  if (!leads) leader_.reset();
+  if (!lease_) return;
+  std::string standing = leads ? "leading, by the lease " + client_.home() + "/allot" : "";
+  if (!leads && !lease_->holder().empty())
+    standing = "standing by: the leader is " + lease_->holder();
+  if (!leads && !lease_->trouble().empty()) standing = "not leading: " + lease_->trouble();
+  if (!standing.empty() && standing != standing_) options_->note(standing);
+  standing_ = std::move(standing);
+}
+
+Response ClusterServer::readiness() const {
+  const bool standing_by =
+      !leader_ && lease_ && !lease_->holder().empty() && lease_->trouble().empty();
+  if (standing_by || (leader_ && leader_->ready())) return {200, "ok\n", "text/plain"};
+  return {503, "the cluster has not been read yet\n", "text/plain"};
+}
+
+void ClusterServer::review(const std::shared_ptr<Inquiry>& inquiry, const std::string& token,
+                           const std::string& space) {
+  ++inquiry->reviews;
+  reviewer_.may_list_pods(
+      token, space, [=, this, weak = std::weak_ptr(inquiry)](const Verdict& verdict) {
+        const std::shared_ptr<Inquiry> asked = weak.lock();
+        if (!asked) return;
+        if (verdict.kind == Verdict::Kind::bad_token) {
+          asked->refusal = error_response(401, "the cluster does not accept this token");
+        } else if (verdict.kind == Verdict::Kind::no_answer) {
+          asked->refusal =
+              error_response(503, "the cluster cannot say whose token this is: " + verdict.problem);
+        } else if (verdict.kind == Verdict::Kind::allowed) {
+          asked->clearance.everywhere |= space.empty();
+          asked->clearance.spaces.insert(space);
+        } else if (space.empty() && leader_) {
+          for (const std::string& each : leader_->scene().history.spaces())
+            review(asked, token, each);
+        }
+        --asked->reviews;
+      });
+}
+
+std::optional<Response> ClusterServer::answer(const Inquiry& inquiry) {
+  if (inquiry.refusal || inquiry.reviews > 0) return inquiry.refusal;
+  if (!leader_)
+    return error_response(503, "this allot is " + (standing_.empty() ? "starting" : standing_));
+  if (!leader_->ready()) return error_response(503, "allot is still reading the cluster");
+  return route_cluster(leader_->scene(), inquiry.clearance, *inquiry.request);
+}
+
+std::optional<Response> ClusterServer::receive(const Request& request) {
+  struct Waiting : Errand {
+    std::shared_ptr<Inquiry> inquiry;
+  };
+  if (request.path == "/healthz") return Response{200, "ok\n", "text/plain"};
+  if (request.path == "/readyz") return readiness();
+  // Only the server's own user can open its socket.
+  const auto inquiry = std::make_shared<Inquiry>(Inquiry{&request, {request.local}});
+  if (!request.local) {
+    const std::string token = bearer_token(request);
+    if (token.empty())
+      return error_response(401,
+                            "a Kubernetes token is needed; make one with: kubectl create token");
+    review(inquiry, token, "");
+  }
+  if (std::optional<Response> response = answer(*inquiry)) return response;
+  auto waiting = std::make_unique<Waiting>();
+  waiting->inquiry = inquiry;
+  request.errand = std::move(waiting);
+  inquiries_.push_back(inquiry);
+  return std::nullopt;
+}
+
+void ClusterServer::step_down() {
+  http_.fail_all(error_response(503, "the server is stopping"));
+  leader_.reset();
+  if (!lease_) return;
+  lease_->release();
+  const std::int64_t until = uptime_ms() + release_patience_ms;
+  while (!lease_->released() && uptime_ms() < until) loop_.wait(until - uptime_ms());
+}
+
+void ClusterServer::serve_until(const Fd& signals) {
+  bool serving = true;
+  std::optional<EventLoop::Watch> watch;
+  watch.emplace(loop_, signals.get(), EPOLLIN, [&] { serving = false; });
+  while (serving) {
+    follow_lease();
+    const std::optional<std::int64_t> leader_ms = leader_ ? leader_->settle() : std::nullopt;
+    http_.answer_new([this](const Request& request) { return receive(request); });
+    std::erase_if(inquiries_, [this](const std::weak_ptr<Inquiry>& weak) {
+      const std::shared_ptr<Inquiry> inquiry = weak.lock();
+      std::optional<Response> response = inquiry ? answer(*inquiry) : std::nullopt;
+      if (response) inquiry->request->reply(std::move(*response));
+      return !inquiry || response.has_value();
+    });
+    http_.send();
+    const std::optional<std::int64_t> http_ms = http_.idle_ms();
+    // An empty optional is the lesser, but means no limit.
+    loop_.wait(leader_ms && http_ms ? std::min(leader_ms, http_ms) : std::max(leader_ms, http_ms));
+  }
+  watch.reset();
+  step_down();
+}
+
+}  // namespace allot

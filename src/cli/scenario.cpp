@@ -1,0 +1,23 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/connect.hpp"
+#include "cli/output.hpp"
+
+namespace allot {
+namespace {
+
+int scenario(const Arguments& arguments) {
+  print_json(connect(arguments).get("/v1/scenario"));
+  return 0;
+}
+
+}  // namespace
+
+Command scenario_command() {
+  return {.name = "scenario",
+          .help = "Print a cluster's nodes, queues and jobs so far, for allot sim",
+          .run = scenario,
+          .flags = {socket_flag()}};
+}
+
+}  // namespace allot

@@ -1,0 +1,65 @@
+#include "cli/serve_cluster.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "api/cluster_server.hpp"
+#include "cli/connect.hpp"
+#include "cli/listen.hpp"
+#include "cli/output.hpp"
+#include "host/state_folder.hpp"
+#include "os/process.hpp"
+
+namespace allot {
+namespace {
+
+kube::Options read_options(const Arguments& arguments) {
+  for (const char* key : {"pretend", "cgroup"}) {
+    if (arguments.has(key))
+      throw InputError(flag_for(key) + " is for one server, not for --kubernetes");
+  }
+  const auto path = [&](const char* key) {
+    const std::optional<Value> value = arguments.value(key);
+    if (value && value->text.empty()) value->fail("is not a path");
+    return value ? value->text : "";
+  };
+  kube::Options options{
+      .kubeconfig = path("kubeconfig"), .shadow = arguments.has("shadow"), .note = note};
+  if (arguments.has("config")) options.settings = kube::read_settings(path("config"));
+  const std::string state = arguments.has("state") ? path("state") : default_state_folder();
+  options.journal =
+      std::filesystem::absolute(state) / (options.shadow ? "shadow.db" : "cluster.db");
+  return options;
+}
+
+}  // namespace
+
+int serve_cluster(const Arguments& arguments) {
+  const kube::Options options = read_options(arguments);
+  const std::optional<TcpListener> tcp = open_tcp_listener(arguments);
+  const Fd signals = signal_fd({SIGINT, SIGTERM});
+  ClusterServer server(options);
+  std::string socket;
+  try {
+    const std::string path = std::filesystem::absolute(own_socket(arguments));
+    make_socket_folder(path, std::filesystem::path(options.journal).parent_path());
+    server.listen(listen_at(path, 0600));
+    socket = path;
+    note("answering at " + socket);
+  } catch (const std::runtime_error& error) {
+    // A standby on the same machine, or a pod without a home, can do without one.
+    if (arguments.has("socket")) throw;
+    note(std::string("there is no local socket: ") + error.what());
+  }
+  if (tcp) {
+    server.listen(tcp->socket, tcp->certificate ? &*tcp->certificate : nullptr);
+    note("listening at " + tcp->url + ", for those who have a Kubernetes token");
+  }
+  server.serve_until(signals);
+  if (!socket.empty()) unlink(socket.c_str());
+  note("stopped; running pods go on");
+  return 0;
+}
+
+}  // namespace allot

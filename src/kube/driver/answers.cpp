@@ -1,0 +1,135 @@
+#include "kube/driver/answers.hpp"
+
+#include <algorithm>
+
+#include "core/diagnosis.hpp"
+#include "spec/amount_words.hpp"
+#include "spec/answer.hpp"
+#include "spec/reasons.hpp"
+#include "spec/units.hpp"
+
+namespace allot::kube {
+namespace {
+
+using Cause = Diagnosis::Cause;
+
+// Whether the queues bar it only because there is too little hardware: quotas shrink with that.
+bool only_lacks_hardware(const State& state, const Job& job, const QueueShortfall& room) {
+  if (room.kind == Bar::Kind::limit || !room.queue.empty()) return false;
+  const GpuUnits after = state.shares.use(job.queue).gpus() + least_gpus(job);
+  return room.floors.empty() || (after.any() && after <= state.tree()[job.queue].stated.gpus());
+}
+
+const char* reason_of(const State& state, const Job& job, const Diagnosis& diagnosis) {
+  if (diagnosis.cause == Cause::victims) return reasons::eviction;
+  const bool barred = diagnosis.refusal && diagnosis.refusal->queues &&
+                      !only_lacks_hardware(state, job, *diagnosis.refusal->queues);
+  return barred ? reasons::quota : reasons::unschedulable;
+}
+
+// The devices of its claims may be why, though the core sees only nodes that it may not use.
+std::string struck_note(const State& state, const Job& job, const std::string& said) {
+  for (const Shape& role : job.form->needs.roles) {
+    for (const FilterId id : role.node_filters) {
+      const std::string& reason = state.cluster().filters[id].reason;
+      if (reason.starts_with("its claims, ") && said.find(reason) == std::string::npos)
+        return "; other nodes with free GPUs do not meet " + reason;
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+Sight only(const std::string& space) {
+  return [space](const std::string& other) { return other == space; };
+}
+
+Question question_for(const Scene& scene, const Sight& sight) {
+  Question question{&scene.scheduler(), &scene.board().compiler,
+                    [&scene, sight](JobId job) { return label_of(scene, job, sight); },
+                    format_date_time, scene.now};
+  question.ending = scene.board().state().departing;
+  return question;
+}
+
+GpuUnits least_gpus(const Job& job) {
+  if (!job.form->variants.empty()) return job.form->gpus;
+  GpuUnits gpus;  // there is no GPU for it yet
+  for (std::size_t role = 0; role < job.form->fits.size(); ++role)
+    gpus += in_units(job.form->needs.roles[role].gpus) * job.form->least_of(role);
+  return gpus;
+}
+
+std::optional<QueueId> passed_limit(const State& state, const Job& job,
+                                    const std::map<QueueId, GpuUnits>& ahead) {
+  const GpuUnits wanted = least_gpus(job);
+  for (QueueId queue = job.queue; wanted.any() && queue != whole_cluster;
+       queue = state.tree()[queue].parent) {
+    const GpuUnits before = ahead.contains(queue) ? ahead.at(queue) : GpuUnits{};
+    if (state.shares.use(queue).gpus() + before + wanted > state.tree()[queue].limit.gpus())
+      return queue;
+  }
+  return std::nullopt;
+}
+
+Hindrance hindrance_of(const Scene& scene, const Gang& gang, const Sight& sight) {
+  if (!gang.application) return gang.hindrance.any() ? gang.hindrance : gang.delay;
+  const State& state = scene.board().state();
+  const Job& job = state.job(gang.application->request.id);
+  const Diagnosis diagnosis = diagnose(scene.scheduler(), job.id);
+  if (diagnosis.cause == Cause::none) return {};
+  Hindrance found{reason_of(state, job, diagnosis),
+                  reason_for(question_for(scene, sight), diagnosis, nullptr)};
+  // Nodes come and go.
+  constexpr std::string_view never = "can never run: ";
+  if (found.message.starts_with(never))
+    found.message.replace(0, never.size(), "it cannot run as the cluster is now: ");
+  found.message += struck_note(state, job, found.message);
+  if (const std::optional<QueueId> queue = passed_limit(state, job, {});
+      queue && found.reason == reasons::unschedulable) {
+    found.reason = reasons::quota;
+    found.message =
+        "it needs " + amount_of(least_gpus(job)) + ", and queue " + state.tree()[*queue].name +
+        " has a limit of " + amount_of(state.tree()[*queue].limit.gpus()) + " with " +
+        amount_of(state.shares.use(*queue).gpus()) + " in use; besides, " + found.message;
+  }
+  return found;
+}
+
+std::string eviction_message(const Scene& scene, const Gang& gang, const Sight& sight) {
+  if (!gang.career.last_eviction) return "it was evicted";
+  const auto& [rule, beneficiary, at] = *gang.career.last_eviction;
+  const auto duration = [](std::optional<Millis> time) {
+    return format_duration(time.value_or(Millis{}));
+  };
+  if (rule == "time_limit") return "it reached its time limit of " + duration(gang.spec.time_limit);
+  if (rule == "ready_timeout")
+    return "it was not ready within " + duration(gang.spec.stages.ready_timeout);
+  if (rule == "binding") return "the rest of its gang could not be bound";
+  return eviction_sentence(label_of(scene, beneficiary, sight), rule);
+}
+
+JobRequest changed_request(const Gang& gang, JobRequest request, const JobSpec& changed) {
+  request.preemptible = changed.preemptible;
+  request.time_limit = changed.time_limit;
+  const JobSpec& own = gang.spec;
+  if (request.needs.roles.size() != 1) return request;
+  Shape& shape = request.needs.roles[0];
+  if (changed.gpus != own.gpus) shape.gpus = changed.gpus;
+  if (changed.cpus != own.cpus) shape.host.cpus = changed.cpus;
+  const auto resize = [&](Mib& mib, CounterId bytes, Mib from, Mib to) {
+    if (from == to) return;
+    mib = to;
+    shape.host.counters.add(bytes, (to.value << 20) - shape.host.counters[bytes]);
+  };
+  resize(shape.host.memory, memory_bytes, own.memory, changed.memory);
+  resize(shape.host.disk, disk_bytes, own.disk, changed.disk);
+  shape.replicas = std::min(shape.replicas, changed.replicas);
+  if (changed.min_replicas > 0)
+    request.needs.min_replicas = std::min(request.needs.min_replicas, changed.min_replicas);
+  if (request.needs.min_replicas >= shape.replicas) request.needs.min_replicas = 0;
+  return request;
+}
+
+}  // namespace allot::kube

@@ -1,0 +1,262 @@
+#include "kube/driver/application.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "kube/driver/drafter.hpp"
+#include "kube/driver/seats.hpp"
+#include "spec/text.hpp"
+#include "spec/units.hpp"
+
+namespace allot::kube {
+namespace {
+
+// How many of a gang's waiting pods must start together, and how many may.
+struct Turnout {
+  int least = 1;
+  int most = 1;
+  bool joins = false;  // some of the gang runs already
+  bool grows = false;  // and has all that it needs
+};
+
+Turnout turnout_of(const Gang& gang, int waiting) {
+  const auto running = static_cast<int>(std::ranges::count_if(gang.members, &Member::staying));
+  const int missing = gang.least - gang.excused - running;
+  if (running == 0)
+    return {std::max(missing, 1), std::max({gang.replicas - gang.excused, missing, 1})};
+  if (missing <= 0) return {1, waiting, true, true};
+  return {std::min(waiting, missing), std::max(gang.replicas - gang.excused - running, missing),
+          true};
+}
+
+class Applicant {
+ public:
+  Applicant(Scene& scene, Gang& gang) : scene_(&scene), gang_(&gang), drafter_(scene, gang) {}
+
+  Hindrance prepare(std::vector<Member*> waiting) {
+    const Hindrance first_fault = draft(std::move(waiting));
+    turnout_ = turnout_of(*gang_, static_cast<int>(drafts_.size()));
+    if (std::ssize(drafts_) < std::max(turnout_.least, 1))
+      return first_fault.any() ? first_fault : too_few();
+    choose();
+    if (const std::optional<std::string> above =
+            above_max(scene_->world.queues.config(), gang_->spec))
+      return {reasons::invalid, *above};
+    needs_.within = drafter_.common().within;
+    needs_.prefer_within = drafter_.common().prefer_within;
+    Hindrance fault = relate();
+    if (!fault.any()) cast();
+    return fault;
+  }
+
+  Application finish() {
+    JobRequest& request = application_.request =
+        request_of(*scene_, *gang_, turnout_.joins ? rest_id(gang_->id) : gang_->id);
+    request.needs = std::move(needs_);
+    if (!gang_->career.first_started && !turnout_.joins) request.max_wait = gang_->spec.max_wait;
+    // A job grows only into what nobody else wants.
+    if (turnout_.grows) request.priority = -std::numeric_limits<int>::max();
+    request.may_hold = !turnout_.grows;
+    request.may_evict = !turnout_.grows && !scene_->recovering && drafts_[0].member->pod->preempts;
+    application_.fickle |= drafter_.has_alternatives();
+    return std::move(application_);
+  }
+
+ private:
+  Hindrance draft(std::vector<Member*> waiting) {
+    // "w-2" goes before "w-10", so that neighbouring ranks get neighbouring places.
+    std::ranges::sort(waiting, {}, [](const Member* member) {
+      const std::string& name = member->pod->meta.name;
+      return std::pair(name.size(), std::string_view(name));
+    });
+    Hindrance first_fault;
+    for (Member* member : waiting) {
+      Shape shape;
+      Hindrance fault = drafter_.draft(*member, shape);
+      if (fault.any() && !gang_->lone)
+        fault.message = "pod " + member->pod->meta.name + ": " + fault.message;
+      if (fault.any() && !first_fault.any()) first_fault = fault;
+      if (fault.any()) continue;
+      gang_->spec.gpus = std::max(gang_->spec.gpus, shape.gpus);
+      drafts_.push_back({member, std::move(shape)});
+    }
+    return first_fault;
+  }
+
+  Hindrance too_few() const {
+    const auto gated = std::ranges::count_if(
+        gang_->members, [](const Member* member) { return !member->pod->gates.empty(); });
+    return {reasons::gang,
+            "its gang " + gang_->name + " has " + std::to_string(drafts_.size()) + " of the " +
+                count_of(turnout_.least, "pod") + " that start together" +
+                (gated > 0 ? ", and " + std::to_string(gated) + " behind scheduling gates" : "")};
+  }
+
+  // Only like pods can be elastic. Of unlike ones the rarest go first, since a head is one of
+  // those.
+  void choose() {
+    std::map<Shape, int> counts;
+    for (const Draft& one : drafts_) ++counts[one.shape];
+    if (counts.size() > 1)
+      std::ranges::stable_sort(drafts_, {}, [&](const Draft& one) { return counts[one.shape]; });
+    keep(counts.size() > 1 ? turnout_.least : turnout_.most);
+  }
+
+  void keep(int most) { drafts_.resize(std::min(drafts_.size(), static_cast<std::size_t>(most))); }
+
+  // The required relations that pods of the gang have to each other.
+  std::set<Relation> mutual_relations() const {
+    std::set<Relation> all;
+    for (const Draft& one : drafts_)
+      all.insert(one.member->pod->relations.begin(), one.member->pod->relations.end());
+    std::erase_if(all, [&](const Relation& relation) {
+      const auto is_meant = [&](const Draft& one) {
+        return scene_->table->census.includes(relation.pods, *one.member->pod);
+      };
+      return relation.weight != 0 || drafts_.size() == 1 || std::ranges::none_of(drafts_, is_meant);
+    });
+    return all;
+  }
+
+  // The two usual ones have words in the core: one pod to a node, and all in one domain.
+  bool say_in_core_terms(const Relation& relation) {
+    const auto is_party = [&](const Draft& one) {
+      return scene_->table->census.includes(relation.pods, *one.member->pod) &&
+             std::ranges::count(one.member->pod->relations, relation) > 0;
+    };
+    if (relation.kind == Relation::Kind::spread || !std::ranges::all_of(drafts_, is_party))
+      return false;
+    Board& board = scene_->board();
+    const PartitionId id = board.compiler.partition(relation.key);
+    if (relation.kind == Relation::Kind::near) {
+      const std::vector<int> counts = scene_->table->census.in_domains(relation, nullptr);
+      if (std::ranges::all_of(counts, [](int count) { return count <= 0; }))
+        needs_.within.push_back(id);
+      application_.fickle = true;
+      return true;
+    }
+    if (board.cluster.partitions[id].values.size() != board.cluster.nodes.size()) return false;
+    const CounterId lock = board.lock("node without another of its pods");
+    for (Draft& one : drafts_)
+      one.shape.host.counters.add(lock, whole_lock - one.shape.host.counters[lock]);
+    return true;
+  }
+
+  Hindrance relate() {
+    std::vector<std::string> intricate;
+    for (const Relation& relation : mutual_relations()) {
+      if (!say_in_core_terms(relation)) intricate.push_back(relation.words());
+    }
+    const bool exactly = drafts_.size() > 1 && (gang_->pinned || drafter_.shares_a_claim());
+    if (intricate.empty() && !exactly) {
+      for (Draft& one : drafts_) {
+        scene_->table->nodes.add_relations(*one.member->pod, one.shape, application_.gauges);
+        scene_->table->nodes.add_preferences(*one.member->pod, one.shape, application_.gauges);
+      }
+      return {};
+    }
+    keep(turnout_.least);
+    gang_->fickle = true;
+    application_.fickle = true;
+    if (arrange(*scene_, drafts_, needs_.within, exactly)) return {};
+    if (intricate.empty()) intricate.emplace_back("their claims and their rules about other pods");
+    return {reasons::unschedulable, "no arrangement of its " +
+                                        count_of(std::ssize(drafts_), "pod") +
+                                        " on these nodes meets " + join(intricate, " and ")};
+  }
+
+  void cast() {
+    std::map<Shape, std::size_t> roles;
+    for (const Draft& one : drafts_) roles.emplace(one.shape, 0);
+    if (roles.size() > 1) keep(turnout_.least);
+    roles.clear();
+    for (const Draft& one : drafts_) {
+      const auto [role, added] = roles.try_emplace(one.shape, roles.size());
+      if (added) {
+        needs_.roles.push_back(one.shape);
+        application_.cast.emplace_back();
+      }
+      application_.cast[role->second].push_back(one.member);
+      needs_.roles[role->second].replicas =
+          static_cast<int>(application_.cast[role->second].size());
+      application_.uids.push_back(one.member->uid());
+    }
+    if (std::ssize(drafts_) > turnout_.least) needs_.min_replicas = turnout_.least;
+  }
+
+  Scene* scene_;
+  Gang* gang_;
+  Drafter drafter_;
+  std::vector<Draft> drafts_;
+  Turnout turnout_;
+  Needs needs_;
+  Application application_;
+};
+
+Hindrance standing_hindrance(const Scene& scene, const Gang& gang) {
+  if (gang.career.out_of_time) {
+    return {reasons::invalid, "its job has used up its time limit of " +
+                                  format_duration(gang.spec.time_limit.value_or(Millis{}))};
+  }
+  if (gang.fault.any()) return gang.fault;
+  return scene.now < gang.paused_until ? gang.pause : Hindrance{};
+}
+
+// A job whose victims are leaving keeps its place, though another might be chosen by now.
+bool keeps_its_claim(Scene& scene, const Gang& gang) {
+  if (!gang.application || !gang.application->fickle) return false;
+  return scene.board().state().job(gang.application->request.id).stage == Stage::claiming &&
+         std::ranges::all_of(gang.application->uids, [&](const std::string& uid) {
+           const Member* member = scene.roster.member(uid);
+           return member != nullptr && member->gang == &gang && !member->placed();
+         });
+}
+
+void submit(Scene& scene, Gang& gang, Application application) {
+  if (!gang.application || gang.application->request != application.request) {
+    withdraw(scene, gang);
+    const Career& career = gang.career;
+    const bool joins = application.request.id != gang.id;
+    const Millis running = joins ? scene.now - career.started.value_or(scene.now) : Millis{};
+    scene.scheduler().submit(application.request, scene.now,
+                             {.ran = career.ran + running,
+                              .stopped_at = joins ? scene.now : career.stopped,
+                              .returning = true,
+                              .evicted = gang.evicted_in == scene.turnover});
+    ++scene.version;
+  }
+  gang.application = std::move(application);
+}
+
+}  // namespace
+
+void withdraw(Scene& scene, Gang& gang) {
+  if (!gang.application) return;
+  scene.scheduler().set_aside(gang.application->request.id, scene.now);
+  gang.application.reset();
+  ++scene.version;
+}
+
+void apply(Scene& scene, Gang& gang) {
+  std::vector<Member*> waiting = gang.those(
+      [](const Member& member) { return !member.placed() && member.pod->gates.empty(); });
+  Hindrance hindrance = standing_hindrance(scene, gang);
+  if (!hindrance.any() && keeps_its_claim(scene, gang)) return;
+  gang.fickle = false;
+  std::optional<Application> application;
+  if (!waiting.empty() && !hindrance.any()) {
+    Applicant applicant(scene, gang);
+    hindrance = applicant.prepare(std::move(waiting));
+    if (!hindrance.any()) application = applicant.finish();
+  }
+  if (hindrance != gang.hindrance) ++scene.version;
+  gang.hindrance = std::move(hindrance);
+  if (application) {
+    gang.fickle |= application->fickle;
+    submit(scene, gang, std::move(*application));
+  } else {
+    withdraw(scene, gang);
+  }
+}
+
+}  // namespace allot::kube

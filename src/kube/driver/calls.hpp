@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kube/client/call.hpp"
+#include "kube/dra/claim.hpp"
+#include "kube/objects/job_keys.hpp"
+#include "kube/objects/storage.hpp"
+
+// All that the scheduler writes. Each call names its object by uid or version too, so that it
+// cannot touch a namesake.
+namespace allot::kube::calls {
+
+Call get_pod(const Pod& pod);
+Call bind(const Pod& pod, const std::string& node, bool dry_run);
+Call evict(const Pod& pod);
+// It fails if the pod has changed, which it has if it was bound meanwhile.
+Call set_condition(const Pod& pod, const Hindrance& hindrance, Time now);
+Call fail_pod(const Pod& pod, const std::string& reason, const std::string& message);
+Call event(const Pod& pod, const char* type, const char* reason, const std::string& message,
+           Time now);
+
+Call protect(const Claim& claim);
+// `allocation` is null if the claim has its own already.
+Call reserve(const Claim& claim, const Allocation* allocation, const std::vector<const Pod*>& pods);
+Call unreserve(const Claim& claim, const std::vector<std::string>& pod_uids, bool deallocate);
+
+// An empty node takes the selection back.
+Call select_node(const VolumeClaim& claim, const std::string& node);
+Call keep_volume(const Volume& volume, const VolumeClaim& claim);
+
+// `status` is JSON.
+Call set_queue_status(const std::string& name, const std::string& status);
+
+}  // namespace allot::kube::calls

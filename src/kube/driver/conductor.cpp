@@ -1,0 +1,191 @@
+#include "kube/driver/conductor.hpp"
+
+#include <algorithm>
+
+#include "journal/event.hpp"
+#include "kube/driver/answers.hpp"
+#include "kube/driver/application.hpp"
+#include "kube/driver/calls.hpp"
+#include "kube/driver/seats.hpp"
+
+namespace allot::kube {
+namespace {
+
+// Each misfit teaches something, so more in a row mean that nothing is being learnt.
+constexpr int most_misfires = 5;
+constexpr Millis first_pause{500};
+
+// The pods that a shrink leaves out.
+std::vector<Member*> dropped_by(Scene& scene, const Gang& gang, Placement keeps) {
+  const std::vector<Member*> staying = gang.those(&Member::staying);
+  const std::size_t count = staying.size() - std::min(staying.size(), keeps.size());
+  std::vector<Member*> dropped;
+  for (Member* member : staying) {
+    const Placement seats = seats_of(scene, {member});
+    const auto kept = std::ranges::find_if(keeps, [&](const Replica& replica) {
+      return !seats.empty() && replica.node == seats[0].node && replica.gpus == seats[0].gpus;
+    });
+    if (kept != keeps.end()) {
+      keeps.erase(kept);
+    } else if (dropped.size() < count) {
+      dropped.push_back(member);
+    }
+  }
+  return dropped;
+}
+
+}  // namespace
+
+void Conductor::carry_out(const Plan& plan) {
+  for (const JobId id : plan.over_time) {
+    Gang& gang = gang_of(id);
+    evicter_->evict({{&gang, gang.those(&Member::staying), "time_limit"}});
+  }
+  std::vector<std::pair<Gang*, std::vector<Member*>>> started;
+  started.reserve(plan.starts.size());
+  for (const Plan::Start& one : plan.starts) started.emplace_back(&gang_of(one.job), start(one));
+  if (const std::vector<Evicter::Victim> victims = victims_of(plan); !victims.empty()) {
+    const Plan::Cause cause = plan.evictions.empty() ? plan.resizes[0].cause.value_or(Plan::Cause{})
+                                                     : plan.evictions[0].cause;
+    evict(victims, cause.beneficiary);
+  }
+  for (const auto& [gang, members] : started) {
+    if (!members.empty()) launcher_->launch(*gang, members);
+  }
+  for (const JobId id : plan.rejections) reject(gang_of(id));
+}
+
+std::vector<Member*> Conductor::start(const Plan::Start& start) {
+  Gang& gang = gang_of(start.job);
+  scene_->roster.dirty.insert(gang.id);
+  if (!gang.application) return {};
+  Trial trial(*scene_);
+  if (const auto misfit = trial.seat_all(*gang.application, start.placement, {})) {
+    learn_from(gang, *misfit);
+    return {};
+  }
+  trial.keep();
+  std::vector<Member*> members = cast_for(*gang.application, start.placement);
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    Member& member = *members[index];
+    const Replica& replica = start.placement[index];
+    member.node = scene_->board().cluster.nodes[replica.node].name;
+    member.since = scene_->now;
+    if (plugin_gpus(*member.pod).second > 0) member.gpus = replica.gpus;
+  }
+  // From now on the core is told what the pods have, as for any others.
+  if (start.job == gang.id) {
+    gang.career.from_hold = scene_->board().state().job(gang.id).from_hold;
+    gang.application.reset();
+  }
+  withdraw(*scene_, gang);
+  gang.reseat = true;
+  gang.misfires = 0;
+  gang.pinned = false;
+  return members;
+}
+
+void Conductor::learn_from(Gang& gang, const Trial::Misfit& misfit) {
+  if (!misfit.specs.empty() && !misfit.crowded && gang.application)
+    scene_->table->devices.strike(misfit.specs, misfit.node,
+                                  gang.application->request.needs.roles[misfit.role], misfit.why);
+  gang.pinned |= misfit.crowded;
+  withdraw(*scene_, gang);
+  scene_->roster.dirty.insert(gang.id);
+  if (++gang.misfires < most_misfires) return;
+  gang.misfires = 0;
+  scene_->pause(gang, {reasons::unschedulable, misfit.why}, first_pause);
+}
+
+std::vector<Evicter::Victim> Conductor::victims_of(const Plan& plan) {
+  std::vector<Evicter::Victim> victims;
+  const auto add = [&](Gang& gang, std::vector<Member*> members, const Plan::Cause& cause) {
+    if (!members.empty())
+      victims.push_back(
+          {&gang, std::move(members), to_string(cause.rule), &gang_of(cause.beneficiary)});
+  };
+  // Whatever comes of it, the core is told again what each of them has.
+  const auto mark = [&](JobId job) -> Gang& {
+    Gang& gang = gang_of(job);
+    gang.reseat = true;
+    scene_->roster.dirty.insert(gang.id);
+    return gang;
+  };
+  const auto is_there = [&](JobId job) {
+    return job == gang_id(job) && scene_->board().state().jobs.contains(job);
+  };
+  for (const Plan::Resize& resize : plan.resizes) {
+    Gang& gang = mark(resize.job);
+    if (resize.cause && is_there(resize.job))
+      add(gang, dropped_by(*scene_, gang, resize.placement), *resize.cause);
+  }
+  for (const Plan::Eviction& eviction : plan.evictions) {
+    Gang& gang = mark(eviction.job);
+    if (is_there(eviction.job)) add(gang, gang.those(&Member::staying), eviction.cause);
+  }
+  return victims;
+}
+
+// The claims, by uid, whose devices come free there once the victims and all who leave are gone.
+std::set<std::string> Conductor::claims_leaving(const Placement& place,
+                                                const std::vector<Evicter::Victim>& victims) const {
+  const State& state = scene_->board().state();
+  std::set<const Member*> going;
+  for (const Evicter::Victim& victim : victims)
+    going.insert(victim.members.begin(), victim.members.end());
+  for (const Replica& replica : place) {
+    for (const auto& [job, count] : state.ledger.holders(replica.node)) {
+      const Gang* gang = scene_->roster.gang(gang_id(job));
+      if (gang == nullptr) continue;
+      for (const Member* member : gang->those(&Member::leaving)) going.insert(member);
+    }
+  }
+  std::set<std::string> names;
+  for (const Member* member : going) {
+    for (const std::string& name : member->pod->claims)
+      names.insert(member->pod->meta.space + "/" + name);
+  }
+  for (const auto& [name, job] : scene_->table->unborne) {
+    if (state.departing.contains(job)) names.insert(name);
+  }
+  std::set<std::string> uids;
+  const auto keeps_it = [&](const Member* user) {
+    return user->staying() && !going.contains(user);
+  };
+  for (const std::string& name : names) {
+    const Claims::Held* held = scene_->world.claims.find(name);
+    if (held != nullptr && std::ranges::none_of(scene_->roster.claimants(name), keeps_it))
+      uids.insert(held->claim.meta.uid);
+  }
+  return uids;
+}
+
+void Conductor::evict(const std::vector<Evicter::Victim>& victims, JobId beneficiary) {
+  Gang& gang = gang_of(beneficiary);
+  if (!gang.application) return;
+  const Placement place = scene_->board().state().ledger.planned(beneficiary);
+  const auto misfit =
+      Trial(*scene_).seat_all(*gang.application, place, claims_leaving(place, victims));
+  if (misfit) {
+    learn_from(gang, *misfit);
+  } else if (!evicter_->evict(victims)) {
+    withdraw(*scene_, gang);
+    scene_->roster.dirty.insert(gang.id);
+  }
+}
+
+// A pod cannot be turned away, but it can be made to fail, as a kubelet would.
+void Conductor::reject(Gang& gang) {
+  const std::string message =
+      max_wait_reason(gang.spec, hindrance_of(*scene_, gang, only(gang.space)).message);
+  withdraw(*scene_, gang);
+  scene_->pause(gang, {reasons::invalid, message}, {5000});
+  if (scene_->options->shadow) return;
+  for (const Member* member : gang.members) {
+    if (!member->placed())
+      scene_->client.send(calls::fail_pod(*member->pod, max_wait_passed, message),
+                          [](const Reply&) {});
+  }
+}
+
+}  // namespace allot::kube

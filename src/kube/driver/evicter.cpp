@@ -1,0 +1,149 @@
+#include "kube/driver/evicter.hpp"
+
+#include <algorithm>
+
+#include "kube/driver/answers.hpp"
+#include "kube/driver/calls.hpp"
+
+namespace allot::kube {
+namespace {
+
+constexpr Millis shield_time{5000};
+constexpr Millis retry_time{2000};
+
+std::vector<const Pod*> pods_of(const std::vector<Member*>& members) {
+  std::vector<const Pod*> pods;
+  pods.reserve(members.size());
+  for (const Member* member : members) pods.push_back(member->pod.get());
+  return pods;
+}
+
+}  // namespace
+
+Budgets::Charges Evicter::charges_under_way() {
+  std::vector<Member*> members;
+  std::erase_if(doomed_, [&](const std::string& uid) {
+    Member* member = scene_->roster.member(uid);
+    if (member == nullptr || !member->doomed || member->pod->meta.deleting) return true;
+    members.push_back(member);
+    return false;
+  });
+  Budgets::Charges charges;
+  scene_->world.budgets.charge(pods_of(members), charges);
+  return charges;
+}
+
+bool Evicter::evict(const std::vector<Victim>& victims) {
+  Budgets::Charges charges = charges_under_way();
+  bool allowed = true;
+  for (const Victim& victim : victims) {
+    Budgets::Charges with = charges;
+    if (scene_->world.budgets.charge(pods_of(victim.members), with).empty()) {
+      charges = std::move(with);
+    } else {
+      shield(*victim.gang);
+      allowed = false;
+    }
+  }
+  for (const Victim& victim : victims) {
+    victim.gang->reseat = true;
+    scene_->roster.dirty.insert(victim.gang->id);
+    if (allowed) doom(victim);
+  }
+  return allowed;
+}
+
+void Evicter::doom(const Victim& victim) {
+  Gang& gang = *victim.gang;
+  Career& career = gang.career;
+  const bool whole = victim.members.size() == gang.those(&Member::staying).size();
+  ++career.evictions;
+  career.last_eviction = {victim.rule, victim.beneficiary ? victim.beneficiary->id : 0,
+                          scene_->now};
+  career.displaced = whole;
+  career.out_of_time = victim.rule == "time_limit";
+  gang.evicted_in = scene_->turnover;
+  if (gang.lone && !gang.owner.uid.empty()) scene_->roster.await_replacement(gang);
+  scene_->history.evicted(gang, victim.beneficiary, victim.rule, scene_->now);
+
+  const Handle round = std::make_shared<Round>(Round{gang.id});
+  round->message = eviction_message(*scene_, gang, only(gang.space));
+  for (Member* member : victim.members) {
+    if (scene_->options->shadow || (!member->confirmed && !member->binding)) {
+      scene_->unplace(*member);
+      continue;
+    }
+    member->doomed = true;
+    doomed_.insert(member->uid());
+    round->uids.push_back(member->uid());
+  }
+  if (round->uids.empty()) return;
+  // The journal goes first, so that a crash leaves no half of a gang.
+  scene_->at(scene_->now, [this, round] {
+    if (round->uids.size() > 1) scene_->history.commit(*scene_);
+    send(round, round->uids[0]);
+  });
+}
+
+void Evicter::resume(Gang& gang) {
+  const Handle round = std::make_shared<Round>(
+      Round{gang.id, {}, true, eviction_message(*scene_, gang, only(gang.space))});
+  for (const Member* member : gang.those(&Member::doomed)) {
+    doomed_.insert(member->uid());
+    send(round, member->uid());
+  }
+}
+
+void Evicter::go_on(const Handle& round) {
+  if (std::exchange(round->begun, true)) return;
+  for (std::size_t index = 1; index < round->uids.size(); ++index) send(round, round->uids[index]);
+}
+
+void Evicter::send(const Handle& round, const std::string& uid) {
+  const Member* member = scene_->roster.member(uid);
+  if (member == nullptr || member->pod->meta.deleting) {
+    go_on(round);
+    return;
+  }
+  scene_->client.send(calls::evict(*member->pod), [this, round, uid,
+                                                   pod = member->pod](const Reply& reply) {
+    if (reply.ok()) reporter_->announce(*pod, "Normal", "Preempted", round->message);
+    if (reply.ok() || reply.status == 404) {
+      go_on(round);
+    } else if (round->begun || reply.status == 0 || reply.status == 409 || reply.status == 504) {
+      scene_->at(scene_->clock() + retry_time, [this, round, uid] { send(round, uid); });
+    } else {
+      if (reply.status != 429)
+        scene_->options->note("cannot evict " + pod->meta.full_name() + ": " + reply.message());
+      spare(*round);
+    }
+  });
+}
+
+void Evicter::shield(Gang& gang) {
+  gang.shielded_until = scene_->clock() + shield_time;
+  gang.reseat = true;
+  scene_->roster.dirty.insert(gang.id);
+  scene_->at(gang.shielded_until, [this, id = gang.id] {
+    Gang* still = scene_->roster.gang(id);
+    if (still == nullptr) return;
+    still->reseat = true;
+    scene_->roster.dirty.insert(id);
+  });
+}
+
+void Evicter::spare(const Round& round) {
+  Gang* gang = scene_->roster.gang(round.gang);
+  if (gang == nullptr) return;
+  for (const std::string& uid : round.uids) {
+    if (Member* member = scene_->roster.member(uid)) member->doomed = false;
+  }
+  Career& career = gang->career;
+  --career.evictions;
+  career.last_eviction.reset();
+  career.displaced = career.out_of_time = false;
+  scene_->history.passed("spare", *gang, scene_->clock());
+  shield(*gang);
+}
+
+}  // namespace allot::kube

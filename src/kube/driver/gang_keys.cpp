@@ -1,0 +1,106 @@
+// `Roster::read`: what a gang's pods say of it, together.
+
+#include <algorithm>
+
+#include "kube/driver/roster.hpp"
+#include "spec/text.hpp"
+
+namespace allot::kube {
+namespace {
+
+Hindrance merge_keys(const std::vector<Member*>& members, Labels& keys) {
+  Hindrance fault;
+  keys.clear();
+  for (const Member* member : members) {
+    for (const auto& [key, value] : member->keys) {
+      const std::string& first = keys.emplace(key, value).first->second;
+      if (first == value || key == "gpus") continue;
+      fault = {reasons::invalid, join({"the pods of its gang differ in", key + ":",
+                                       in_quotes(first), "and", in_quotes(value)},
+                                      " ")};
+    }
+  }
+  return fault;
+}
+
+Hindrance find_size(Gang& gang, const Member& latest) {
+  const bool stated = gang.keys.contains("replicas");
+  const bool by_owner = !stated && !latest.by_owner.key.empty();
+  gang.replicas = stated ? gang.spec.replicas : std::max(latest.by_owner.replicas, 1);
+  gang.least = by_owner ? std::max(latest.by_owner.least, 1) : gang.replicas;
+  if (gang.keys.contains("min_replicas")) gang.least = gang.spec.min_replicas;
+  gang.excused = stated ? gang.career.succeeded : 0;
+  if (gang.keys.contains("gang") && !stated && !by_owner) {
+    return {reasons::invalid,
+            "its gang does not say how many pods it has: add the annotation allot.dev/replicas"};
+  }
+  if (gang.lone && gang.replicas > 1) {
+    return {reasons::invalid,
+            "allot.dev/replicas needs the label allot.dev/gang, or an owner, to tell which pods "
+            "belong together"};
+  }
+  if (gang.least <= gang.replicas || by_owner) return {};
+  return {reasons::invalid,
+          "allot.dev/min-replicas is above the " + count_of(gang.replicas, "pod") + " of its gang"};
+}
+
+// For `max`, and for people to read. Where its pods differ, these are the largest.
+void describe_amounts(const std::vector<Member*>& members, JobSpec& spec) {
+  spec.gpus = {};
+  spec.gpu_memory = spec.memory = spec.disk = {};
+  spec.cpus = {};
+  spec.mig.clear();
+  spec.roles.clear();
+  const auto raise = [](auto& most, std::int64_t amount) {
+    most.value = std::max(most.value, amount);
+  };
+  for (const Member* member : members) {
+    for (const auto& [name, amount] : member->pod->size) {
+      if (is_gpu_resource(name)) raise(spec.gpus, amount * one_gpu.value);
+      if (sevenths_of(name) > 0) spec.mig = name.substr(name.find('-') + 1);
+      if (name == "cpu") raise(spec.cpus, amount);
+      if (name == "memory") raise(spec.memory, amount >> 20);
+      if (name == "ephemeral-storage") raise(spec.disk, amount >> 20);
+    }
+    raise(spec.stop_grace, member->pod->grace.value);
+  }
+}
+
+}  // namespace
+
+void Roster::read(Gang& gang, World& world) {
+  if (!std::exchange(gang.unread, false)) return;
+  std::vector<Member*> members = gang.those([](const Member& member) { return !member.leaving(); });
+  if (members.empty() && gang.spec.user.empty()) members = gang.members;
+  if (members.empty()) return;
+  gang.pod_names.clear();
+  for (const Member* member : members) gang.pod_names.push_back(member->pod->meta.name);
+  gang.selector = members[0]->pod->where.selector;
+  gang.spec.user = gang.space;
+  if (gang.foreign) return;
+
+  // Labels can be edited, and a job that runs must not slip into another queue.
+  Hindrance fault;
+  if (!gang.career.started) fault = merge_keys(members, gang.keys);
+  const Member* first =
+      std::ranges::max(members, {}, [](const Member* one) { return one->pod->priority; });
+  ReadJob job = read_pod_job(*first->pod, gang.keys, world.queues.config());
+  if (job.spec.queue.empty()) {
+    const std::string& named = value_of(gang.keys, "queue");
+    world.look_for_queues();
+    if (gang.career.started) job.spec.queue = gang.spec.queue;
+    if (const std::string why = world.queues.fault_of(named); !why.empty())
+      job.fault = {reasons::invalid, "the Queue " + in_quotes(named) + " is invalid: " + why};
+  }
+  gang.spec = std::move(job.spec);
+  if (!fault.any()) fault = job.fault;
+  if (const Hindrance size = find_size(gang, *members.back()); !fault.any()) fault = size;
+  describe_amounts(members, gang.spec);
+  gang.spec.name = gang.space + "/" + (gang.keys.contains("name") ? gang.spec.name : gang.name);
+  gang.spec.replicas = gang.replicas;
+  gang.spec.min_replicas = gang.least < gang.replicas ? gang.least : 0;
+  gang.fault = fault;
+  gang.reseat = true;
+}
+
+}  // namespace allot::kube

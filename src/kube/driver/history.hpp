@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <unordered_map>
+
+#include "core/scheduler.hpp"
+#include "journal/store.hpp"
+#include "kube/driver/gang.hpp"
+
+namespace allot::kube {
+
+struct Scene;
+
+// The journal. The cluster is the truth, so a journal that is lost or cannot be written costs
+// history, ids and recent use, and no job.
+class History {
+ public:
+  using Note = std::function<void(const std::string&)>;
+
+  History(const std::string& path, bool shadow, Time now, Note note);
+
+  void christen(Gang& gang);
+  // Once the first pods are sorted: gives them back what was known of them, and closes the records
+  // of the jobs that went meanwhile.
+  void recall(Scene& scene);
+  void restore_recent_use(Scheduler& scheduler, Time now);
+
+  void submitted(const Gang& gang, Time now);
+  // "start" or "resize".
+  void placed(const char* event, const Gang& gang, const Cluster& cluster,
+              const Placement& placement, Time now);
+  void evicted(const Gang& gang, const Gang* beneficiary, const std::string& rule, Time now);
+  // "ready", "spare" or "stop".
+  void passed(const char* event, const Gang& gang, Time now);
+  // REQUIRES: it has its ending.
+  void ended(const Gang& gang, Time now);
+  // In shadow mode: the cluster's own scheduler has bound a pod.
+  void observed(const Gang& gang, const Pod& pod, Time now);
+  void changed(const Gang& gang) { unsaved_.insert(gang.id); }
+  // Its record is final.
+  void close(const Scene& scene, const Gang& gang);
+
+  bool has_unsaved() const { return !unsaved_.empty() || unwritten_; }
+  void commit(const Scene& scene);
+
+  Store& store() { return *store_; }
+  // The namespaces that have had jobs.
+  const std::set<std::string>& spaces() const { return spaces_; }
+  // The latest job that was known by this name; zero if none is remembered.
+  JobId closed_as(const std::string& full_name) const;
+
+ private:
+  struct Remembered {
+    JobId id = 0;
+    std::string record;
+  };
+
+  void open(const std::string& path, Time now);
+  void record(const char* event, const Gang& gang, Time now, const Json& fields);
+  void close_forgotten(const Remembered& job, Scene& scene);
+  void save_recent_use(const Scene& scene);
+  template <class Write>
+  void attempt(Write write);
+
+  bool shadow_;
+  Note note_;
+  std::unique_ptr<Store> store_;
+  JobId next_id_ = 1;
+  std::unordered_map<std::string, Remembered> remembered_;  // by key
+  std::set<JobId> unsaved_;
+  bool unwritten_ = false;
+  bool failing_ = false;
+  std::set<std::string> spaces_;
+  std::map<std::string, JobId> closed_names_;
+};
+
+}  // namespace allot::kube

@@ -1,0 +1,256 @@
+#include "kube/driver/launcher.hpp"
+
+#include <algorithm>
+
+#include "kube/driver/calls.hpp"
+#include "spec/units.hpp"
+
+namespace allot::kube {
+namespace {
+
+constexpr Millis first_pause{1000};
+// A call that got no answer may yet take effect.
+constexpr Millis settling_time{2000};
+
+}  // namespace
+
+void Launcher::launch(Gang& gang, const std::vector<Member*>& members) {
+  const Handle launch = std::make_shared<Launch>(Launch{gang.id});
+  for (Member* member : members) {
+    member->confirmed = scene_->options->shadow;
+    launch->uids.push_back(member->uid());
+    for (const std::string& name : member->pod->claims)
+      launch->claims[gang.space + "/" + name].push_back(member->uid());
+  }
+  if (!scene_->options->shadow) advance(launch);
+}
+
+std::vector<Member*> Launcher::members_of(const Launch& launch) const {
+  std::vector<Member*> members;
+  for (const std::string& uid : launch.uids) {
+    Member* member = scene_->roster.member(uid);
+    if (member == nullptr || !member->staying() || !scene_->board().node_id(member->node))
+      return {};
+    members.push_back(member);
+  }
+  return members;
+}
+
+void Launcher::advance(const Handle& launch) {
+  while (launch->pending == 0) {
+    const std::vector<Member*> members = members_of(*launch);
+    if (launch->failure.any() || (members.empty() && launch->step != Step::done)) {
+      give_up(*launch);
+      return;
+    }
+    switch (launch->step) {
+      case Step::rehearse:
+        for (std::size_t index = 0; members.size() > 1 && index < members.size(); ++index)
+          send(launch, calls::bind(*members[index]->pod, members[index]->node, true),
+               reasons::binding, "a binding was refused: ");
+        break;
+      case Step::select:
+        launch->deadline = scene_->clock() + scene_->options->settings.volume_timeout;
+        for (const Member* member : members) select_nodes(launch, *member);
+        if (!launch->selected.empty() || !launch->volumes.empty())
+          scene_->at(launch->deadline, [this] { review(); });
+        break;
+      case Step::await:
+        if (has_its_volumes(*launch, members) || launch->failure.any()) break;
+        awaiting_.push_back(launch);
+        return;
+      case Step::protect:
+      case Step::reserve:
+        write_claims(launch);
+        break;
+      case Step::bind:
+        for (Member* member : members) bind(launch, *member);
+        break;
+      case Step::done:
+        for (const std::string& volume : launch->volumes) scene_->kept_volumes.erase(volume);
+        if (Gang* gang = scene_->roster.gang(launch->gang)) gang->delay = {};
+        return;
+    }
+    launch->step = static_cast<Step>(static_cast<int>(launch->step) + 1);
+  }
+}
+
+void Launcher::send(const Handle& launch, Call call, const char* reason, const char* what) {
+  ++launch->pending;
+  scene_->client.send(std::move(call), [=, this](const Reply& reply) {
+    if (!reply.ok() && !launch->failure.any()) launch->failure = {reason, what + reply.message()};
+    answered(launch);
+  });
+}
+
+void Launcher::answered(const Handle& launch) {
+  if (--launch->pending == 0) advance(launch);
+}
+
+void Launcher::select_nodes(const Handle& launch, const Member& member) {
+  const Storage& storage = scene_->world.storage;
+  const Machine* node = scene_->world.machines.find(member.node);
+  for (const VolumeClaim* claim : storage.reach_of(*member.pod, scene_->kept_volumes).unbound) {
+    const std::string name = claim->meta.full_name();
+    if (node == nullptr || !launch->handled.insert(name).second) continue;
+    if (const Volume* volume = storage.volume_for(*claim, *node, scene_->kept_volumes)) {
+      scene_->kept_volumes.insert(volume->meta.name);
+      launch->volumes.insert(volume->meta.name);
+      if (volume->claim.empty())
+        send(launch, calls::keep_volume(*volume, *claim), reasons::volumes,
+             "its volume could not be kept for it: ");
+    } else if (storage.can_provision(*claim, *node)) {
+      launch->selected.insert(name);
+      if (claim->selected_node.empty())
+        send(launch, calls::select_node(*claim, member.node), reasons::volumes,
+             "no node could be selected for its volume: ");
+    } else {
+      launch->failure = {reasons::volumes,
+                         "no volume is left on " + member.node + " for " + claim->meta.name};
+    }
+  }
+}
+
+bool Launcher::has_its_volumes(Launch& launch, const std::vector<Member*>& members) {
+  std::string awaited;
+  for (const Member* member : members) {
+    const Storage::Reach reach = scene_->world.storage.reach_of(*member->pod, {});
+    const Machine* node = scene_->world.machines.find(member->node);
+    // Binding a claim takes several writes, and between them it can look amiss.
+    if (!reach.problem.empty()) awaited = reach.problem;
+    for (const VolumeClaim* claim : reach.unbound) {
+      const std::string name = claim->meta.full_name();
+      awaited = "its PersistentVolumeClaim " + claim->meta.name + " is not bound yet";
+      if (!claim->selected_node.empty()) launch.seen_selected.insert(name);
+      if (claim->selected_node.empty() && launch.seen_selected.contains(name))
+        launch.failure = {reasons::volumes, "the provisioner of " + claim->meta.name +
+                                                " turned down " + member->node};
+    }
+    for (const auto& [cause, nodes] : reach.limits) {
+      if (reach.unbound.empty() && node != nullptr && !nodes.matches(node->name, node->labels))
+        launch.failure = {reasons::volumes, cause + " rules out " + member->node};
+    }
+  }
+  if (awaited.empty()) return true;
+  if (scene_->clock() >= launch.deadline) {
+    launch.failure = {reasons::volumes,
+                      "it gave its place back after " +
+                          format_duration(scene_->options->settings.volume_timeout) + ": " +
+                          awaited};
+  }
+  members[0]->gang->delay = {reasons::volumes, "it has its place, but " + awaited};
+  ++scene_->version;
+  return false;
+}
+
+void Launcher::review() {
+  for (const Handle& launch : std::exchange(awaiting_, {})) advance(launch);
+}
+
+void Launcher::write_claims(const Handle& launch) {
+  constexpr const char* what = "its claim could not be written: ";
+  for (const auto& [name, uids] : launch->claims) {
+    const Claims::Held* held = scene_->world.claims.find(name);
+    if (held == nullptr || held->allocation() == nullptr) {
+      launch->failure = {reasons::claims, "its claim " + name + " has gone, or lost its devices"};
+      return;
+    }
+    const Claim& claim = held->claim;
+    if (launch->step == Step::protect) {
+      if (!claim.allocation) send(launch, calls::protect(claim), reasons::binding, what);
+      continue;
+    }
+    std::vector<const Pod*> pods;
+    for (const std::string& uid : uids) pods.push_back(scene_->roster.member(uid)->pod.get());
+    launch->reserved = true;
+    send(launch, calls::reserve(claim, claim.allocation ? nullptr : held->allocation(), pods),
+         reasons::binding, what);
+  }
+}
+
+void Launcher::bind(const Handle& launch, Member& member) {
+  if (member.confirmed) return;
+  member.binding = true;
+  ++launch->pending;
+  const auto then = [this, launch, pod = member.pod, node = member.node](const Reply& reply) {
+    if (reply.ok()) {
+      reporter_->announce(*pod, "Normal", "Scheduled", "Assigned to " + node);
+      answered(launch);
+      return;
+    }
+    const bool uncertain = reply.status == 0 || reply.status == 504;
+    scene_->at(scene_->clock() + (uncertain ? settling_time : Millis{}),
+               [this, launch, pod, why = reply.message()] { look_up(launch, pod, why); });
+  };
+  scene_->client.send(calls::bind(*member.pod, member.node, false), then);
+}
+
+// Only the pod itself can tell whether a binding failed, or merely its answer. It keeps its place
+// until that is known.
+void Launcher::look_up(const Handle& launch, const std::shared_ptr<const Pod>& pod,
+                       const std::string& why) {
+  scene_->client.send(calls::get_pod(*pod), [=, this](const Reply& reply) {
+    if (!reply.ok() && reply.status != 404) {
+      scene_->at(scene_->clock() + settling_time, [=, this] { look_up(launch, pod, why); });
+      return;
+    }
+    const Document found(reply.body);
+    Member* member = scene_->roster.member(pod->meta.uid);
+    const bool bound = found["metadata"]["uid"].text() == pod->meta.uid &&
+                       !found["spec"]["nodeName"].text().empty();
+    if (!bound && member != nullptr && !member->confirmed) {
+      member->binding = false;
+      launch->failure = {reasons::binding, "its binding was refused: " + why};
+    }
+    answered(launch);
+  });
+}
+
+void Launcher::release_claim(const std::string& name, const std::vector<std::string>& uids,
+                             bool written) {
+  Claims& claims = scene_->world.claims;
+  const Claims::Held* held = claims.find(name);
+  if (held == nullptr || uids.empty()) return;
+  const auto is_unused = [this, name] {
+    return std::ranges::none_of(scene_->roster.claimants(name), &Member::placed);
+  };
+  const auto forget = [&claims, name, is_unused](const Reply& /*reply*/) {
+    Claims::Held* still = claims.find(name);
+    if (still == nullptr || !still->assumed || !is_unused()) return;
+    claims.forget_assumed(*still);
+    claims.changed.insert(name);
+    ++claims.releases;
+  };
+  if (!written) {
+    forget({});
+    return;
+  }
+  // The API server refuses this if someone else has reserved it too.
+  scene_->client.send(calls::unreserve(held->claim, uids, is_unused()), forget);
+}
+
+void Launcher::give_up(Launch& launch) {
+  Roster& roster = scene_->roster;
+  for (const std::string& uid : launch.uids) {
+    Member* member = roster.member(uid);
+    if (member != nullptr && !member->confirmed && !member->binding) scene_->unplace(*member);
+  }
+  for (auto& [name, uids] : launch.claims) {
+    std::erase_if(uids, [&](const std::string& uid) {
+      return roster.member(uid) && roster.member(uid)->placed();
+    });
+    release_claim(name, uids, launch.reserved);
+  }
+  for (const std::string& volume : launch.volumes) scene_->kept_volumes.erase(volume);
+  for (const std::string& name : launch.selected) {
+    const VolumeClaim* claim = scene_->world.storage.claim(name);
+    if (claim != nullptr && claim->volume.empty() && !claim->selected_node.empty())
+      scene_->client.send(calls::select_node(*claim, ""), [](const Reply&) {});
+  }
+  Gang* gang = roster.gang(launch.gang);
+  if (gang == nullptr) return;
+  gang->delay = {};
+  if (launch.failure.any()) scene_->pause(*gang, launch.failure, first_pause);
+}
+
+}  // namespace allot::kube

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <list>
+
+#include "kube/driver/reporter.hpp"
+
+namespace allot::kube {
+
+// Takes pods that have their places through to their bindings. Whatever can refuse a gang comes
+// before its first binding: a dry run, its volumes, and then its claims.
+class Launcher {
+ public:
+  Launcher(Scene& scene, Reporter& reporter) : scene_(&scene), reporter_(&reporter) {}
+
+  void launch(Gang& gang, const std::vector<Member*>& members);
+  // Looks again at those that wait for volumes.
+  void review();
+
+ private:
+  enum class Step { rehearse, select, await, protect, reserve, bind, done };
+  struct Launch {
+    JobId gang = 0;
+    std::vector<std::string> uids;
+    Step step = Step::rehearse;
+    int pending = 0;
+    Hindrance failure;
+    Time deadline;
+    std::set<std::string> volumes;
+    std::set<std::string> handled;  // volume claims, by full name
+    std::set<std::string> selected;
+    std::set<std::string> seen_selected;
+    std::map<std::string, std::vector<std::string>> claims;  // each with its pods' uids
+    bool reserved = false;
+  };
+  using Handle = std::shared_ptr<Launch>;
+
+  // Empty unless all are still to be bound.
+  std::vector<Member*> members_of(const Launch& launch) const;
+  void advance(const Handle& launch);
+  void send(const Handle& launch, Call call, const char* reason, const char* what);
+  void answered(const Handle& launch);
+  void select_nodes(const Handle& launch, const Member& member);
+  bool has_its_volumes(Launch& launch, const std::vector<Member*>& members);
+  void write_claims(const Handle& launch);
+  void bind(const Handle& launch, Member& member);
+  void look_up(const Handle& launch, const std::shared_ptr<const Pod>& pod, const std::string& why);
+  void give_up(Launch& launch);
+  void release_claim(const std::string& name, const std::vector<std::string>& uids, bool written);
+
+  Scene* scene_;
+  Reporter* reporter_;
+  std::list<Handle> awaiting_;
+};
+
+}  // namespace allot::kube

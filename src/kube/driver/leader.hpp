@@ -1,0 +1,51 @@
+#pragma once
+
+#include "kube/driver/conductor.hpp"
+
+namespace allot::kube {
+
+// The scheduler of a cluster, for as long as this process has the lease. It begins from fresh
+// lists, so it knows of all that the last leader bound.
+class Leader {
+ public:
+  Leader(EventLoop& loop, const Options& options);
+  Leader(const Leader&) = delete;
+  Leader& operator=(const Leader&) = delete;
+  ~Leader();
+
+  // Takes in what has changed, decides and acts, for a slice of time. Returns how long the loop may
+  // sleep. Throws InputError if the configuration makes no sense on this cluster.
+  std::optional<std::int64_t> settle();
+  // Whether it has read the cluster, and can be asked about it.
+  bool ready() const { return scene_.table != nullptr; }
+  Scene& scene() { return scene_; }
+
+ private:
+  void run_agenda();
+  void take_news();
+  void rebuild();
+  void recover();
+  void sync();
+  void decide(Time until);
+  void mind_fickle_jobs();
+  void mind_journal();
+  void wake_at(std::optional<Time> time);
+
+  Scene scene_;
+  Reporter reporter_{scene_};
+  Launcher launcher_{scene_, reporter_};
+  Evicter evicter_{scene_, reporter_};
+  Conductor conductor_{scene_, launcher_, evicter_};
+  std::optional<Time> wake_;
+  std::optional<Time> core_wakes_;
+  std::uint64_t decided_on_ = 0;
+  Time next_rebuild_;
+  std::size_t clutter_limit_ = 0;
+  std::set<JobId> fickle_;
+  std::uint64_t fickle_version_ = 0;
+  Time next_fickle_;
+  Time next_commit_;
+  std::string trouble_;
+};
+
+}  // namespace allot::kube

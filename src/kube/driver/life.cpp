@@ -1,0 +1,168 @@
+#include "kube/driver/life.hpp"
+
+#include <algorithm>
+
+#include "kube/driver/answers.hpp"
+#include "kube/driver/application.hpp"
+#include "spec/units.hpp"
+
+namespace allot::kube {
+namespace {
+
+// How long a controller may take to replace pods that were evicted.
+constexpr Millis replacement_patience{300'000};
+constexpr int most_failed_completions = 3;
+
+bool is_alive(const Member& member) { return member.placed() && !member.pod->meta.deleting; }
+
+void begin_run(Scene& scene, Gang& gang, const std::vector<Member*>& alive) {
+  Career& career = gang.career;
+  // The pods of its last run may still be leaving.
+  if (!std::exchange(career.recorded, {}).empty()) scene.history.passed("stop", gang, scene.now);
+  career.started = std::ranges::min(alive, {}, &Member::since)->since;
+  career.displaced = career.lost_a_pod = false;
+  career.failure.reset();
+  career.exit_code.reset();
+}
+
+void end_run(Scene& scene, Gang& gang) {
+  Career& career = gang.career;
+  if (career.first_started) {
+    career.ran += scene.now - career.started.value_or(scene.now);
+    career.stopped = scene.now;
+  }
+  career.started.reset();
+  career.from_hold = career.was_ready = false;
+  gang.unread = true;
+}
+
+Ending ending_of(const Scene& scene, const Gang& gang) {
+  const Career& career = gang.career;
+  if (career.displaced && career.last_eviction) {
+    const std::string& rule = career.last_eviction->rule;
+    const bool own_fault = rule == "ready_timeout" || rule == "binding";
+    return {own_fault ? "failed" : "cancelled", own_fault || career.out_of_time ? rule : "evicted",
+            eviction_message(scene, gang, only(gang.space)), scene.now};
+  }
+  if (career.failure) {
+    const std::string& why = *career.failure;
+    if (career.exit_code)
+      return {"failed", "exit", "a pod exited with status " + std::to_string(*career.exit_code),
+              scene.now};
+    return {"failed", why == max_wait_passed ? "max_wait" : "pod_failed",
+            "a pod failed" + (why.empty() ? "" : ": " + why), scene.now};
+  }
+  if (career.succeeded > 0 && (!career.lost_a_pod || career.succeeded >= gang.least))
+    return {"succeeded", "exit", "its pods succeeded", scene.now};
+  return {"cancelled", "cancelled", "its pods were deleted", scene.now};
+}
+
+// Returns whether the job has just come to have nothing.
+bool record_placement(Scene& scene, Gang& gang) {
+  std::vector<std::string> uids;
+  for (const Member* member : gang.those(&Member::placed)) uids.push_back(member->uid());
+  std::ranges::sort(uids);
+  const std::vector<std::string> before = std::exchange(gang.career.recorded, uids);
+  if (uids == before) return false;
+  if (uids.empty()) return true;
+  const Ledger& ledger = scene.board().state().ledger;
+  Placement all = ledger.placement(gang.id);
+  const Placement& going = ledger.placement(leaving_id(gang.id));
+  all.insert(all.end(), going.begin(), going.end());
+  scene.history.placed(before.empty() ? "start" : "resize", gang, ledger.cluster(), all, scene.now);
+  return false;
+}
+
+void watch_readiness(Scene& scene, Gang& gang, Evicter& evicter) {
+  Career& career = gang.career;
+  const std::vector<Member*> staying = gang.those(&Member::staying);
+  if (staying.empty() || career.was_ready || !career.started) return;
+  const auto ready = std::ranges::count_if(
+      staying, [](const Member* one) { return one->pod->ready || one->shadowed; });
+  if (ready + gang.excused >= gang.least) {
+    career.was_ready = true;
+    gang.failures = 0;
+    scene.history.passed("ready", gang, scene.now);
+    return;
+  }
+  if (scene.now < gang.shielded_until) return;
+  // What cannot be made whole is of no use, and keeps others from its GPUs.
+  const bool stuck = gang.failures >= most_failed_completions && scene.now < gang.paused_until &&
+                     gang.pause.reason == reasons::binding &&
+                     std::ssize(staying) + gang.excused < gang.least;
+  if (stuck) evicter.evict({{&gang, staying, "binding"}});
+  const std::optional<Millis>& timeout = gang.spec.stages.ready_timeout;
+  if (stuck || !timeout) return;
+  // Nobody knows whether it was ready before this scheduler began.
+  const Time due = std::max(*career.started, scene.began) + *timeout;
+  if (scene.now < due) {
+    if (std::exchange(gang.checked_at, due) != due) scene.revisit(gang.id, due);
+  } else if (evicter.evict({{&gang, staying, "ready_timeout"}})) {
+    scene.pause(gang,
+                {reasons::gang, "its last run was not ready within " + format_duration(*timeout) +
+                                    ", so others go first for a while"},
+                std::clamp(*timeout, {5000}, {60'000}));
+  }
+}
+
+void note_real_start(Scene& scene, Gang& gang) {
+  Career& career = gang.career;
+  for (const Member* member : gang.members) {
+    if (member->confirmed && !career.first_started) {
+      career.first_started = member->since;
+      scene.history.changed(gang);
+    }
+    if (member->pod->node.empty() || career.really_started) continue;
+    career.really_started = member->shadowed ? scene.now : member->since;
+    if (member->shadowed) scene.history.observed(gang, *member->pod, scene.now);
+  }
+}
+
+}  // namespace
+
+void track_run(Scene& scene, Gang& gang) {
+  if (gang.foreign) return;
+  if (!std::exchange(gang.announced, true)) {
+    scene.history.submitted(gang, scene.now);
+    scene.count_turnover();
+  }
+  note_real_start(scene, gang);
+  const std::vector<Member*> alive = gang.those(is_alive);
+  if (alive.empty() && gang.career.started) end_run(scene, gang);
+  if (!alive.empty() && !gang.career.started) begin_run(scene, gang, alive);
+}
+
+void follow(Scene& scene, Gang& gang, Evicter& evicter) {
+  if (gang.foreign) {
+    if (gang.members.empty()) scene.roster.remove(gang);
+    return;
+  }
+  const Career& career = gang.career;
+  const bool emptied = record_placement(scene, gang);
+  const Time patient_until = career.stopped.value_or(scene.now) + replacement_patience;
+  const bool expects_pods =
+      career.displaced && !gang.owner.uid.empty() && scene.now < patient_until;
+  const bool over =
+      career.out_of_time ? career.recorded.empty() : gang.members.empty() && !expects_pods;
+  if (over && !gang.ending) {
+    gang.ending = ending_of(scene, gang);
+    scene.history.ended(gang, scene.now);
+    scene.count_turnover();
+  } else if (emptied) {
+    scene.history.passed("stop", gang, scene.now);
+  }
+  if (!gang.members.empty()) {
+    watch_readiness(scene, gang, evicter);
+    return;
+  }
+  withdraw(scene, gang);
+  if (expects_pods) {
+    if (std::exchange(gang.checked_at, patient_until) != patient_until)
+      scene.revisit(gang.id, patient_until);
+    return;
+  }
+  scene.history.close(scene, gang);
+  scene.roster.remove(gang);
+}
+
+}  // namespace allot::kube

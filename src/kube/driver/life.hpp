@@ -1,0 +1,13 @@
+#pragma once
+
+#include "kube/driver/evicter.hpp"
+
+// Follows a job from its first pod to its last, and tells the journal.
+namespace allot::kube {
+
+// Before it is seated: notes its arrival, and the beginning or the end of a run.
+void track_run(Scene& scene, Gang& gang);
+// After that. It may remove the gang.
+void follow(Scene& scene, Gang& gang, Evicter& evicter);
+
+}  // namespace allot::kube

@@ -1,0 +1,180 @@
+#include "kube/driver/reporter.hpp"
+
+#include <algorithm>
+
+#include "core/inspection.hpp"
+#include "kube/driver/answers.hpp"
+#include "kube/driver/calls.hpp"
+#include "spec/amount_words.hpp"
+#include "spec/units.hpp"
+
+namespace allot::kube {
+namespace {
+
+constexpr Millis between_passes{500};
+constexpr Millis first_word_after{300};  // most pods are bound sooner
+constexpr Millis between_reasons{1000};
+constexpr int most_in_flight = 100;
+// A message that only changes its amounts or names is renewed at this pace, over all pods.
+constexpr Millis each_renewal{50};
+constexpr Millis least_between_messages{5000};
+constexpr Millis each_event{50};
+constexpr Millis event_burst = each_event * 100;
+
+// Jobs that the core cannot tell apart are told the same.
+class Explainer {
+ public:
+  explicit Explainer(const Scene& scene) : scene_(&scene), state_(&scene.board().state()) {}
+
+  // REQUIRES: the oldest is asked about first.
+  Hindrance explain(const Gang& gang) {
+    if (!gang.application) return hindrance_of(*scene_, gang, only(gang.space));
+    const Job& job = state_->job(gang.application->request.id);
+    const bool unique = job.stage == Stage::claiming || state_->holds.of(job.id) != nullptr;
+    const auto [known, added] =
+        known_.try_emplace({job.form_id, job.queue, job.preemptible, job.priority, job.time_limit,
+                            unique ? job.id : 0, gang.space});
+    if (added) known->second = hindrance_of(*scene_, gang, only(gang.space));
+    if (known->second.reason != reasons::unschedulable) return known->second;
+    // New nodes would help only as many as the limits let in.
+    if (const std::optional<QueueId> queue = passed_limit(*state_, job, ahead_)) {
+      const Queue& full = state_->tree()[*queue];
+      return {reasons::quota, "older jobs will fill queue " + full.name + " to its limit of " +
+                                  amount_of(full.limit.gpus()) + "; besides, " +
+                                  known->second.message};
+    }
+    for (QueueId queue = job.queue; queue != whole_cluster; queue = state_->tree()[queue].parent)
+      ahead_[queue] += least_gpus(job);
+    return known->second;
+  }
+
+ private:
+  using Key = std::tuple<FormId, QueueId, bool, int, std::optional<Millis>, JobId, std::string>;
+
+  const Scene* scene_;
+  const State* state_;
+  std::map<Key, Hindrance> known_;
+  std::map<QueueId, GpuUnits> ahead_;
+};
+
+bool is_unbound(const Member& member) {
+  return !member.confirmed && !member.binding && member.pod->gates.empty();
+}
+
+// Its keys are in the order in which the API server gives them back.
+std::string status_of(const QueueBook::Object& object, const QueueReport& report) {
+  const auto gpus = [](GpuUnits units) {
+    return json_string(format_thousandths(in_thousandths(units).value));
+  };
+  const std::string message =
+      object.fault +
+      (object.accepted && !object.fault.empty() ? "; its last valid spec is in force" : "");
+  return R"({"borrowed":)" + gpus(report.borrowed) + R"(,"message":)" + json_string(message) +
+         R"(,"quota":)" + gpus(report.quota) + R"(,"running":)" +
+         std::to_string(report.running_jobs) + R"(,"share":)" + gpus(report.share) +
+         R"(,"state":)" + json_string(object.fault.empty() ? "Active" : "Invalid") + R"(,"used":)" +
+         gpus(report.use) + R"(,"waiting":)" + std::to_string(report.waiting_jobs) +
+         R"(,"wanted":)" + gpus(report.waiting) + "}";
+}
+
+}  // namespace
+
+void Reporter::announce(const Pod& pod, const char* type, const char* reason,
+                        const std::string& message) {
+  const Time now = scene_->clock();
+  // Those of bindings take only half of the allowance: the pod itself shows where it went.
+  const bool routine = std::string_view(reason) == "Scheduled";
+  if (scene_->options->shadow ||
+      events_paid_until_ - now > Millis{event_burst.value / (routine ? 2 : 1)})
+    return;
+  events_paid_until_ = std::max(events_paid_until_, now) + each_event;
+  scene_->client.send(calls::event(pod, type, reason, message, now), [](const Reply&) {});
+}
+
+bool Reporter::tell(Member& member, const Hindrance& hindrance, Millis between_messages) {
+  const Pod& pod = *member.pod;
+  if (!hindrance.any() ||
+      (pod.refusal.reason == hindrance.reason && pod.refusal.message == hindrance.message))
+    return false;
+  const bool news = pod.refusal.reason != hindrance.reason;
+  if (member.telling || in_flight_ >= most_in_flight ||
+      scene_->now < member.seen_at + first_word_after ||
+      scene_->now < member.told_at + (news ? between_reasons : between_messages))
+    return true;
+  member.telling = true;
+  ++in_flight_;
+  const auto then = [this, told = member.pod, hindrance, news](const Reply& reply) {
+    --in_flight_;
+    behind_ |= !reply.ok();
+    if (reply.ok() && news) announce(*told, "Warning", "FailedScheduling", hindrance.message);
+    Member* still = scene_->roster.member(told->meta.uid);
+    if (still == nullptr) return;
+    still->telling = false;
+    if (reply.status != 409) still->told_at = scene_->clock();
+  };
+  scene_->client.send(calls::set_condition(pod, hindrance, scene_->now), then);
+  return false;
+}
+
+bool Reporter::report_pods() {
+  std::vector<Gang*> waiting;
+  std::int64_t pods = 0;
+  for (auto& [id, gang] : scene_->roster.gangs()) {
+    if (gang.foreign) break;
+    if (!gang.application && !gang.hindrance.any() && !gang.delay.any()) continue;
+    waiting.push_back(&gang);
+    pods += std::ssize(gang.members);
+  }
+  const Millis between_messages = std::max(least_between_messages, each_renewal * pods);
+  Explainer explainer(*scene_);
+  bool left = false;
+  for (const Gang* gang : waiting) {
+    if (in_flight_ >= most_in_flight) return true;
+    const Hindrance hindrance = explainer.explain(*gang);
+    for (Member* member : gang->those(is_unbound))
+      left |= tell(*member, member->placed() ? gang->delay : hindrance, between_messages);
+  }
+  return left;
+}
+
+bool Reporter::report_queues() {
+  std::map<std::string, QueueBook::Object>& objects = scene_->world.queues.objects();
+  if (objects.empty()) return false;
+  std::map<std::string, QueueReport> reports;
+  for (QueueReport& report : queue_reports(scene_->board().state(), scene_->now))
+    reports[report.name] = report;
+  bool left = false;
+  for (auto& [uid, object] : objects) {
+    std::string status =
+        status_of(object, object.accepted ? reports[object.meta.name] : QueueReport{});
+    if (status == object.status) continue;
+    if (in_flight_ >= most_in_flight || !writing_queues_.insert(uid).second) {
+      left = true;
+      continue;
+    }
+    ++in_flight_;
+    scene_->client.send(calls::set_queue_status(object.meta.name, status),
+                        [this, key = uid](const Reply& reply) {
+                          --in_flight_;
+                          behind_ |= !reply.ok();
+                          scene_->at(scene_->clock() + between_reasons * (reply.ok() ? 1 : 10),
+                                     [this, key] { writing_queues_.erase(key); });
+                        });
+  }
+  return left;
+}
+
+std::optional<Time> Reporter::report() {
+  if (scene_->options->shadow || (version_ == scene_->version && !behind_)) return std::nullopt;
+  if (scene_->now < next_) return next_;
+  version_ = scene_->version;
+  scene_->now = scene_->clock();
+  behind_ = report_queues();
+  behind_ |= report_pods();
+  // However many jobs wait, this takes no more than a twentieth of the time.
+  const Time done = scene_->clock();
+  next_ = done + std::max(between_passes, (done - scene_->now) * 20);
+  return behind_ ? std::optional(next_) : std::nullopt;
+}
+
+}  // namespace allot::kube
