@@ -3,6 +3,7 @@
 #include "cli/connect.hpp"
 #include "cli/job_flags.hpp"
 #include "cli/output.hpp"
+#include "cli/submit_to_cluster.hpp"
 #include "spec/document.hpp"
 #include "spec/job.hpp"
 #include "spec/text.hpp"
@@ -69,15 +70,24 @@ int print_dry_run(const Json& answers, bool as_json) {
   return std::ranges::any_of(answers, rejected) ? 2 : 0;
 }
 
+bool has_image(const Value& job) { return stated(job, "image") != nullptr; }
+
 int submit(const Arguments& arguments) {
   const Value flags = job_from_flags(arguments);
   if (arguments.has("json") && !arguments.has("dry_run"))
     throw InputError("--json goes with --dry-run; without it, submit prints only ids");
-  if (arguments.operands.empty() && !arguments.command)
+  if (arguments.operands.empty() && !arguments.command && !has_image(flags))
     throw InputError("give a job file, or a command after --");
   const std::vector<Value> jobs =
       arguments.operands.empty() ? std::vector<Value>(1) : read_job_file(arguments.operands[0]);
   if (jobs.empty()) throw InputError(arguments.operands[0] + " holds no job");
+  if (has_image(flags) || std::ranges::any_of(jobs, has_image)) {
+    submit_to_cluster(arguments, jobs, flags);
+    return 0;
+  }
+  for (const char* key : {"kubeconfig", "namespace"}) {
+    if (arguments.has(key)) throw InputError(flag_for(key) + " goes with --image");
+  }
 
   Json body{{"jobs", Json::array()}};
   for (const Value& job : jobs) body["jobs"].push_back(overlay(job, flags));
@@ -104,7 +114,11 @@ Command submit_command() {
        .help = "Queue a job and print its id",
        .run = submit,
        .flags = {{"--dry-run", "", "Say what would become of the job, and queue nothing"},
-                 json_flag()},
+                 json_flag(),
+                 {"--kubeconfig", "FILE",
+                  "With --image: your credentials (default: as for kubectl)"},
+                 {"--namespace", "NAME",
+                  "With --image: where the Job goes (default: the kubeconfig's)"}},
        .operands = {"FILE", 0, 1,
                     "one job or several, as YAML, JSON or CSV; flags apply to each"}});
 }
