@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # A throwaway Kubernetes control plane on free loopback ports, with TLS and RBAC.
-#   cluster.sh up DIR [controller-manager] [scheduler]   writes DIR/kubeconfig, for an administrator
+#   cluster.sh up DIR [controller-manager]               writes DIR/kubeconfig, for an administrator
 #   cluster.sh account DIR NAME [HELM FLAGS...]          the chart's CRD and RBAC; writes DIR/NAME.kubeconfig
 #   cluster.sh stop-apiserver|start-apiserver|down DIR
-# It also takes FEATURE_GATES and SCHEDULER_FLAGS from the environment.
+# `up` takes FEATURE_GATES from the environment.
 set -euo pipefail
 [ $# -ge 2 ] || { sed -n '2,6s/^# //p' "$0" >&2; exit 2; }
 root=$(realpath "$(dirname "$0")/../..")
@@ -32,7 +32,7 @@ stop() {
 
 down() {
   local name
-  for name in kube-scheduler kube-controller-manager kube-apiserver etcd; do stop "$name"; done
+  for name in kube-controller-manager kube-apiserver etcd; do stop "$name"; done
 }
 
 api() {
@@ -81,23 +81,13 @@ start_apiserver() {
   await /readyz
 }
 
-start_component() {
-  local flags common=(--kubeconfig "$dir/kubeconfig" --secure-port 0 --leader-elect=false
-    --feature-gates="$(<"$dir/gates")")
-  case $1 in
-    controller-manager)
-      # The lifecycle controller would evict the pods of nodes that have no kubelet.
-      start kube-controller-manager "${common[@]}" --controllers '*,-node-lifecycle-controller,-ttl-controller' \
-        --root-ca-file "$dir/tls.crt" --service-account-private-key-file "$dir/sa.key" \
-        --flex-volume-plugin-dir "$dir/flex" --kube-api-qps 500 --kube-api-burst 500 \
-        --pvclaimbinder-sync-period 1s
-      ;;
-    scheduler)
-      read -ra flags <<<"${SCHEDULER_FLAGS:-}"
-      start kube-scheduler "${common[@]}" "${flags[@]}"
-      ;;
-    *) echo "unknown component: $1" >&2; return 2 ;;
-  esac
+# The lifecycle controller would evict the pods of nodes that have no kubelet.
+start_controller_manager() {
+  start kube-controller-manager --kubeconfig "$dir/kubeconfig" --secure-port 0 --leader-elect=false \
+    --feature-gates="$(<"$dir/gates")" --controllers '*,-node-lifecycle-controller,-ttl-controller' \
+    --root-ca-file "$dir/tls.crt" --service-account-private-key-file "$dir/sa.key" \
+    --flex-volume-plugin-dir "$dir/flex" --kube-api-qps 500 --kube-api-burst 500 \
+    --pvclaimbinder-sync-period 1s
 }
 
 up() {
@@ -105,7 +95,7 @@ up() {
   mkdir -p "$dir"
   rm -rf "$dir/etcd-data"
   trap down EXIT
-  local client peer port component
+  local client peer port
   read -r client peer port < <(python3 -c '
 import socket
 print(*[s.getsockname()[1] for s in [socket.create_server(("127.0.0.1", 0)) for _ in range(3)]])')
@@ -128,7 +118,7 @@ print(*[s.getsockname()[1] for s in [socket.create_server(("127.0.0.1", 0)) for 
   # Pods are refused until their namespace has this account.
   api /api/v1/namespaces/default/serviceaccounts -H 'Content-Type: application/json' \
     -d '{"metadata":{"name":"default"}}'
-  for component; do start_component "$component"; done
+  if [ "${1:-}" = controller-manager ]; then start_controller_manager; fi
   trap - EXIT
 }
 

@@ -21,3 +21,9 @@ install_kubernetes() {
   micromamba create --yes --quiet --prefix "$PWD/.cache/kubernetes" --override-channels --channel conda-forge \
     kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-node=1.34 etcd kubernetes-helm >/dev/null
 }
+
+# Debian's containerd would replace Docker's own, so one that is there is kept.
+install_container_runtime() {
+  command -v containerd >/dev/null || install_missing containerd runc || return
+  install_missing busybox-static containernetworking-plugins iproute2
+}

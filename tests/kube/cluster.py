@@ -7,7 +7,7 @@ from api import Api, Refused, path_of
 from harness import CHART, PATH, ROOT, Allot, eventually, need, run
 from kubelets import StandInKubelets
 from mirror import Mirror
-from objects import pod, thing
+from objects import batch_job, pod, thing
 from overbooking import overbookings
 
 GATES = "DRAPartitionableDevices=true,DRAConsumableCapacity=true,DRADeviceTaints=true"
@@ -67,6 +67,16 @@ class ControlPlane:
     def kubectl(self, *words, **options):
         return run("kubectl", "--kubeconfig", self.kubeconfig, "--cache-dir",
                    self.folder / "kubectl-cache", *words, **options)
+
+    def kubeconfig_via(self, port, path):
+        """Writes one for the chart's account that leads to another port."""
+        text = self.account("allot").read_text()
+        path.write_text(text.replace(self.api.server, f"https://127.0.0.1:{port}"))
+        return path
+
+    def restart_apiserver(self):
+        self.script("stop-apiserver")
+        self.script("start-apiserver")
 
     def install_crd(self):
         self.kubectl("apply", "-f", CHART / "crds")
@@ -143,6 +153,27 @@ class Cluster:
         """Waits until a controller has made that many."""
         eventually(lambda: len(self.pods(prefix)) == count, self.describe)
         return self.pods(prefix)
+
+    def submit(self, name, replicas=1, gpus=1, **options):
+        """Creates a `batch_job`, and returns the names of its pods."""
+        self.create(batch_job(name, replicas, gpus, **options))
+        return self.pods_of(f"{name}-", replicas)
+
+    def user(self, name, namespace=None, verbs=("list",), resources=("pods",)):
+        """The token of an account with these rights in one namespace or, with none, in all."""
+        role = "Role" if namespace else "ClusterRole"
+        rule = {"apiGroups": ["", "batch"], "resources": resources, "verbs": verbs}
+        self.create(thing("ServiceAccount", name), thing(role, name, namespace, rules=[rule]),
+                    thing(role + "Binding", name, namespace, roleRef={"kind": role, "name": name},
+                          subjects=[{"kind": "ServiceAccount", "name": name,
+                                     "namespace": "default"}]))
+        path = path_of("ServiceAccount", name) + "/token"
+        return self.api.call("POST", path, {"spec": {}})["status"]["token"]
+
+    def events_of(self, key):
+        name, namespace = split(key)
+        return [event for event in self.api.list("Event", namespace)
+                if event["involvedObject"]["name"] == name]
 
     def placement(self):
         """The node of each bound pod, as it is now."""

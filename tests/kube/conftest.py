@@ -37,3 +37,11 @@ def cluster(plane, tmp_path):
     cluster = Cluster(plane, tmp_path)
     yield cluster
     cluster.close()
+
+
+@pytest.fixture
+def relay(plane):
+    from obstacles import Relay
+    relay = Relay(plane.api.port)
+    yield relay
+    relay.close()

@@ -12,8 +12,8 @@ from api import STRATEGIC, UNREACHABLE, Api, Refused, path_of
 from mirror import Mirror
 
 
-def now():
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+def now(earlier_by=0):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - earlier_by))
 
 
 def every_pod(name):
@@ -53,7 +53,8 @@ class StandInKubelets:
             "startTime": pod["status"].get("startTime", now()),
             "containerStatuses": [
                 {"name": container["name"], "image": container["image"], "imageID": "",
-                 "ready": ready, "restartCount": 0, "state": state}
+                 "ready": ready, "restartCount": 0, "state": state,
+                 "resources": container["resources"]}
                 for container in pod["spec"]["containers"]]}
         guard = {"resourceVersion": meta["resourceVersion"]} if unchanged else {}
         self.api.patch("Pod", meta["name"], {"metadata": guard, "status": status},
@@ -62,8 +63,9 @@ class StandInKubelets:
     def remove(self, pod):
         meta = pod["metadata"]
         if pod["status"]["phase"] in ("Pending", "Running"):
+            # A Job replaces a pod only 10 s or more after this time, even an evicted one.
             self.report(pod, "Failed", False,
-                        {"terminated": {"exitCode": 143, "finishedAt": now()}})
+                        {"terminated": {"exitCode": 143, "finishedAt": now(earlier_by=600)}})
         self.api.call("DELETE", path_of("Pod", meta["name"], meta["namespace"]),
                       {"gracePeriodSeconds": 0, "preconditions": {"uid": meta["uid"]}})
 

@@ -1,0 +1,93 @@
+"""What can come between allot and its API server."""
+
+import select
+import socket
+import threading
+from contextlib import suppress
+
+from api import Refused, path_of
+from harness import eventually
+from objects import thing
+
+
+class Relay:
+    """Passes connections on to a port on loopback, and can lose them. As a `proxy`, it first reads
+    a CONNECT request, and goes to that port whatever is asked for."""
+
+    def __init__(self, port, proxy=False):
+        self.target = port
+        self.proxy = proxy
+        self.requests = []
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self.listener.getsockname()[1]
+        self.open = True
+        self.sockets = []
+        self.forgotten = set()
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self):
+        with suppress(OSError):
+            while True:
+                near = self.listener.accept()[0]
+                threading.Thread(target=self.carry, args=[near], daemon=True).start()
+
+    def carry(self, near):
+        with suppress(OSError), near, socket.create_connection(("127.0.0.1", self.target)) as far:
+            self.sockets.append(near)
+            if self.proxy:
+                self.requests.append(near.recv(4096).decode().splitlines()[0])
+                near.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            while self.open:
+                for source in select.select([near, far], [], [])[0]:
+                    if not (data := source.recv(65536)):
+                        return
+                    if near not in self.forgotten:
+                        (far if source is near else near).sendall(data)
+
+    def cut(self):
+        """Ends every connection, and takes no more until `mend`."""
+        self.open = False
+        for each in self.sockets:
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+
+    def mend(self):
+        self.open = True
+
+    def forget(self):
+        """The present connections stay open, but carry nothing more."""
+        self.forgotten.update(self.sockets)
+
+    def close(self):
+        self.cut()
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.listener.close()
+
+
+class BindingBan:
+    """An admission policy that refuses to bind the named pods. One that is `unforeseen` lets
+    dry runs pass."""
+
+    def __init__(self, cluster, *names, unforeseen=False):
+        self.cluster = cluster
+        passes = f"!(request.name in {[*names, 'probe']})" + " || request.dryRun" * unforeseen
+        cluster.create(
+            thing("ValidatingAdmissionPolicy", "ban", spec={
+                "matchConstraints": {"resourceRules": [
+                    {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"],
+                     "resources": ["pods/binding"]}]},
+                "validations": [{"expression": passes, "message": "this pod is banned"}]}),
+            thing("ValidatingAdmissionPolicyBinding", "ban",
+                  spec={"policyName": "ban", "validationActions": ["Deny"]}))
+        eventually(self.in_force)
+
+    def in_force(self):
+        try:
+            self.cluster.api.call("POST", path_of("Pod", "probe") + "/binding",
+                                  {"metadata": {"name": "probe"}, "target": {"name": "n"}})
+        except Refused as refusal:
+            return "banned" in str(refusal)
+
+    def lift(self):
+        self.cluster.api.delete("ValidatingAdmissionPolicyBinding", "ban")
+        eventually(lambda: not self.in_force())

@@ -1,0 +1,115 @@
+"""Gangs by label: when they start, when they count as ready, and when their time is up."""
+
+from harness import eventually
+from objects import batch_job, gang, node, nodes, pod
+from obstacles import BindingBan
+
+
+def test_a_gang_holds_nothing_until_all_its_pods_exist(cluster):
+    *early, last = gang("g", 3, 2)
+    cluster.create(node("n"), early)
+    allot = cluster.start()
+    cluster.waits("g-0", "WaitingForGang", "3")
+    cluster.run(pod("other", 8))
+    cluster.end("other")
+    cluster.create(last)
+    cluster.running("g-0", "g-1", "g-2")
+    assert len(allot.jobs()["default/g"]["pods"]) == 3
+
+
+def test_gangs_of_one_name_in_two_namespaces_are_two(cluster):
+    cluster.create(node("n"), gang("g", 2)[0], gang("g", 2, namespace="other")[1])
+    cluster.start()
+    cluster.waits("g-0", "WaitingForGang")
+    cluster.waits("other/g-1", "WaitingForGang")
+
+
+def test_a_gangs_pods_may_differ(cluster):
+    parts = {"launcher": 0, "small": 2, "large": 8}
+    cluster.create(node("n-0"), [pod(name, gpus, gang="g", keys={"replicas": 3})
+                                 for name, gpus in parts.items()])
+    cluster.start()
+    cluster.waits("launcher")
+    cluster.create(node("n-1", gpus=2))
+    assert cluster.bound(*parts)[1:] == ["n-1", "n-0"]
+
+
+def test_a_gang_stays_within_a_rack(cluster):
+    cluster.create([node(name, labels={"rack": name[0]}) for name in ("a1", "b1")],
+                   gang("g", 2, 8, keys={"within": "rack"}))
+    cluster.start()
+    cluster.waits("g-0", "Unschedulable", "rack")
+    cluster.create(node("b2", labels={"rack": "b"}))
+    assert sorted(cluster.bound("g-0", "g-1")) == ["b1", "b2"]
+
+
+def test_a_gang_with_a_pod_that_cannot_be_bound_holds_nothing(cluster):
+    ban = BindingBan(cluster, "banned-1")
+    cluster.create(nodes(2), gang("banned", 2, 8))
+    cluster.start()
+    cluster.waits("banned-0", "BindingFailed", "banned-1")
+    cluster.run(gang("next", 2, 8))
+    ban.lift()
+
+
+def test_a_lost_pods_replacement_joins_its_gang(cluster):
+    cluster.create(nodes(2))
+    cluster.start()
+    cluster.run(gang("g", 2, 8))
+    cluster.delete("g-1")
+    cluster.run(pod("g-2", 8, gang="g", keys={"replicas": 2}))
+    assert cluster.evicted() == []
+
+
+def test_an_elastic_gang_starts_as_large_as_fits_and_grows(cluster):
+    cluster.create(nodes(2), gang("g", 3, 8, keys={"min_replicas": 2}, preemptible=True))
+    cluster.start()
+    eventually(lambda: len(cluster.placement()) == 2)
+    cluster.create(node("n-2"))
+    cluster.bound("g-0", "g-1", "g-2")
+
+
+def test_a_job_is_starting_until_all_its_pods_are_ready(cluster):
+    cluster.kubelets.becomes_ready = lambda name: name == "g-0"
+    cluster.create(node("n"))
+    allot = cluster.start()
+    cluster.run(gang("g", 2))
+    cluster.settle()
+    assert allot.jobs()["default/g"]["state"] == "starting"
+    cluster.kubelets.becomes_ready = lambda name: True
+    eventually(lambda: allot.jobs()["default/g"]["state"] == "running")
+    cluster.end("g-0", "g-1")
+    eventually(lambda: allot.jobs()["default/g"]["state"] == "succeeded")
+
+
+def test_a_gang_that_never_becomes_ready_is_freed_whole(cluster):
+    cluster.kubelets.becomes_ready = lambda name: name != "g-1"
+    cluster.create(nodes(2), gang("g", 2, 8, keys={"ready_timeout": "1s"}))
+    cluster.start()
+    cluster.gone("g-0", "g-1")
+    assert cluster.evicted() == ["g-0", "g-1"]
+    cluster.run(gang("next", 2, 8))
+
+
+def test_a_pod_is_evicted_at_its_time_limit(cluster):
+    cluster.create(node("n"), pod("brief", keys={"time_limit": "1s"}))
+    allot = cluster.start()
+    cluster.gone("brief")
+    assert cluster.evicted() == ["brief"]
+    eventually(lambda: allot.jobs()["default/brief"]["end_reason"] == "time_limit")
+
+
+def test_a_jobs_replacement_pod_gets_no_new_time_limit(cluster):
+    cluster.create(node("n"), batch_job("brief", keys={"time_limit": "1s"}))
+    cluster.start()
+    cluster.gone(*eventually(cluster.evicted))
+    cluster.waits(*cluster.pods_of("brief-", 1), saying="time")
+
+
+def test_a_pod_past_its_max_wait_is_never_bound(cluster):
+    cluster.create(node("n"), pod("filler", 8, nodeName="n"), pod("hasty", keys={"max_wait": "1s"}))
+    allot = cluster.start()
+    eventually(lambda: any(event["event"] == "reject" for event in allot.events()))
+    cluster.end("filler")
+    cluster.run(pod("later"))
+    assert "hasty" not in cluster.placement()

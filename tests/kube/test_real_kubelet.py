@@ -1,0 +1,28 @@
+"""A job from `allot submit` to its end, in a real container."""
+
+import os
+from pathlib import Path
+
+from cluster import PROGRAMS, need_programs
+from harness import ALLOT, PATIENCE, ROOT, need, run
+
+SCRIPT = f"""
+set -eu
+{ROOT}/scripts/lib/cluster.sh account "$CLUSTER" allot
+kubectl patch node node0 --subresource status \\
+  -p '{{"status":{{"capacity":{{"nvidia.com/gpu":"2"}}}}}}' >&2
+export ALLOT_SOCKET=$CLUSTER/allot.sock
+{ALLOT} serve --kubernetes --kubeconfig "$CLUSTER/allot.kubeconfig" --state "$CLUSTER/state" &
+job=$({ALLOT} submit --image localhost/busybox:1 --gpus 2 -- echo 'as written: $(PATH) $$')
+kubectl wait --for=condition=Complete "job/${{job#*/}}" --timeout={PATIENCE}s >&2 ||
+  kubectl describe pods >&2
+kubectl logs "job/${{job#*/}}"
+{ALLOT} show "$job" --json | grep -o '"state": *"[a-z]*"'
+"""
+
+
+def test_a_pod_runs_to_completion_on_a_real_kubelet():
+    need_programs(*PROGRAMS, "kubelet", "containerd", "runc", "busybox")
+    need(os.geteuid() == 0 and Path("/sys/fs/cgroup/cpuacct").exists(), "root and cgroup v1")
+    done = run(ROOT / "tests" / "kube" / "real_node.sh", "bash", "-c", SCRIPT)
+    assert done.stdout.splitlines()[:2] == ["as written: $(PATH) $$", '"state": "succeeded"']
