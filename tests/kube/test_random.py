@@ -1,0 +1,77 @@
+"""Random arrivals, endings, cordons and crashes. Afterwards everything must drain."""
+
+import random
+
+import pytest
+
+from api import Refused
+from cluster import key_of
+from harness import eventually
+from objects import container, gang, nodes, queue
+
+STEPS = 60
+NODES = 3
+
+
+class Play:
+    def __init__(self, cluster, seed):
+        self.cluster = cluster
+        self.chance = random.Random(seed)
+        self.sizes = {}  # of the gangs, by name
+        cluster.create(nodes(NODES, cpu=16), queue("a", quota=12), queue("b", quota=12))
+        self.allot = cluster.start(config={"policy": {"hold_after": "1s"}})
+
+    def arrive(self):
+        pick = self.chance.choice
+        name, replicas, gpus = f"g{len(self.sizes)}", pick([1, 1, 2, 3]), pick([0, 1, 2, 4, 8])
+        ports = [{"containerPort": 80, "hostPort": 80}] * (self.chance.random() < 0.2)
+        self.sizes[name] = replicas
+        self.cluster.create(gang(
+            name, replicas, queue=pick("ab"), priorityClassName=pick(["low", "high"]),
+            preemptible=replicas * gpus > 12 or pick([True, True, False]),
+            containers=[container(gpus=gpus, cpu=pick([1, 6]), ports=ports)]))
+
+    def whole_gangs(self):
+        """Those whose pods all run."""
+        running = {key_of(item) for item in self.cluster.api.list("Pod")
+                   if item["status"]["phase"] == "Running"}
+        gangs = [[f"{name}-{index}" for index in range(size)] for name, size in self.sizes.items()]
+        return [pods for pods in gangs if running.issuperset(pods)]
+
+    def finish(self, pods):
+        try:
+            self.cluster.end(*pods)
+        except (Refused, TypeError):
+            self.cluster.delete(*pods)  # one was evicted meanwhile
+
+    def end(self):
+        if gangs := self.whole_gangs():
+            self.finish(self.chance.choice(gangs))
+
+    def cordon(self):
+        self.cluster.api.patch("Node", f"n-{self.chance.randrange(NODES)}",
+                               {"spec": {"unschedulable": self.chance.random() < 0.4}})
+
+    def crash(self):
+        self.cluster.crash(self.allot)
+        self.allot.start()
+
+    def drained(self):
+        for pods in self.whole_gangs():
+            self.finish(pods)
+        return all(item["status"]["phase"] == "Succeeded" for item in self.cluster.api.list("Pod"))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_gang_is_left_in_part_and_nothing_is_overbooked(cluster, seed):
+    play = Play(cluster, seed)
+    for step in play.chance.choices([play.arrive, play.end, play.cordon, play.crash],
+                                    [10, 6, 2, 1], k=STEPS):
+        step()
+    for index in range(NODES):
+        cluster.api.patch("Node", f"n-{index}", {"spec": {"unschedulable": False}})
+    eventually(play.drained, cluster.describe)
+    eventually(lambda: play.allot.listed("ps") == [], lambda: play.allot("ps").stdout)
+    firm = {key_of(change.after) for change in cluster.pod_changes() if change.after
+            and "allot.dev/preemptible" not in change.after["metadata"]["annotations"]}
+    assert not firm & set(cluster.evicted())
