@@ -1,11 +1,17 @@
 """The Helm chart, as a real API server takes it."""
 
+import base64
 import json
+import re
+import ssl
+import subprocess
+from contextlib import suppress
+from http.client import HTTPSConnection
 
 import pytest
 
 from api import Refused, path_of
-from harness import CHART, eventually, run
+from harness import ALLOT, CHART, environment, eventually, free_port, run
 from objects import container, pod, thing
 
 
@@ -43,6 +49,41 @@ def test_the_charts_pods_are_restricted_name_no_uid_and_keep_their_certificate(c
     install("--set", "replicas=1,journal.claimName=history")
     assert secret() == first
     assert '"claimName": "history"' in json.dumps(cluster.api.get("Deployment", "trial", "trial"))
+
+
+def test_allot_serves_with_the_charts_arguments_files_and_probes(cluster, install, tmp_path):
+    def status(path):
+        connection = HTTPSConnection("127.0.0.1", port, context=trust)
+        with suppress(ConnectionError):
+            connection.request("GET", path)
+            return connection.getresponse().status
+
+    install("--set", "replicas=0")
+    template = cluster.api.get("Deployment", "trial", "trial")["spec"]["template"]
+    main, = template["spec"]["containers"]
+    secret = cluster.api.call("GET", "/api/v1/namespaces/trial/secrets/trial-tls")["data"]
+    config = cluster.api.call("GET", "/api/v1/namespaces/trial/configmaps/trial")["data"]
+    volumes = {"tls": {name: base64.b64decode(data).decode() for name, data in secret.items()},
+               "config": config}
+    for mount in main["volumeMounts"]:
+        folder = tmp_path / mount["mountPath"][1:]
+        folder.mkdir(parents=True)
+        for name, text in volumes.get(mount["name"], {}).items():
+            (folder / name).write_text(text)
+    port = free_port()
+    trust = ssl.create_default_context(cadata=volumes["tls"]["ca.crt"])
+    words = [re.sub("=0.0.0.0:.*", f"=127.0.0.1:{port}", word.replace("=/", f"={tmp_path}/"))
+             for word in main["args"]]
+    env = {entry["name"]: f"{tmp_path}{entry['value']}" for entry in main["env"]}
+    allot = subprocess.Popen([ALLOT, *words],
+                             env=environment(**env, KUBECONFIG=cluster.plane.account("allot")))
+    try:
+        for probe in ("livenessProbe", "readinessProbe"):
+            eventually(lambda: status(main[probe]["httpGet"]["path"]) == 200)
+        eventually(lambda: run(ALLOT, "ps", env=env, status=None).returncode == 0)
+    finally:
+        allot.terminate()
+    assert allot.wait() == 0
 
 
 @pytest.mark.parametrize("values, saying", [
