@@ -104,7 +104,14 @@ std::string Client::request(const char* method, const std::string& path,
                             const std::string& body) const {
   if (!remote_) return receive(send(method, path, body));
   check_size(body);
-  return body_or_throw(ask_remote(*remote_, method, path, body), socket_);
+  // A Kubernetes Service may lead to a standby, and each new connection is another draw.
+  constexpr int most_draws = 20;
+  HttpReply reply = ask_remote(*remote_, method, path, body);
+  for (int draws = 1; draws < most_draws && reply.status == 503 &&
+                      reply.body.find("standing by") != std::string::npos;
+       ++draws)
+    reply = ask_remote(*remote_, method, path, body);
+  return body_or_throw(std::move(reply), socket_);
 }
 
 Fd Client::send(const char* method, const std::string& path, const std::string& body) const {

@@ -62,7 +62,7 @@ class Routes {
     Json view = Json::parse(record);
     if (!sees_(view.at("namespace"))) return nullptr;
     if (const kube::Gang* gang = live(view.at("id"))) return kube::job_view(*scene_, *gang, sees_);
-    view.erase("memory");
+    view.erase("kept");
     return view;
   }
 

@@ -81,8 +81,8 @@ std::optional<std::string> Checker::gang_fault(const Needs& needs,
   std::set<std::string_view> models;
   for (const Replica& replica : placement) {
     for (const std::size_t gpu : replica.gpus) {
-      if (!replica.slice && !gpus.emplace(replica.node, gpu).second)
-        return "the job has one GPU twice";
+      const bool apart = !replica.slice && !needs.roles[replica.role].stacks;
+      if (apart && !gpus.emplace(replica.node, gpu).second) return "the job has one GPU twice";
       models.insert(cluster_->kind_of(replica.node, gpu).model);
     }
     for (const PartitionId id : needs.within) {

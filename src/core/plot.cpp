@@ -169,7 +169,7 @@ void Plot::seat(const Fit& fit, int replicas, Placement& placement) {
     stock_.take(state_->cluster(), replica);
     if (spare_) spare_->take(state_->cluster(), replica);
     // The job's other roles may not share these GPUs.
-    for (const std::size_t gpu : replica.gpus) closed_[gpu] = !replica.slice;
+    for (const std::size_t gpu : replica.gpus) closed_[gpu] = !replica.slice && !fit.shape().stacks;
   }
 }
 

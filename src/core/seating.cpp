@@ -134,7 +134,7 @@ std::int64_t Seater::seat(const Fit& fit, NodeId node, int replicas, Stock& stoc
       const Replica& replica =
           placement.emplace_back(replica_on(fit, node, option, {first, first + each}));
       stock.take(cluster, replica);
-      if (!replica.slice) stock.gpus[replica.gpus[0]].left = {};
+      if (!replica.slice && !fit.shape().stacks) stock.gpus[replica.gpus[0]].left = {};
       score += option.rank.score;
     }
   }

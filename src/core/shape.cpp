@@ -116,6 +116,9 @@ int Fit::gpu_slots(const Room& room) const {
     if (slice) {
       slots += pool.whole * free_starts(*slice, 0);
       for (const Slices cut : pool.cuts) slots += free_starts(*slice, cut);
+    } else if (part.any() && shape_->stacks) {
+      slots += pool.whole * static_cast<int>(pool.one().value / part.value);
+      for (const GpuPart left : pool.parts) slots += static_cast<int>(left.value / part.value);
     } else if (part.any()) {
       // Replicas of one job never share a GPU, so each GPU counts once.
       slots += pool.whole / count +
@@ -138,7 +141,8 @@ int Fit::slots(NodeId node, const Stock& stock) const {
       const auto [left, cut] = stock.gpus[index];
       if (gpus[index].kind != kind || left < part) continue;
       if (slice == nullptr) {
-        usable += cut == 0 ? 1 : 0;
+        const int fits = shape_->stacks ? static_cast<int>(left.value / part.value) : 1;
+        usable += cut == 0 ? fits : 0;
       } else if (left == cluster_->kinds[kind].whole()) {
         usable += free_starts(*slice, cut);
       }

@@ -21,6 +21,8 @@ struct Shape {
   // A fraction or `gpu_memory` gets the smallest MIG slice that covers it, or else a whole GPU.
   bool isolated = false;
   std::vector<FilterId> preferred_nodes;  // tried first, in order
+  // Its fractions are separate devices, so its replicas may share a GPU.
+  bool stacks = false;
 
   auto operator<=>(const Shape&) const = default;
 

@@ -263,7 +263,9 @@ std::string target_name(const Target& target, const Cluster& cluster) {
 }
 
 std::string describe_hardware(const Cluster& cluster) {
-  if (cluster.nodes.size() == 1) {
+  if (cluster.nodes.empty()) return "The cluster has no nodes";
+  // Only a cluster's nodes have counters.
+  if (cluster.nodes.size() == 1 && cluster.counters.empty()) {
     const Node& node = cluster.nodes[0];
     std::vector<std::string> labels;
     labels.reserve(node.labels.size());

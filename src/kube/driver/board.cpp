@@ -53,10 +53,15 @@ std::pair<std::string, std::int64_t> plugin_gpus(const Pod& pod) {
   return {};
 }
 
-Board::Board(World& world, const Roster& roster, std::vector<GpuKind> kinds, Time now)
-    : cluster{std::move(kinds)} {
+Board::Board(World& world, const Roster& roster, const Legacy& legacy, Time now)
+    : cluster{legacy.kinds} {
   cluster.counters = {{memory_bytes, "bytes of memory"},
                       {disk_bytes, "bytes of ephemeral storage"}};
+  for (const Selection& selection : legacy.selections) {
+    const CounterId id = counter("selection " + std::to_string(selections_.size()));
+    selections_[selection] = id;
+    cluster.counters[id] = "of the GPUs that its claims select";
+  }
   std::map<std::string, Amounts> in_use = plugin_gpus_in_use(roster);
   world.machines.for_each([&](const Machine& machine) {
     add_node(machine, in_use[machine.name], world.claims.inventory);
@@ -88,6 +93,7 @@ void Board::add_node(const Machine& machine, const Amounts& in_use, const Invent
     if (std::ssize(node.gpus) == most_gpus) break;
     gpus_[gpu.key] = {cluster.nodes.size(), node.gpus.size()};
     keys.push_back(gpu.key);
+    count_selected(gpu.key, node.capacity.counters);
     const KindId kind =
         cluster.intern({gpu.model.empty() ? "GPU" : gpu.model, gpu.memory, {}, by_claim});
     node.gpus.push_back({kind, true, gpu.island, gpu.numa});
@@ -155,6 +161,21 @@ CounterId Board::lock(const std::string& name) {
   const CounterId id = -counter(name);
   cluster.counters.emplace(id, name);
   return id;
+}
+
+std::optional<CounterId> Board::counter_of(const Selection& selection) {
+  constexpr std::size_t most_selections = 64;
+  if (wanted_.size() < most_selections) wanted_.insert(selection);
+  if (const auto known = selections_.find(selection); known != selections_.end())
+    return known->second;
+  outgrown_ |= wanted_.contains(selection);
+  return std::nullopt;
+}
+
+void Board::count_selected(const std::string& key, Counters& counters) const {
+  for (const auto& [selection, id] : selections_) {
+    if (selection.contains(key)) counters.add(id, 1);
+  }
 }
 
 HostResources Board::host_of(const Amounts& amounts, bool round_up) {

@@ -13,12 +13,20 @@ namespace allot::kube {
 
 inline constexpr const char* by_claim = "ResourceClaim";  // what a DRA GPU is offered as
 
+// Some GPUs, by key, that claims pick out from among others of their kind.
+using Selection = std::set<std::string>;
+
+// What one board leaves to the next.
+struct Legacy {
+  std::vector<GpuKind> kinds;  // so that a queue may name a model whose nodes have gone
+  std::set<Selection> selections;
+};
+
 // The cluster's hardware in the core's terms, and the scheduler that runs on it. The core's nodes
 // are fixed, so there is a new board whenever they change.
 class Board {
  public:
-  // `kinds` are those of the last board, so that a queue may name a model whose nodes have gone.
-  Board(World& world, const Roster& roster, std::vector<GpuKind> kinds, Time now);
+  Board(World& world, const Roster& roster, const Legacy& legacy, Time now);
   Board(const Board&) = delete;
   Board& operator=(const Board&) = delete;
 
@@ -37,6 +45,13 @@ class Board {
   // All that the pod takes of a node, but for whole GPUs.
   HostResources host_of(const Pod& pod);
   CounterId lock(const std::string& name);
+  // The counter of a selection's whole GPUs. If this board has none, it is `outgrown`, and the next
+  // will.
+  std::optional<CounterId> counter_of(const Selection& selection);
+  // Counts a GPU, for a node that has it or a replica that takes it.
+  void count_selected(const std::string& key, Counters& counters) const;
+  bool outgrown() const { return outgrown_; }
+  Legacy legacy() const { return {cluster.kinds, wanted_}; }
   // The filter of this key. It is made at the first call, by testing each node or each kind.
   FilterId node_filter(const std::string& key, const std::string& reason,
                        const std::function<bool(NodeId)>& allows);
@@ -66,6 +81,9 @@ class Board {
   std::unordered_map<std::string, Target> gpus_;
   std::vector<std::vector<std::string>> sitters_;  // the uid of the pod on each plugin GPU
   std::vector<NodeId> closed_;
+  std::map<Selection, CounterId> selections_;
+  std::set<Selection> wanted_;
+  bool outgrown_ = false;
   std::map<std::string, CounterId> counters_;
   std::unordered_map<std::string, FilterId> filters_;
   std::unique_ptr<Scheduler> scheduler_;

@@ -36,6 +36,7 @@ void Claims::drop(const std::string& uid) {
 void Claims::assume(Held& held, Allocation allocation) {
   inventory.take(held.claim.meta.uid, allocation);
   held.assumed = std::move(allocation);
+  held.written = false;
 }
 
 void Claims::forget_assumed(Held& held) {

@@ -16,6 +16,8 @@ class Claims {
   struct Held {
     Claim claim;
     std::optional<Allocation> assumed;
+    bool written = false;   // what is assumed has been, so only the watch is behind
+    bool spent = false;     // its pods have gone, and its allocation is about to
     bool shadowed = false;  // its real allocation is ignored
     std::string bearer;     // the one pod, by uid, whose job its GPUs count for
 

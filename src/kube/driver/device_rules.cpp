@@ -20,26 +20,42 @@ std::string DeviceRules::refusal_of(NodeId node, const Specs& specs, bool when_e
       .refusal;
 }
 
+DeviceRules::Choice DeviceRules::choice_of(MilliGpus gpus, const Selection& usable) {
+  Choice choice{gpus};
+  if (!gpus.any()) return choice;
+  const Cluster& cluster = board_->cluster;
+  std::set<KindId> kinds;
+  std::map<NodeId, std::ptrdiff_t> counts;
+  for (const std::string& key : usable) {
+    const std::optional<Target> gpu = board_->gpu_with(key);
+    if (!gpu) continue;
+    kinds.insert(cluster.nodes[gpu->node].gpus[gpu->gpu.value_or(0)].kind);
+    ++counts[gpu->node];
+  }
+  std::string key = "claims";
+  for (const KindId kind : kinds) key += " " + std::to_string(kind);
+  choice.kinds = board_->kind_filter(key, "the GPUs that its claims select",
+                                     [&](KindId kind) { return kinds.contains(kind); });
+  const auto has_others = [&](const auto& entry) {
+    return entry.second < std::ranges::count_if(
+                              cluster.nodes[entry.first].gpus,
+                              [&](const Gpu& gpu) { return kinds.contains(gpu.kind); });
+  };
+  if (gpus >= one_gpu && std::ranges::any_of(counts, has_others))
+    choice.selected = board_->counter_of(usable);
+  return choice;
+}
+
 void DeviceRules::add_choices(const Specs& specs, Compiled& compiled) {
   // Alternatives of one size are one choice: the node decides between them.
-  std::vector<std::pair<MilliGpus, std::set<KindId>>> sizes;
-  for (const Demand& demand : claims_->inventory.demands_of(specs)) {
+  std::vector<Demand> sizes;
+  for (Demand& demand : claims_->inventory.demands_of(specs)) {
     const MilliGpus gpus = as_shape(demand.gpus);
-    auto size = std::ranges::find_if(sizes, [&](const auto& known) { return known.first == gpus; });
-    if (size == sizes.end()) size = sizes.insert(size, {gpus, {}});
-    for (const std::string& key : demand.usable) {
-      if (const std::optional<Target> gpu = board_->gpu_with(key))
-        size->second.insert(board_->cluster.nodes[gpu->node].gpus[gpu->gpu.value_or(0)].kind);
-    }
+    auto size = std::ranges::find(sizes, gpus, &Demand::gpus);
+    if (size == sizes.end()) size = sizes.insert(size, {gpus});
+    size->usable.merge(demand.usable);
   }
-  for (const auto& size : sizes) {
-    Choice& choice = compiled.choices.emplace_back(Choice{size.first});
-    if (!choice.gpus.any()) continue;
-    std::string key = "claims";
-    for (const KindId kind : size.second) key += " " + std::to_string(kind);
-    choice.kinds = board_->kind_filter(key, "the GPUs that its claims select",
-                                       [&](KindId kind) { return size.second.contains(kind); });
-  }
+  for (const Demand& size : sizes) compiled.choices.push_back(choice_of(size.gpus, size.usable));
 }
 
 DeviceRules::Entry& DeviceRules::entry_of(const Specs& specs) {

@@ -16,6 +16,7 @@ class DeviceRules {
   struct Choice {
     MilliGpus gpus;
     std::optional<FilterId> kinds;
+    std::optional<CounterId> selected;  // if it takes only some GPUs of those kinds
   };
   struct Compiled {
     Hindrance fault;
@@ -39,6 +40,7 @@ class DeviceRules {
   };
 
   Entry& entry_of(const Specs& specs);
+  Choice choice_of(MilliGpus gpus, const Selection& usable);
   void add_choices(const Specs& specs, Compiled& compiled);
   std::string refusal_of(NodeId node, const Specs& specs, bool when_empty) const;
 

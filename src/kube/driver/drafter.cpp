@@ -70,6 +70,7 @@ Hindrance Drafter::add_claims(const Pod& pod, Shape& shape) {
     };
     if (held == nullptr) return problem(" does not exist");
     if (held->claim.meta.deleting) return problem(" is being deleted");
+    if (held->spent) return problem(" has yet to be released by its last pod");
     const std::vector<Claim::Consumer>& consumers = held->claim.reserved_for;
     if (consumers.size() >= most_consumers &&
         std::ranges::count(consumers, pod.meta.uid, &Claim::Consumer::uid) == 0)
@@ -87,11 +88,15 @@ Hindrance Drafter::add_claims(const Pod& pod, Shape& shape) {
 
 Hindrance Drafter::add_devices(const DeviceRules::Specs& specs, Shape& shape) {
   const DeviceRules::Compiled& compiled = scene_->table->devices.compile(specs);
+  scene_->stale |= scene_->board().outgrown();
   if (compiled.fault.any()) return compiled.fault;
   shape.node_filters.push_back(compiled.nodes);
   const auto with = [&](const DeviceRules::Choice& choice) {
     Shape chosen = shape;
     chosen.gpus = choice.gpus;
+    chosen.stacks = choice.gpus.any() && choice.gpus < one_gpu;
+    if (choice.selected)
+      chosen.host.counters.add(*choice.selected, choice.gpus.value / one_gpu.value);
     if (choice.kinds) chosen.kind_filters.push_back(*choice.kinds);
     return chosen;
   };

@@ -29,6 +29,7 @@ struct Member {
   bool doomed = false;     // allot is evicting it
   bool shadowed = false;   // where it really runs is ignored
   Time since;
+  std::uint64_t launch = 0;       // that which is to bind it
   std::vector<std::size_t> gpus;  // of its node's, those that stand for its device plugin's
 
   Time told_at = long_ago;

@@ -108,7 +108,7 @@ void History::open(const std::string& path, Time now) {
   spaces_ = Json::parse(store_->state("namespaces").value_or("[]")).get<std::set<std::string>>();
   for (std::string& record : store_->jobs(true, 0, -1)) {
     const Json job = Json::parse(record);
-    remembered_[job.at("memory").at("key")] = {job.at("id"), std::move(record)};
+    remembered_[job.at("kept").at("key")] = {job.at("id"), std::move(record)};
   }
 }
 
@@ -120,7 +120,7 @@ void History::christen(Gang& gang) {
 
 void History::close_forgotten(const Remembered& job, Scene& scene) {
   Json view = Json::parse(job.record);
-  const Json pods = view.at("memory").at("pods");
+  const Json pods = view.at("kept").at("pods");
   int succeeded = 0;
   int failed = 0;
   for (const auto& [uid, pod] : pods.items()) {
@@ -135,7 +135,7 @@ void History::close_forgotten(const Remembered& job, Scene& scene) {
                  {"end_reason", finished ? "ended" : "cancelled"},
                  {"message", "its pods ended or went while no scheduler was watching"},
                  {"ended_at", format_date_time(scene.now)}});
-    view["memory"]["ended_ms"] = scene.now.value;
+    view["kept"]["ended_ms"] = scene.now.value;
     Gang gang{.id = job.id, .space = view.at("namespace"), .spec = {.name = view.at("name")}};
     record(finished ? "finish" : "cancel", gang, scene.now,
            {{"state", view["state"]}, {"reason", view["end_reason"]}});
@@ -148,7 +148,7 @@ void History::recall(Scene& scene) {
   for (const auto& entry : std::exchange(remembered_, {})) {
     attempt([&, &job = entry.second] {
       if (Gang* gang = scene.roster.gang(job.id)) {
-        restore(Json::parse(job.record).at("memory"), *gang);
+        restore(Json::parse(job.record).at("kept"), *gang);
       } else {
         close_forgotten(job, scene);
       }
@@ -236,7 +236,7 @@ void History::observed(const Gang& gang, const Pod& pod, Time now) {
 
 void History::close(const Scene& scene, const Gang& gang) {
   Json view = job_view(scene, gang, only(gang.space));
-  view["memory"] = memory_of(gang);
+  view["kept"] = memory_of(gang);
   attempt([&] { store_->put_job(gang.id, false, dump(view)); });
   unsaved_.erase(gang.id);
   unwritten_ = true;
@@ -254,7 +254,7 @@ void History::commit(const Scene& scene) {
       const Gang* gang = scene.roster.gang(id);
       if (gang == nullptr) continue;
       Json view = job_view(scene, *gang, only(gang->space));
-      view["memory"] = memory_of(*gang);
+      view["kept"] = memory_of(*gang);
       store_->put_job(id, true, dump(view));
     }
     if (scene.table) save_recent_use(scene);

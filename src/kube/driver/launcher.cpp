@@ -15,9 +15,10 @@ constexpr Millis settling_time{2000};
 }  // namespace
 
 void Launcher::launch(Gang& gang, const std::vector<Member*>& members) {
-  const Handle launch = std::make_shared<Launch>(Launch{gang.id});
+  const Handle launch = std::make_shared<Launch>(Launch{gang.id, ++launches_});
   for (Member* member : members) {
-    member->confirmed = scene_->options->shadow;
+    member->confirmed = scene_->options->shadow && member->placed();
+    member->launch = launch->serial;
     launch->uids.push_back(member->uid());
     for (const std::string& name : member->pod->claims)
       launch->claims[gang.space + "/" + name].push_back(member->uid());
@@ -29,7 +30,8 @@ std::vector<Member*> Launcher::members_of(const Launch& launch) const {
   std::vector<Member*> members;
   for (const std::string& uid : launch.uids) {
     Member* member = scene_->roster.member(uid);
-    if (member == nullptr || !member->staying() || !scene_->board().node_id(member->node))
+    if (member == nullptr || member->launch != launch.serial || !member->staying() ||
+        !scene_->board().node_id(member->node))
       return {};
     members.push_back(member);
   }
@@ -67,8 +69,7 @@ void Launcher::advance(const Handle& launch) {
         for (Member* member : members) bind(launch, *member);
         break;
       case Step::done:
-        for (const std::string& volume : launch->volumes) scene_->kept_volumes.erase(volume);
-        if (Gang* gang = scene_->roster.gang(launch->gang)) gang->delay = {};
+        finish(*launch);
         return;
     }
     launch->step = static_cast<Step>(static_cast<int>(launch->step) + 1);
@@ -139,7 +140,7 @@ bool Launcher::has_its_volumes(Launch& launch, const std::vector<Member*>& membe
                           awaited};
   }
   members[0]->gang->delay = {reasons::volumes, "it has its place, but " + awaited};
-  ++scene_->version;
+  reporter_->stir();
   return false;
 }
 
@@ -229,11 +230,24 @@ void Launcher::release_claim(const std::string& name, const std::vector<std::str
   scene_->client.send(calls::unreserve(held->claim, uids, is_unused()), forget);
 }
 
+void Launcher::finish(const Launch& launch) {
+  for (const std::string& volume : launch.volumes) scene_->kept_volumes.erase(volume);
+  if (Gang* gang = scene_->roster.gang(launch.gang)) gang->delay = {};
+  for (const auto& [name, uids] : launch.claims) {
+    Claims::Held* held = scene_->world.claims.find(name);
+    if (held == nullptr || !held->assumed) continue;
+    held->written = true;
+    scene_->world.claims.changed.insert(name);
+  }
+}
+
 void Launcher::give_up(Launch& launch) {
   Roster& roster = scene_->roster;
   for (const std::string& uid : launch.uids) {
     Member* member = roster.member(uid);
-    if (member != nullptr && !member->confirmed && !member->binding) scene_->unplace(*member);
+    if (member != nullptr && member->launch == launch.serial && !member->confirmed &&
+        !member->binding)
+      scene_->unplace(*member);
   }
   for (auto& [name, uids] : launch.claims) {
     std::erase_if(uids, [&](const std::string& uid) {

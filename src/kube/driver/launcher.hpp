@@ -20,6 +20,7 @@ class Launcher {
   enum class Step { rehearse, select, await, protect, reserve, bind, done };
   struct Launch {
     JobId gang = 0;
+    std::uint64_t serial = 0;
     std::vector<std::string> uids;
     Step step = Step::rehearse;
     int pending = 0;
@@ -44,12 +45,14 @@ class Launcher {
   void write_claims(const Handle& launch);
   void bind(const Handle& launch, Member& member);
   void look_up(const Handle& launch, const std::shared_ptr<const Pod>& pod, const std::string& why);
+  void finish(const Launch& launch);
   void give_up(Launch& launch);
   void release_claim(const std::string& name, const std::vector<std::string>& uids, bool written);
 
   Scene* scene_;
   Reporter* reporter_;
   std::list<Handle> awaiting_;
+  std::uint64_t launches_ = 0;
 };
 
 }  // namespace allot::kube

@@ -17,7 +17,7 @@ constexpr Millis least_rest{100};
 // What a table gathers and never lets go of.
 std::size_t clutter_of(const Table& table) {
   return table.board.cluster.filters.size() + table.board.state().forms.size() +
-         20 * table.census.sets();
+         20 * (table.census.sets() + table.board.cluster.partitions.size());
 }
 
 }  // namespace
@@ -45,8 +45,10 @@ void Leader::take_news() {
   if (!ready()) return;
   scene_.stale |= (news.spaces && scene_.table->census.reads_namespace_labels()) ||
                   clutter_of(*scene_.table) > clutter_limit_;
-  // One that waits for its volumes may also have lost a pod.
-  if (news.storage || news.layout || !roster.departed.empty()) launcher_.review();
+  // One that waits for its volumes may also have lost a pod, or its place.
+  if (news.storage || !roster.departed.empty() ||
+      std::exchange(reviewed_on_, scene_.version) != scene_.version)
+    launcher_.review();
   if (!news.storage) return;
   const auto waits_on_volumes = [](const Member* member) {
     return !member->placed() && !member->pod->volume_claims.empty();
@@ -59,7 +61,7 @@ void Leader::take_news() {
 void Leader::rebuild() {
   const bool first = !ready();
   std::vector<QueueReport> use;
-  std::vector<GpuKind> kinds;
+  Legacy legacy;
   if (first) {
     scene_.history.recall(scene_);
     scene_.roster.open();
@@ -67,7 +69,7 @@ void Leader::rebuild() {
     scene_.began = scene_.now;
   } else {
     use = queue_reports(scene_.board().state(), scene_.now);
-    kinds = scene_.board().cluster.kinds;
+    legacy = scene_.board().legacy();
   }
   for (auto& [id, gang] : scene_.roster.gangs()) {
     gang.application.reset();
@@ -76,7 +78,7 @@ void Leader::rebuild() {
   }
   scene_.roster.departed.clear();
   scene_.table.reset();
-  scene_.table = std::make_unique<Table>(scene_.world, scene_.roster, std::move(kinds), scene_.now);
+  scene_.table = std::make_unique<Table>(scene_.world, scene_.roster, legacy, scene_.now);
   scene_.stale = false;
   ++scene_.version;
   ++scene_.turnover;
@@ -98,9 +100,7 @@ void Leader::rebuild() {
 // it.
 void Leader::recover() {
   scene_.options->note((scene_.options->shadow ? "shadowing. " : "scheduling. ") +
-                       (scene_.board().cluster.nodes.empty()
-                            ? "The cluster has no nodes"
-                            : describe_hardware(scene_.board().cluster)));
+                       describe_hardware(scene_.board().cluster));
   for (auto& [id, gang] : scene_.roster.gangs()) {
     Roster::read(gang, scene_.world);
     evicter_.resume(gang);
@@ -121,6 +121,7 @@ void Leader::sync() {
          !scene_.world.claims.changed.empty()) {
     clear_seats(scene_);
     const std::set<JobId> dirty = std::exchange(roster.dirty, {});
+    if (!dirty.empty() && *dirty.begin() < first_foreign_id) reporter_.stir();
     for (const JobId id : dirty) {
       Gang* gang = roster.gang(id);
       if (gang == nullptr) continue;

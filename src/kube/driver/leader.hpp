@@ -38,7 +38,8 @@ class Leader {
   Conductor conductor_{scene_, launcher_, evicter_};
   std::optional<Time> wake_;
   std::optional<Time> core_wakes_;
-  std::uint64_t decided_on_ = 0;
+  std::uint64_t decided_on_ = 0;  // the scene's version then
+  std::uint64_t reviewed_on_ = 0;
   Time next_rebuild_;
   std::size_t clutter_limit_ = 0;
   std::set<JobId> fickle_;

@@ -4,6 +4,7 @@
 
 #include "kube/driver/answers.hpp"
 #include "kube/driver/application.hpp"
+#include "kube/driver/calls.hpp"
 #include "spec/units.hpp"
 
 namespace allot::kube {
@@ -105,6 +106,17 @@ void watch_readiness(Scene& scene, Gang& gang, Evicter& evicter) {
   }
 }
 
+// A Job makes new pods until enough have failed, and would wait for these for ever.
+void fail_replacements(Scene& scene, Gang& gang) {
+  if (!gang.ending || gang.owner.kind != "Job" || scene.options->shadow) return;
+  for (const Member* member : gang.members) {
+    if (member->placed()) continue;
+    gang.career.stopped = scene.now;
+    scene.client.send(calls::fail_pod(*member->pod, "TimeLimitPassed", gang.ending->message),
+                      [](const Reply&) {});
+  }
+}
+
 void note_real_start(Scene& scene, Gang& gang) {
   Career& career = gang.career;
   for (const Member* member : gang.members) {
@@ -153,6 +165,7 @@ void follow(Scene& scene, Gang& gang, Evicter& evicter) {
   }
   if (!gang.members.empty()) {
     watch_readiness(scene, gang, evicter);
+    fail_replacements(scene, gang);
     return;
   }
   withdraw(scene, gang);

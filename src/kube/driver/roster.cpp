@@ -77,7 +77,7 @@ void Roster::drop(const std::string& uid, const Pod* last) {
   index(member, false);
   unsorted_.erase(uid);
   orphans_.erase(uid);
-  if (member.placed()) departed.push_back(std::move(member));
+  if (member.placed() || !member.pod->claims.empty()) departed.push_back(std::move(member));
   members_.erase(found);
 }
 
@@ -130,6 +130,7 @@ void Roster::join(Member& member, const std::string& key, const std::string& nam
   }
   keys_[key] = gang->id;
   gang->name = name;
+  if (gang->spec.name.empty()) gang->spec.name = gang->full_name();
   if (!pod.meta.owner.uid.empty()) gang->owner = pod.meta.owner;
   if (member.gang != gang) {
     leave(member);

@@ -43,7 +43,7 @@ class Roster {
   JobId next_foreign_id() { return next_foreign_++; }
 
   std::set<JobId> dirty;
-  std::vector<Member> departed;  // those that were placed, until their seats are cleared
+  std::vector<Member> departed;  // until their seats and claims are cleared
   // Until it is open: whether each pod that has ended succeeded.
   std::unordered_map<std::string, bool> outcomes;
 

@@ -35,7 +35,7 @@ Json node_view(const Cluster& cluster, const Node& node) {
 
 // Null if it has nothing to replay: it went before it ever ran, or has no queue.
 Json replayed(const Json& job, Time origin, const Config& config) {
-  const Json& memory = job.at("memory");
+  const Json& memory = job.at("kept");
   const std::optional<Time> started = millis_from_json(memory.at("really_started_ms"));
   const std::optional<Time> ended = millis_from_json(memory.at("ended_ms"));
   const QueueConfig* queue = config.queues.find(job.at("queue"));

@@ -12,8 +12,8 @@ namespace allot::kube {
 
 // A board, with all that is worked out against it.
 struct Table {
-  Table(World& world, const Roster& roster, std::vector<GpuKind> kinds, Time now)
-      : board(world, roster, std::move(kinds), now),
+  Table(World& world, const Roster& roster, const Legacy& legacy, Time now)
+      : board(world, roster, legacy, now),
         census(board, world),
         nodes(board, census),
         devices(board, world.claims) {}

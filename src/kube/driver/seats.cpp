@@ -10,8 +10,8 @@ std::string claim_name(const Pod& pod, const std::string& name) {
 }
 
 // A replica takes the same part of each of its GPUs, and they are of one kind.
-void add_gpu(const Cluster& cluster, Placement& seats, std::size_t first, NodeId node,
-             std::size_t gpu, MilliGpus part) {
+Replica& add_gpu(const Cluster& cluster, Placement& seats, std::size_t first, NodeId node,
+                 std::size_t gpu, MilliGpus part) {
   const GpuKind& kind = cluster.kind_of(node, gpu);
   const GpuPart taken = kind.thousandth() * part.value;
   const auto takes_it = [&](const Replica& replica) {
@@ -24,13 +24,16 @@ void add_gpu(const Cluster& cluster, Placement& seats, std::size_t first, NodeId
   if (replica == seats.end()) replica = seats.insert(replica, {node});
   replica->gpus.insert(std::ranges::upper_bound(replica->gpus, gpu), gpu);
   replica->part = taken;
+  return *replica;
 }
 
 void add_draws(Scene& scene, const Allocation& allocation, Placement& seats, std::size_t first) {
   for (const auto& [key, part] : scene.world.claims.inventory.draws_of(allocation)) {
     const std::optional<Target> gpu = scene.board().gpu_with(key);
-    if (gpu && part.any())
-      add_gpu(scene.board().cluster, seats, first, gpu->node, gpu->gpu.value_or(0), part);
+    if (!gpu || !part.any()) continue;
+    Replica& replica =
+        add_gpu(scene.board().cluster, seats, first, gpu->node, gpu->gpu.value_or(0), part);
+    if (part == one_gpu) scene.board().count_selected(key, replica.host.counters);
   }
 }
 
@@ -83,18 +86,23 @@ void tell_core(Scene& scene, Tenancy tenancy, bool anew) {
   ++scene.version;
 }
 
-// Whether the claim is about to be cleared, because its pods have gone.
+// The controller manager clears a claim when the last pod that it is reserved for has gone.
 bool is_spent(const Claim& claim, const std::set<Member*>& users) {
-  const auto is_pod = [](const Claim::Consumer& consumer) { return consumer.resource == "pods"; };
-  return users.empty() && std::ranges::count(claim.finalizers, claim_finalizer) > 0 &&
-         std::ranges::all_of(claim.reserved_for, is_pod);
+  const auto has_gone = [&](const Claim::Consumer& consumer) {
+    return consumer.resource == "pods" && std::ranges::none_of(users, [&](const Member* user) {
+             return user->uid() == consumer.uid;
+           });
+  };
+  return std::ranges::count(claim.finalizers, claim_finalizer) > 0 &&
+         (!claim.reserved_for.empty() || claim.meta.deleting) &&
+         std::ranges::all_of(claim.reserved_for, has_gone);
 }
 
 void seat_unborne(Scene& scene, const std::string& name, const Claims::Held* held) {
   Tenancy tenancy{.since = scene.now};
   if (held != nullptr && held->allocation() != nullptr && held->bearer.empty()) {
     add_draws(scene, *held->allocation(), tenancy.seats, 0);
-    tenancy.leaving = is_spent(held->claim, scene.roster.claimants(name));
+    tenancy.leaving = held->spent;
   }
   std::map<std::string, JobId>& unborne = scene.table->unborne;
   if (tenancy.seats.empty() && !unborne.contains(name)) return;
@@ -121,7 +129,10 @@ void settle_claim(Scene& scene, const std::string& name) {
   }
   if (held != nullptr) {
     held->bearer = bearer ? bearer->uid() : "";
-    if (bearer == nullptr && held->shadowed && held->assumed) {
+    held->spent = bearer == nullptr && held->claim.allocation &&
+                  is_spent(held->claim, scene.roster.claimants(name));
+    // A watch that was lost may never show the allocation.
+    if (bearer == nullptr && held->assumed && (held->shadowed || held->written)) {
       claims.forget_assumed(*held);
       ++claims.releases;
     }

@@ -27,7 +27,7 @@ void raise(Quantities& most, const Quantities& other) {
 
 // Sums of amounts this large cannot overflow, and no node has as much.
 Amounts rounded(const Quantities& quantities) {
-  constexpr std::int64_t beyond_any_node = std::int64_t{1} << 50;
+  constexpr std::int64_t beyond_any_node = std::int64_t{1} << 48;
   Amounts amounts;
   for (const auto& [name, amount] : quantities) {
     const std::int64_t number = name == "cpu" ? amount.thousandths() : amount.whole();
