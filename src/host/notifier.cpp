@@ -28,12 +28,10 @@ void Notifier::tell(const JobRecord& job, const char* event, const std::string& 
                 .log_limit = site_->settings.confine.log};
   const std::optional<int>& code = job.ending.exit_code;
   const std::string status = code && !job.live() ? std::to_string(*code) : "";
-  const std::vector<std::string> own{std::string("ALLOT_EVENT=") + event,
-                                     "ALLOT_MESSAGE=" + message,
-                                     "ALLOT_JOB_NAME=" + job.spec.name,
-                                     std::string("ALLOT_STATE=") + to_string(job.state),
-                                     "ALLOT_EXIT_CODE=" + status,
-                                     "CUDA_VISIBLE_DEVICES="};
+  const std::vector<std::string> own{
+      std::string("ALLOT_EVENT=") + event, "ALLOT_MESSAGE=" + message,
+      "ALLOT_JOB_NAME=" + job.spec.name,   std::string("ALLOT_STATE=") + to_string(job.state),
+      "ALLOT_EXIT_CODE=" + status,         "CUDA_VISIBLE_DEVICES="};
   std::erase(launch.environment, job.tag_variable());
   launch.replicas = {own};
 

@@ -96,8 +96,8 @@ def test_a_running_gang_of_roles_is_taken_over_and_evicted_whole(server):
 
 @pytest.mark.parametrize("flags, message", [
     (["--roles", "[{name: a, gpus: 3}, {name: b, gpus: 2}]"], "can never run"),
-    (["--roles", "[{name: a, mig: 1g}]"], "MIG slices only in allot sim"),
-    (["--mig", "1g"], "MIG slices only in allot sim"),
+    (["--roles", "[{name: a, mig: 1g}]"], "is in MIG mode"),
+    (["--mig", "1g"], "is in MIG mode"),
     (["--within", "rack"], "rack"),
 ])
 def test_what_this_machine_cannot_run_is_refused(flags, message):
