@@ -125,7 +125,8 @@ class Rig:
     def settings(self, outsiders="report", more=None, **gpus):
         usual = {"poll": "0.05s", "lock_folder": str(self.locks), "caps": [],
                  "local_pids": os.stat("/proc/self/ns/pid").st_ino != FIRST_PID_NAMESPACE}
-        return json.dumps({"policy": {"outsiders": outsiders}, "gpus": usual | gpus, **(more or {})})
+        return json.dumps({"policy": {"outsiders": outsiders}, "gpus": usual | gpus,
+                           **(more or {})})
 
     def start(self, **settings):
         """Keywords are the `gpus` keys, `outsiders`, and in `more` any others. No cap is on."""

@@ -102,7 +102,8 @@ def test_a_job_cannot_reach_another_users_job_or_its_own_shepherd(lab):
 
 def test_a_job_has_its_owners_ids_and_nothing_of_roots(lab):
     job = lab.ada.shell("echo $(id -u) $(id -G) > /dev/stdout; grep CapPrm /proc/$$/status;"
-                        "ls /proc/$$/fd; env -u PWD | cut -d= -f1 | grep -v -e ALLOT -e CUDA | sort")
+                        "ls /proc/$$/fd; "
+                        "env -u PWD | cut -d= -f1 | grep -v -e ALLOT -e CUDA | sort")
     assert lab.ada.output(job).split() == [
         "61001", "61001", "61101", "CapPrm:", "0" * 16, "0", "1", "2", "HOME", "PATH"]
 

@@ -50,7 +50,8 @@ def test_whole_gpus_behind_a_filter_are_numbered_among_those_of_the_attempt(rig)
     need_root()
     rig.add().add().add().add().add().start()
     sleeper()
-    gang = shell("echo $ALLOT_RANK $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER $ALLOT_GPUS $(cuda-probe)",
+    gang = shell("echo $ALLOT_RANK $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER $ALLOT_GPUS "
+                 "$(cuda-probe)",
                  "--gpus", 2, "--replicas", 2, "--env", "CUDA_DEVICE_ORDER=FASTEST_FIRST")
     pairs = [f"{uuid(first)},{uuid(first + 1)}" for first in (1, 3)]
     assert sorted(output(gang).splitlines()) == [f"0 0,1 PCI_BUS_ID {pairs[0]} {pairs[0]}",
@@ -76,7 +77,8 @@ def test_a_watched_job_that_overdraws_is_killed_and_its_larger_neighbour_is_not(
 
 def test_a_new_server_watches_the_shares_of_the_last(rig):
     rig.add().start()
-    job = shell("echo; until [ -e go ]; do sleep 0.01; done; exec cuda-probe hold 30000", "--gpus", 0.25)
+    job = shell("echo; until [ -e go ]; do sleep 0.01; done; exec cuda-probe hold 30000",
+                "--gpus", 0.25)
     eventually(lambda: allot("logs", job).stdout)
     rig.server.restart()
     Path("go").touch()

@@ -171,7 +171,8 @@ def test_a_job_whose_gpu_stalls_as_it_is_made_ready_starts_on_another(rig):
 
 def test_the_server_starts_without_a_gpu_that_stalls(rig):
     rig.add("H100", "off", "stall").add().start()
-    assert "did not answer" in gpu()["reason"] and output(shell("echo $ALLOT_GPUS")) == uuid(1) + "\n"
+    assert "did not answer" in gpu()["reason"]
+    assert output(shell("echo $ALLOT_GPUS")) == uuid(1) + "\n"
     rig.server.stop(signal.SIGTERM)
     rig.set(0)
 

@@ -145,7 +145,8 @@ def test_a_job_opens_the_nodes_of_its_own_slice_and_no_others(rig):
     """The server has a /dev and a /proc/devices of its own, as on a machine with the driver."""
     need_root()
     need(subprocess.run(["unshare", "-m", "true"]).returncode == 0, "a mount namespace")
-    (rig.folder / "devices").write_text("Character devices:\n  1 mem\n195 nvidia\n508 nvidia-caps\n")
+    (rig.folder / "devices").write_text(
+        "Character devices:\n  1 mem\n195 nvidia\n508 nvidia-caps\n")
     (rig.folder / "dev").mkdir()
     rig.server.wrapper = ["unshare", "-m", "sh", "-ec", """
         mount --bind "$0/devices" /proc/devices
@@ -188,5 +189,6 @@ def test_pretend_gpus_are_cut_if_they_are_declared_so(unstarted):
     job = shell("echo $CUDA_VISIBLE_DEVICES", "--mig", "2g")
     assert output(job).startswith("MIG-fa4efa4e") and show(job)["enforced"] == "none"
     assert slice_of(job).startswith("2g.10gb") and listed("gpus")[0]["mig_profiles"] == []
-    assert "--pretend 1xH100-MIG" in refusal("submit", "--mig", "1g", "--models", "H100", "--", "true")
+    assert "--pretend 1xH100-MIG" in refusal(
+        "submit", "--mig", "1g", "--models", "H100", "--", "true")
     assert "knows only for A100" in refusal("serve", "--pretend", "1xL40S-MIG")

@@ -14,7 +14,7 @@ import pytest
 
 from rig import (OPENS, becomes, findings, first_line, gpu, holder, need_root, own_cgroup, recorded,
                  uuid)
-from support import (PATIENCE, allot, ended, eventually, finish, gpus_of, listed, need, output,
+from support import (PATIENCE, allot, ended, eventually, finish, gpus_of, listed, output,
                      refusal, shell, show, sleeper, states, submit)
 
 pytest_plugins = ["rig"]
@@ -38,7 +38,8 @@ def test_an_outsider_is_named_and_its_gpu_withheld_until_it_leaves(rig):
     outsider = rig.outsider(uuid(0))
     rig.start()
     found = gpu()
-    assert found["state"] == "occupied" and f"process {outsider.pid} (cuda-probe)" in found["reason"]
+    assert found["state"] == "occupied"
+    assert f"process {outsider.pid} (cuda-probe)" in found["reason"]
     assert [(one["pid"], one["memory_mib"], one["stop_at"]) for one in found["outsiders"]] == [
         (outsider.pid, 256, None)]
     assert f"has an outsider: process {outsider.pid}" in allot("gpus").stdout
@@ -47,7 +48,8 @@ def test_an_outsider_is_named_and_its_gpu_withheld_until_it_leaves(rig):
     assert "GPU 0 is still occupied" in allot("resume", 0).stdout and outsider.poll() is None
     outsider.kill()
     eventually(lambda: states(second) == ["running"])
-    assert [event["cause"] for event in recorded("withhold") + recorded("offer")] == ["occupied"] * 2
+    changes = recorded("withhold") + recorded("offer")
+    assert [event["cause"] for event in changes] == ["occupied"] * 2
 
 
 def test_its_leaving_lifts_no_drain_and_a_resume_lifts_no_obstacle(rig):
@@ -127,9 +129,11 @@ def test_one_that_ignores_the_signal_is_killed_and_the_job_beside_it_is_not(rig)
     rig.add().start(outsiders="stop", outsider_grace="0.1s")
     job = holder(256)
     first_line(job)
-    stubborn = rig.outsider(uuid(0), preexec_fn=lambda: signal.signal(signal.SIGTERM, signal.SIG_IGN))
+    stubborn = rig.outsider(
+        uuid(0), preexec_fn=lambda: signal.signal(signal.SIGTERM, signal.SIG_IGN))
     assert stubborn.wait(PATIENCE) == -signal.SIGKILL and states(job) == ["running"]
-    assert [event["action"] for event in recorded("outsider")] == ["seen", "warned", "stopped", "killed"]
+    actions = [event["action"] for event in recorded("outsider")]
+    assert actions == ["seen", "warned", "stopped", "killed"]
 
 
 def test_in_another_pid_namespace_nobody_is_accused(rig):
@@ -231,7 +235,8 @@ def test_an_unmanaged_gpu_is_not_given_out_watched_or_claimed(rig):
 def test_two_servers_never_have_the_same_gpu(rig):
     rig.start()
     second = rig.rival()
-    assert second.states() == ["taken"] * 2 and str(rig.server.state)[:30] in second.gpus()[0]["reason"]
+    assert second.states() == ["taken"] * 2
+    assert str(rig.server.state)[:30] in second.gpus()[0]["reason"]
     job = int(second.allot("submit", "--", "printenv", "ALLOT_GPUS"))
     rig.reload(unmanaged=[1])
     second.allot("wait", job)
