@@ -1,5 +1,6 @@
 """Gangs by label: when they start, when they count as ready, and when their time is up."""
 
+from cluster import condition_of
 from harness import eventually
 from objects import batch_job, gang, node, nodes, pod
 from obstacles import BindingBan
@@ -99,11 +100,14 @@ def test_a_pod_is_evicted_at_its_time_limit(cluster):
     eventually(lambda: allot.jobs()["default/brief"]["end_reason"] == "time_limit")
 
 
-def test_a_jobs_replacement_pod_gets_no_new_time_limit(cluster):
-    cluster.create(node("n"), batch_job("brief", keys={"time_limit": "1s"}))
+def test_a_job_past_its_time_limit_fails_and_no_replacement_pod_runs(cluster):
+    job = batch_job("brief", keys={"time_limit": "1s"})
+    job["spec"]["backoffLimit"] = 0
+    cluster.create(node("n"), job)
     cluster.start()
-    cluster.gone(*eventually(cluster.evicted))
-    cluster.waits(*cluster.pods_of("brief-", 1), saying="time")
+    eventually(lambda: condition_of(cluster.api.get("Job", "brief"), "Failed"), cluster.describe)
+    assert len(cluster.evicted()) == 1
+    assert cluster.placement().keys() <= set(cluster.evicted())
 
 
 def test_a_pod_past_its_max_wait_is_never_bound(cluster):
