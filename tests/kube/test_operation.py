@@ -2,10 +2,11 @@
 
 import shutil
 import signal
+from contextlib import closing
 
-from harness import eventually
+from harness import ALLOT, eventually, run
 from objects import gang, node, nodes, pod, queue
-from obstacles import BindingBan
+from obstacles import BindingBan, Relay
 
 
 def holder(cluster):
@@ -143,6 +144,27 @@ def test_the_standby_names_the_leader_and_takes_over_when_that_stops(cluster):
     cluster.run(pod("second", 4))
     cluster.create(pod("third"))
     cluster.waits("third")
+
+
+def test_a_command_finds_the_leader_behind_a_service(cluster):
+    class Service(Relay):
+        """Sends the first two connections to the standby."""
+
+        def carry(self, near):
+            self.requests.append(near)
+            self.target = ports[len(self.requests) > 2]
+            super().carry(near)
+
+    cluster.create(node("n"), pod("p"))
+    leader = cluster.start()
+    ports = [int(allot.url.rsplit(":", 1)[1]) for allot in (standby(cluster), leader)]
+    cluster.bound("p")
+    with closing(Service(0)) as service:
+        env = {"ALLOT_SERVER": f"http://127.0.0.1:{service.port}",
+               "ALLOT_TOKEN": cluster.user("reader")}
+        eventually(lambda: "default/p" in run(ALLOT, "ps", env=env, status=None).stdout)
+        service.requests.clear()
+        assert "default/p" in run(ALLOT, "ps", env=env).stdout
 
 
 def test_the_standby_takes_over_after_kill_9(cluster):

@@ -122,3 +122,31 @@ def test_a_restart_goes_on_with_the_node_that_was_selected(cluster):
     cluster.waits("p", "WaitingForVolumes")
     assert provision(cluster, "data") == "n-1"
     assert cluster.bound("p") == ["n-1"]
+
+
+def test_volumes_that_exist_are_matched_to_a_gang_on_their_nodes(cluster):
+    disks = [volume(f"disk-{index}", f"n-{index}", "") for index in (1, 2)]
+    for disk in disks:
+        del disk["spec"]["claimRef"]
+    cluster.create(nodes(3), storage_class("kubernetes.io/no-provisioner"), disks, claim("a"),
+                   claim("b"), claim("c"), list(map(using, gang("g", 2, 1), "ab")))
+    cluster.start()
+    hosts = cluster.bound("g-0", "g-1")
+    assert sorted(hosts) == ["n-1", "n-2"]
+    assert [cluster.api.get("PersistentVolumeClaim", name)["spec"]["volumeName"]
+            for name in "ab"] == [host.replace("n-", "disk-") for host in hosts]
+    cluster.create(using(pod("late"), "c"))
+    cluster.waits("late", "WaitingForVolumes", "no available volume")
+
+
+def test_a_volume_for_one_pod_has_one_pod_at_a_time(cluster):
+    alone = {"accessModes": ["ReadWriteOncePod"]}
+    disk = volume("disk", "n", "data")
+    disk["spec"].update(alone)
+    cluster.create(node("n"), disk, claim("data", volumeName="disk", **alone),
+                   using(pod("first"), "data"), using(pod("second"), "data"))
+    cluster.start()
+    cluster.running("first")
+    cluster.waits("second", "WaitingForVolumes", "pod first has it")
+    cluster.end("first")
+    cluster.bound("second")

@@ -13,6 +13,7 @@
 
 #include "os/fd.hpp"
 #include "os/files.hpp"
+#include "os/spawning.hpp"
 
 namespace allot {
 namespace {
@@ -20,8 +21,7 @@ namespace {
 // The server reaps no child, so the caller tells the outcome from what the tool leaves.
 void run_tool(std::vector<std::string> words) {
   words.insert(words.begin(), {"env", "-i", "PATH=/usr/sbin:/usr/bin:/sbin:/bin"});
-  std::vector<char*> arguments(words.size() + 1);
-  for (std::size_t index = 0; index < words.size(); ++index) arguments[index] = words[index].data();
+  std::vector<char*> arguments = pointers_to(words);
   std::array<char*, 1> nothing{};
   pid_t tool = 0;
   if (posix_spawn(&tool, "/usr/bin/env", nullptr, nullptr, arguments.data(), nothing.data()) == 0)

@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "os/fd.hpp"
+#include "os/spawning.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -24,14 +25,6 @@ constexpr int status_fd = 3;
 constexpr off_t most_output = 65'536;
 // The server cannot wait for its children, so an outer shell writes down how the inner one ended.
 constexpr const char* outer_script = R"(/bin/sh -c "$0" sh "$@" 3>&-; echo $? >&3)";
-
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 void close_from(int first) {
   if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;

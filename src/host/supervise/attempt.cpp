@@ -11,6 +11,7 @@
 #include <nlohmann/json.hpp>
 
 #include "os/files.hpp"
+#include "os/spawning.hpp"
 
 namespace allot {
 namespace {
@@ -28,23 +29,14 @@ void spawn_shepherd(std::string folder, const Fd& control, const Fd& log) {
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addclosefrom_np(&actions, control_fd + 1);
 
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  const SpawnAttributes attributes(true);
 
   std::string program = "allot";
   std::string command = "shepherd";
   const std::array<char*, 4> arguments{program.data(), command.data(), folder.data(), nullptr};
   // /proc/self/exe is still this version of the program after an upgrade has replaced the file.
-  const int error = posix_spawn(nullptr, "/proc/self/exe", &actions, &attributes, arguments.data(),
-                                &arguments.back());
-  posix_spawnattr_destroy(&attributes);
+  const int error = posix_spawn(nullptr, "/proc/self/exe", &actions, attributes.get(),
+                                arguments.data(), &arguments.back());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0)
     throw std::system_error(error, std::generic_category(), "cannot start a shepherd");

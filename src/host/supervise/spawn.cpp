@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "os/fd.hpp"
+#include "os/spawning.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -24,14 +25,6 @@ constexpr int not_found = 127;
   const int error = errno;
   throw StartupError(
       std::string("cannot ") + action + " " + in_quotes(path) + ": " + std::strerror(error), code);
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 void write_to(int output) {

@@ -12,6 +12,7 @@
 
 #include "kube/base/field.hpp"
 #include "os/process.hpp"
+#include "os/spawning.hpp"
 
 namespace allot::kube {
 namespace {
@@ -31,34 +32,19 @@ Words environment_with(const Words& added) {
   return all;
 }
 
-std::vector<char*> pointers_to(Words& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
-}
-
 // Its errors go where allot's do: a plugin may ask there for a login in a browser.
 pid_t spawn(const Plugin& plugin, int output) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  // It would inherit the signals that this thread blocks, and those that the server ignores.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  const SpawnAttributes attributes(false);
 
   Words command = plugin.command;
   Words environment = environment_with(plugin.env);
   pid_t pid = 0;
-  const int error = posix_spawnp(&pid, command[0].c_str(), &actions, &attributes,
+  const int error = posix_spawnp(&pid, command[0].c_str(), &actions, attributes.get(),
                                  pointers_to(command).data(), pointers_to(environment).data());
-  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error == 0) return pid;
   const bool hint = error == ENOENT && !plugin.install_hint.empty();

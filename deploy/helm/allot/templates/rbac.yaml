@@ -34,7 +34,9 @@ rules:
 {{- if not .Values.shadow }}
 
   - {apiGroups: [""], resources: [pods/binding, pods/eviction, events], verbs: [create]}
-  - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims], verbs: [patch]}
+  - apiGroups: [""]
+    resources: [pods/status, persistentvolumeclaims, persistentvolumes]
+    verbs: [patch]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaims/status]
     verbs: [patch]
