@@ -61,12 +61,17 @@ std::optional<std::string> Checker::fault(JobId job, const Needs& needs,
       return "the job moves as it grows";
     added = added.subspan(has.size());
   }
+  if (auto wrong = misfit(needs, placement, added)) return wrong;
+  return overbooking(added);
+}
+
+std::optional<std::string> Checker::misfit(const Needs& needs, const Placement& placement,
+                                           std::span<const Replica> added) const {
   for (const Replica& replica : added) {
     if (replica.role >= needs.roles.size()) return "no such role";
     if (auto wrong = mismatch(needs.roles[replica.role], replica)) return wrong;
   }
-  if (auto wrong = gang_fault(needs, placement)) return wrong;
-  return overbooking(added);
+  return gang_fault(needs, placement);
 }
 
 std::optional<std::string> Checker::gang_fault(const Needs& needs,

@@ -23,6 +23,11 @@ class Checker {
   // own.
   std::optional<std::string> fault(JobId job, const Needs& needs, const Placement& placement) const;
 
+  // The same for a place that need not be free yet.
+  std::optional<std::string> misfit(const Needs& needs, const Placement& placement) const {
+    return misfit(needs, placement, placement);
+  }
+
   // In place of whatever the job held.
   void hold(JobId job, const Placement& placement);
   void release(JobId job);
@@ -42,6 +47,8 @@ class Checker {
   };
 
   void add(Use& use, const Replica& replica, int sign) const;
+  std::optional<std::string> misfit(const Needs& needs, const Placement& placement,
+                                    std::span<const Replica> added) const;
   std::optional<std::string> gang_fault(const Needs& needs, const Placement& placement) const;
   std::optional<std::string> mismatch(const Shape& shape, const Replica& replica) const;
   std::optional<std::string> gpu_mismatch(const Shape& shape, const Replica& replica) const;

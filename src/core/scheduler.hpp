@@ -48,6 +48,9 @@ class Scheduler {
   // Running jobs are left as they are.
   void configure(const Rules& rules, Time now);
   void set_in_service(const Target& target, bool in_service, Time now);
+  // Takes over the claims and holds of a scheduler that ran on other hardware, where they still
+  // make sense. REQUIRES: its jobs have been submitted and adopted here, and kinds keep their ids.
+  void inherit(const State& earlier);
   // The driver has changed what some of the cluster's filters allow.
   void filters_changed();
   void restore_recent_use(const std::string& queue, GpuUnits recent, Time at);

@@ -16,8 +16,8 @@ namespace {
 // Gives each model that an allowance names its entry in `Rules::models`.
 class ModelNames {
  public:
-  ModelNames(const Cluster& cluster, std::vector<Filter>& models)
-      : cluster_(&cluster), models_(&models) {}
+  ModelNames(const Cluster& cluster, std::vector<Filter>& models, bool hardware_varies)
+      : cluster_(&cluster), models_(&models), hardware_varies_(hardware_varies) {}
 
   std::size_t index_of(const Value& entry) {
     const Value name{Value::Kind::text, "", entry.key, {}, entry.origin};
@@ -25,7 +25,10 @@ class ModelNames {
     for (const GpuKind& kind : cluster_->kinds)
       model.allowed.push_back(model_matches(model.reason, kind.model));
     const bool present = std::ranges::count(model.allowed, true) > 0;
-    if (!present && !known_memory(model.reason).any()) refuse_unknown(name);
+    // A model's nodes may be yet to come. Its name has a digit, which a misspelt `gpus` has not.
+    const bool awaited =
+        hardware_varies_ && model.reason.find_first_of("0123456789") != std::string::npos;
+    if (!present && !awaited && !known_memory(model.reason).any()) refuse_unknown(name);
     for (std::size_t index = 0; index < models_->size(); ++index) {
       const Filter& other = (*models_)[index];
       const bool same_words =
@@ -63,6 +66,7 @@ class ModelNames {
 
   const Cluster* cluster_;
   std::vector<Filter>* models_;
+  bool hardware_varies_;
 };
 
 Allowance read_allowance(const Value* value, ModelNames& models) {
@@ -178,7 +182,7 @@ class QuotaCheck {
 
 Rules compile_rules(const Config& config, const Cluster& cluster) {
   Rules rules = config.policy;
-  ModelNames models(cluster, rules.models);
+  ModelNames models(cluster, rules.models, config.hardware_varies);
   const std::vector<QueueConfig>& queues = config.queues.all();
   for (const QueueConfig& queue : queues) {
     rules.queues.push_back({.name = queue.name,

@@ -63,7 +63,7 @@ Config read_config(const Value& document, Driver driver) {
     const Value* entry = document.find(key);
     if (entry && driver != Driver::server) entry->fail("has a meaning only on a server");
   }
-  Config config;
+  Config config{.hardware_varies = driver == Driver::kubernetes};
   const Value* defaults = document.find("defaults");
   if (defaults) config.defaults = read_job(*defaults, {}, driver);
   if (const Value* policy = document.find("policy")) config.policy = read_policy(*policy, driver);

@@ -13,6 +13,7 @@ struct Config {
   Rules policy;         // its times; `compile_rules` adds the rest
   QueueConfigs queues;  // if there are none, each user has their own
   People admins;
+  bool hardware_varies = false;
 };
 
 // Checks all of a document's top-level keys, and reads the common ones.

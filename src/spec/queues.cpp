@@ -202,10 +202,10 @@ void QueueConfigs::check_open(const QueueConfig& queue, const Person& person,
                               const Origin& origin) const {
   const QueueConfig* closed = person.admin ? nullptr : barrier(queue, person);
   if (closed == nullptr) return;
-  throw Forbidden(fmt::format("{}{} may not use queue {}: {} is for {}", origin.prefix(),
-                              person.words(), in_quotes(queue.name),
-                              closed == &queue ? "it" : in_quotes(closed->name) + ", above it,",
-                              closed->people.describe()));
+  throw Forbidden(fmt::format(
+      "{}{} may not use queue {}: {} is for {}", origin.prefix(), person.words(),
+      in_quotes(queue.name), closed == &queue ? "it" : in_quotes(closed->name) + ", above it,",
+      person.is_namespace ? "other namespaces" : closed->people.describe()));
 }
 
 const QueueConfig& QueueConfigs::for_person(const Person& person, const std::string& usual,

@@ -1,6 +1,7 @@
 """The Helm chart, as a real API server takes it."""
 
 import base64
+import itertools
 import json
 import re
 import ssl
@@ -12,7 +13,7 @@ import pytest
 
 from api import Refused, path_of
 from harness import ALLOT, CHART, environment, eventually, free_port, run
-from objects import container, pod, thing
+from objects import container, node, pod, thing
 
 
 def helm(cluster, *words, **options):
@@ -137,3 +138,27 @@ def test_the_admission_policy_stops_gpu_pods_from_going_round_allot(cluster, ins
         assert refusal(item) == ""
     install("--set", "replicas=0")
     eventually(lambda: not refusal(theirs(1)))
+
+
+def test_the_admission_policy_keeps_a_bound_pod_to_its_terms(cluster, install):
+    def refusal(name, change):
+        try:
+            cluster.api.patch("Pod", name, {"metadata": change})
+        except Refused as refused:
+            return str(refused)
+        return ""
+
+    firm = {"annotations": {"allot.dev/preemptible": "false"}}
+    cluster.create(node("n"))
+    cluster.start(config={"defaults": {"preemptible": True}})
+    cluster.run(pod("p"), pod("probe"))
+    cluster.create(pod("waiting", 9))
+    assert cluster.pod("p")["metadata"]["annotations"] == {"allot.dev/queue": "default",
+                                                           "allot.dev/preemptible": "true"}
+    install("--set", "replicas=0,admissionPolicy.enabled=true")
+    values = map(str, itertools.count())
+    eventually(lambda: refusal("probe", {"labels": {"allot.dev/queue": next(values)}}))
+    assert "keeps its" in refusal("p", firm)
+    assert refusal("p", {"labels": {"app": "x"}}) == refusal("waiting", firm) == ""
+    install("--set", "replicas=0")
+    eventually(lambda: not refusal("p", firm))

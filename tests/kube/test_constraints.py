@@ -216,3 +216,12 @@ def test_a_key_that_cannot_be_honoured_is_named_until_it_is_removed(cluster, key
     removed = dict.fromkeys(faulty["metadata"]["annotations"])
     cluster.api.patch("Pod", "p", {"metadata": {"annotations": removed}})
     cluster.bound("p")
+
+
+def test_room_nominated_by_another_scheduler_is_left_to_it(cluster):
+    cluster.create(node("n"), pod("theirs", 8, schedulerName="default-scheduler",
+                                  priorityClassName="high"))
+    cluster.api.patch("Pod", "theirs", {"status": {"nominatedNodeName": "n"}}, part="status")
+    cluster.start()
+    cluster.create(pod("ours", 8, priorityClassName="low"))
+    cluster.waits("ours")

@@ -1,7 +1,8 @@
 """Eviction goes through the eviction API, within grace periods and disruption budgets."""
 
+from api import Refused, path_of
 from harness import eventually
-from objects import budget, gang, node, nodes, pod
+from objects import budget, gang, node, nodes, pod, thing
 
 APP = {"app": "guarded"}
 
@@ -81,3 +82,66 @@ def test_victims_are_chosen_on_a_node_that_the_pod_can_use(cluster):
     cluster.run(pod("cheaper", 8, preemptible=True, priorityClassName="low"))
     cluster.run(pod("urgent", 8, priorityClassName="high", nodeSelector={"disk": "ssd"}))
     assert cluster.evicted() == ["needed"]
+
+
+def test_a_budget_in_the_way_is_named(cluster):
+    cluster.create(node("n"), budget("guard", APP, minAvailable=1))
+    cluster.start(config={"queues": [{"name": "a", "quota": 8}, {"name": "b", "quota": 0}]})
+    cluster.run(pod("guarded", 8, queue="b", preemptible=True, labels=APP))
+    allows(cluster, 0)
+    cluster.create(pod("owner", 8, queue="a"))
+    cluster.waits("owner", saying="the disruption budget default/guard")
+
+
+def test_freed_gpus_stay_kept_when_a_node_is_relabelled(cluster):
+    cluster.kubelets.exits_when_told = lambda name: name != "slow"
+    cluster.create(node("n"), node("cpu", gpus=0))
+    cluster.start()
+    cluster.run([pod(name, 4, preemptible=True, priorityClassName="low")
+                 for name in ("quick", "slow")])
+    cluster.create(pod("winner", 8))
+    cluster.gone("quick")
+    cluster.waits("winner", "WaitingForEviction")
+    cluster.create(pod("late", 4, namespace="other"))
+    cluster.waits("other/late")
+    cluster.api.patch("Node", "cpu", {"metadata": {"labels": {"any": "thing"}}})
+    cluster.create(node("new", gpus=0), pod("probe", 0, nodeSelector={"any": "thing"}))
+    cluster.bound("probe")
+    assert "other/late" not in cluster.placement()
+
+
+def test_a_refused_eviction_leaves_no_half_gang(cluster):
+    cluster.create(nodes(2), thing("ValidatingAdmissionPolicy", "stay", spec={
+        "matchConstraints": {"resourceRules": [
+            {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"],
+             "resources": ["pods/eviction"]}]},
+        "validations": [{"expression": "!(request.name in ['g-1', 'probe'])", "message": "stay"}]}),
+        thing("ValidatingAdmissionPolicyBinding", "stay",
+              spec={"policyName": "stay", "validationActions": ["Deny"]}))
+
+    def in_force():
+        try:
+            cluster.api.call("POST", path_of("Pod", "probe") + "/eviction", {
+                "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "probe"}})
+        except Refused as refusal:
+            return "stay" in str(refusal)
+    eventually(in_force)
+    allot = cluster.start()
+    cluster.run(gang("g", 2, 8, preemptible=True))
+    cluster.create(pod("urgent", 8, priorityClassName="high"))
+    eventually(lambda: "spare" in [event["event"] for event in allot.events()])
+    assert cluster.evicted() == []
+
+
+def test_a_hold_keeps_its_guests_when_the_nodes_change(cluster):
+    cluster.create(node("n"), node("cpu", gpus=0))
+    cluster.start(config={"policy": {"hold_after": 0}})
+    cluster.run(pod("elder", 4))
+    cluster.create(pod("holder", 8))
+    cluster.waits("holder")
+    cluster.run(pod("guest", 4, preemptible=True))
+    cluster.api.patch("Node", "cpu", {"metadata": {"labels": {"any": "thing"}}})
+    cluster.run(pod("probe", 0, nodeSelector={"any": "thing"}))
+    cluster.end("elder")
+    cluster.bound("holder")
+    assert cluster.evicted() == ["guest"]

@@ -2,7 +2,7 @@
 
 from cluster import condition_of
 from harness import eventually
-from objects import batch_job, gang, node, nodes, pod
+from objects import batch_job, gang, node, nodes, pod, template, thing
 from obstacles import BindingBan
 
 
@@ -117,3 +117,60 @@ def test_a_pod_past_its_max_wait_is_never_bound(cluster):
     cluster.end("filler")
     cluster.run(pod("later"))
     assert "hasty" not in cluster.placement()
+
+
+def test_a_new_gang_under_an_old_label_is_not_bound_by_half(cluster):
+    cluster.kubelets.exits_when_told = lambda name: False
+    cluster.create(nodes(2))
+    cluster.start()
+    cluster.run(gang("g", 2, 8))
+    cluster.end("g-0")
+    cluster.api.delete("Pod", "g-1", grace=None)
+    cluster.settle()
+    cluster.create([pod(f"again-{i}", 8, gang="g", keys={"replicas": 2}) for i in range(2)])
+    cluster.settle()
+    cluster.waits("again-0")
+    assert [name for name in cluster.placement() if name.startswith("again")] == []
+
+
+def test_a_second_gang_under_a_label_in_use_is_not_bound_by_half(cluster):
+    cluster.create(nodes(3))
+    cluster.start()
+    cluster.run(gang("g", 2, 8))
+    cluster.create([pod(f"again-{i}", 8, gang="g", keys={"replicas": 2}) for i in range(2)])
+    cluster.waits("again-0", "WaitingForGang", "already has its 2 pods")
+    assert [name for name in cluster.placement() if name.startswith("again")] == []
+
+
+def test_two_gangs_that_each_lost_a_node_do_not_deadlock(cluster):
+    cluster.create(nodes(4))
+    cluster.start()
+    options = {"keys": {"ready_timeout": "2s"}, "preemptible": True}
+    for name in "gh":
+        cluster.run(gang(name, 2, 8, **options))
+    cluster.settle()
+    for name in "gh":
+        cluster.api.delete("Node", cluster.bound(f"{name}-1")[0])
+        cluster.delete(f"{name}-1")
+        cluster.create(gang(name, 2, 8, **options)[1])
+    eventually(cluster.evicted, cluster.describe)
+
+
+def test_max_wait_ends_a_gang_that_never_fills(cluster):
+    cluster.create(node("n"))
+    cluster.start()
+    cluster.create(gang("g", 2, keys={"max_wait": "1s"})[0])
+    cluster.until("g-0", lambda item: item["status"]["phase"] == "Failed")
+
+
+def test_max_wait_on_a_deployment_does_not_heap_up_failed_pods(cluster):
+    cluster.create(node("n"))
+    cluster.start()
+    made = template(9, labels={"app": "d"}, keys={"max_wait": "1s"}, restartPolicy="Always")
+    cluster.create(thing("Deployment", "d", spec={
+        "replicas": 3, "selector": {"matchLabels": {"app": "d"}}, "template": made}))
+    pods = cluster.pods_of("d-", 3)
+    for name in pods:
+        cluster.waits(name, "Invalid", "max_wait")
+    cluster.settle()
+    assert cluster.pods("d-") == pods

@@ -242,3 +242,16 @@ def test_labels_and_annotations_come_from_the_nearest_owner_that_has_them(cluste
         cluster.bound(*cluster.pods_of(name, 1))
     assert sorted((job["queue"], job["preemptible"]) for job in allot.listed("ps")) == [
         ("far", True), ("near", True)]
+
+
+def test_a_shrink_keeps_a_ray_head(cluster):
+    cluster.create(nodes(3))
+    made = custom(cluster, "RayCluster", "r", {"headGroupSpec": {}, "workerGroupSpecs": [
+        {"groupName": "w", "replicas": 2, "minReplicas": 1, "maxReplicas": 2}]})
+    cluster.start()
+    cluster.run([owned(pod(name, 8, preemptible=True, labels={"ray.io/node-type": kind}), made)
+                 for name, kind in (("r-head", "head"), ("r-worker-a", "worker"),
+                                    ("r-worker-b", "worker"))])
+    where = {"kubernetes.io/hostname": cluster.bound("r-head")[0]}
+    cluster.run(pod("urgent", 8, priorityClassName="high", nodeSelector=where))
+    assert cluster.evicted() == ["r-head", "r-worker-a", "r-worker-b"]

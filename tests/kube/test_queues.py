@@ -112,3 +112,38 @@ def test_a_queues_defaults_and_max_apply_to_pods(cluster):
     assert allot.jobs()["default/modest"]["preemptible"]
     cluster.create(pod("greedy", 5, queue="team"))
     cluster.waits("greedy", saying="max")
+
+
+def test_renamed_time_sliced_gpus_count_toward_a_limit(cluster):
+    shared = "nvidia.com/gpu.shared"
+    cluster.create(node("n", gpus=0, resources={shared: 8}))
+    cluster.start(config={"queues": [{"name": "a", "limit": 1}]})
+    cluster.create([pod(f"p-{i}", 0, resources={shared: 1}, queue="a") for i in range(8)])
+    cluster.settle()
+    assert len(cluster.placement()) == 1
+
+
+def test_a_limit_by_model_is_a_quota_reason_on_a_full_cluster(cluster):
+    cluster.create(node("n"), pod("filler", 7, nodeName="n", schedulerName="other"))
+    cluster.start(config={"queues": [{"name": "a", "limit": {"H100": 2}}]})
+    cluster.create([pod(f"p-{i}", queue="a", keys={"models": "H100"}) for i in range(6)])
+    cluster.bound("p-0")
+    cluster.waits("p-5", "WaitingForQuota")
+
+
+def test_an_invalid_queue_does_not_lift_its_limit(cluster):
+    cluster.create(node("n"), queue("default", limit=2, parent="missing"))
+    cluster.start()
+    cluster.create(pod("p", 8, queue="default"))
+    cluster.waits("p", "Invalid")
+
+
+def test_a_restart_survives_a_model_whose_nodes_have_gone(cluster):
+    config = {"queues": [{"name": "a", "quota": {"ZX900": 8}}, {"name": "b"}]}
+    cluster.create(node("n"), node("pool", model="NVIDIA-ZX900"))
+    first = cluster.start(config=config)
+    cluster.api.delete("Node", "pool")
+    cluster.run(pod("before", queue="b"))
+    first.stop()
+    cluster.start(config=config)
+    cluster.run(pod("after", queue="b"))

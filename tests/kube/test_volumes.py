@@ -1,6 +1,8 @@
 """Volumes that are on a node already, and those that wait for their first pod. The tests play the
 provisioner."""
 
+import time
+
 from harness import eventually
 from objects import HOSTNAME, gang, node, nodes, pod, thing
 
@@ -150,3 +152,27 @@ def test_a_volume_for_one_pod_has_one_pod_at_a_time(cluster):
     cluster.waits("second", "WaitingForVolumes", "pod first has it")
     cluster.end("first")
     cluster.bound("second")
+
+
+def test_a_place_taken_while_volumes_are_made_is_not_overbooked(cluster):
+    cluster.create(node("n"), storage_class(), claim("data"),
+                   using(pod("p", 8), "data"))
+    cluster.start()
+    selected(cluster, "data")
+    cluster.create(pod("other", 8, schedulerName="default-scheduler", nodeName="n"))
+    cluster.waits("p", "Unschedulable")
+    cluster.create(volume("disk", "n", "data"))
+    cluster.settle()
+    assert "p" not in cluster.placement()
+
+
+def test_a_time_limit_does_not_run_while_volumes_are_made(cluster):
+    cluster.create(node("n"), storage_class(), claim("data"),
+                   using(pod("p", 8, keys={"time_limit": "1s"}), "data"))
+    cluster.kubelets.exits_when_told = lambda name: False
+    cluster.start()
+    selected(cluster, "data")
+    time.sleep(2)
+    provision(cluster, "data")
+    cluster.bound("p")
+    assert eventually(cluster.evicted) == ["p"]

@@ -13,6 +13,14 @@ namespace {
 
 using Cause = Diagnosis::Cause;
 
+GpuUnits least_gpus(const Job& job) {
+  if (!job.form->variants.empty()) return job.form->gpus;
+  GpuUnits gpus;  // there is no GPU for it yet
+  for (std::size_t role = 0; role < job.form->fits.size(); ++role)
+    gpus += in_units(job.form->needs.roles[role].gpus) * job.form->least_of(role);
+  return gpus;
+}
+
 // Whether the queues bar it only because there is too little hardware: quotas shrink with that.
 bool only_lacks_hardware(const State& state, const Job& job, const QueueShortfall& room) {
   if (room.kind == Bar::Kind::limit || !room.queue.empty()) return false;
@@ -53,24 +61,38 @@ Question question_for(const Scene& scene, const Sight& sight) {
   return question;
 }
 
-GpuUnits least_gpus(const Job& job) {
-  if (!job.form->variants.empty()) return job.form->gpus;
-  GpuUnits gpus;  // there is no GPU for it yet
-  for (std::size_t role = 0; role < job.form->fits.size(); ++role)
-    gpus += in_units(job.form->needs.roles[role].gpus) * job.form->least_of(role);
-  return gpus;
+std::optional<QueueId> passed_limit(const State& state, const Job& job,
+                                    std::map<QueueId, Usage>& ahead) {
+  std::vector<Charge> charges;
+  for (const Variant& variant : job.form->variants)
+    charges.push_back(state.charge_of(*job.form, variant, job.form->least));
+  if (charges.empty())
+    charges.push_back({least_gpus(job), job.form->host.cpus, job.form->host.memory});
+  const QueueTree& tree = state.tree();
+  const auto barrier = [&](const Charge& charge) -> std::optional<QueueId> {
+    const Usage wanted = Usage{}.with(charge);
+    for (QueueId queue = job.queue; queue != whole_cluster; queue = tree[queue].parent) {
+      for (Dimension at = 0; at < tree.dimensions(); ++at) {
+        if (wanted[at] > 0 &&
+            state.shares.use(queue)[at] + ahead[queue][at] + wanted[at] > tree[queue].limit[at])
+          return queue;
+      }
+    }
+    return std::nullopt;
+  };
+  const auto passing =
+      std::ranges::find_if(charges, [&](const Charge& one) { return !barrier(one); });
+  if (passing == charges.end()) return barrier(charges[0]);
+  for (QueueId queue = job.queue; queue != whole_cluster; queue = tree[queue].parent)
+    ahead[queue].add(*passing, +1);
+  return std::nullopt;
 }
 
-std::optional<QueueId> passed_limit(const State& state, const Job& job,
-                                    const std::map<QueueId, GpuUnits>& ahead) {
-  const GpuUnits wanted = least_gpus(job);
-  for (QueueId queue = job.queue; wanted.any() && queue != whole_cluster;
-       queue = state.tree()[queue].parent) {
-    const GpuUnits before = ahead.contains(queue) ? ahead.at(queue) : GpuUnits{};
-    if (state.shares.use(queue).gpus() + before + wanted > state.tree()[queue].limit.gpus())
-      return queue;
-  }
-  return std::nullopt;
+std::string limit_words(const State& state, QueueId queue) {
+  const GpuUnits limit = state.tree()[queue].limit.gpus();
+  return "queue " + state.tree()[queue].name + " past its limit" +
+         (limit.value < unlimited / 2 ? " of " + amount_of(limit) : "") + " (it uses " +
+         amount_of(state.shares.use(queue).gpus()) + ")";
 }
 
 Hindrance hindrance_of(const Scene& scene, const Gang& gang, const Sight& sight) {
@@ -86,13 +108,21 @@ Hindrance hindrance_of(const Scene& scene, const Gang& gang, const Sight& sight)
   if (found.message.starts_with(never))
     found.message.replace(0, never.size(), "it cannot run as the cluster is now: ");
   found.message += struck_note(state, job, found.message);
-  if (const std::optional<QueueId> queue = passed_limit(state, job, {});
+  constexpr std::string_view flag = "--preemptible";
+  if (const std::size_t at = found.message.find(flag); at != std::string::npos)
+    found.message.replace(at, flag.size(), "allot.dev/preemptible");
+  if (scene.now < gang.thwarted_until && diagnosis.cause != Cause::victims) {
+    const bool seen = sight(gang.thwarted_by.substr(0, gang.thwarted_by.find('/')));
+    found.message += "; it would evict, but " +
+                     (seen ? "the disruption budget " + gang.thwarted_by : "a disruption budget") +
+                     " does not allow that";
+  }
+  std::map<QueueId, Usage> nobody;
+  if (const std::optional<QueueId> queue = passed_limit(state, job, nobody);
       queue && found.reason == reasons::unschedulable) {
     found.reason = reasons::quota;
-    found.message =
-        "it needs " + amount_of(least_gpus(job)) + ", and queue " + state.tree()[*queue].name +
-        " has a limit of " + amount_of(state.tree()[*queue].limit.gpus()) + " with " +
-        amount_of(state.shares.use(*queue).gpus()) + " in use; besides, " + found.message;
+    found.message = "it needs " + amount_of(least_gpus(job)) + ", and would take " +
+                    limit_words(state, *queue) + "; besides, " + found.message;
   }
   return found;
 }
@@ -106,7 +136,7 @@ std::string eviction_message(const Scene& scene, const Gang& gang, const Sight& 
   if (rule == "time_limit") return "it reached its time limit of " + duration(gang.spec.time_limit);
   if (rule == "ready_timeout")
     return "it was not ready within " + duration(gang.spec.stages.ready_timeout);
-  if (rule == "binding") return "the rest of its gang could not be bound";
+  if (rule == "incomplete") return "the rest of its gang could not be bound";
   return eviction_sentence(label_of(scene, beneficiary, sight), rule);
 }
 

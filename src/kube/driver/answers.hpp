@@ -14,10 +14,12 @@ Sight only(const std::string& space);
 Question question_for(const Scene& scene, const Sight& sight);
 // What keeps the gang's unbound pods so. Nothing if they are about to be bound.
 Hindrance hindrance_of(const Scene& scene, const Gang& gang, const Sight& sight);
-// A limit that these GPUs would pass, on top of those in use and `ahead`, by queue.
+// The queue whose limit the job would pass on any model, on top of what is in use and `ahead`. If
+// there is none, the job is added to `ahead`.
 std::optional<QueueId> passed_limit(const State& state, const Job& job,
-                                    const std::map<QueueId, GpuUnits>& ahead);
-GpuUnits least_gpus(const Job& job);
+                                    std::map<QueueId, Usage>& ahead);
+// "queue a past its limit of 8 GPUs (it uses 6 GPUs)"
+std::string limit_words(const State& state, QueueId queue);
 
 std::string eviction_message(const Scene& scene, const Gang& gang, const Sight& sight);
 // What the gang would ask of the core, if it had these keys.

@@ -24,7 +24,10 @@ Turnout turnout_of(const Gang& gang, int waiting) {
   const int missing = gang.least - gang.excused - running;
   if (running == 0)
     return {std::max(missing, 1), std::max({gang.replicas - gang.excused, missing, 1})};
-  if (missing <= 0) return {1, waiting, true, true};
+  // An owner knows how many pods it wants. Under a label, more may be those of the next run.
+  const int vacant =
+      gang.keys.contains("replicas") ? gang.replicas - gang.excused - running : waiting;
+  if (missing <= 0) return {1, vacant, true, true};
   return {std::min(waiting, missing), std::max(gang.replicas - gang.excused - running, missing),
           true};
 }
@@ -36,8 +39,12 @@ class Applicant {
   Hindrance prepare(std::vector<Member*> waiting) {
     const Hindrance first_fault = draft(std::move(waiting));
     turnout_ = turnout_of(*gang_, static_cast<int>(drafts_.size()));
+    gang_->fickle |= drafter_.fickle();
     if (std::ssize(drafts_) < std::max(turnout_.least, 1))
       return first_fault.any() ? first_fault : too_few();
+    if (turnout_.most <= 0)
+      return {reasons::gang,
+              "its gang " + gang_->name + " already has its " + count_of(gang_->replicas, "pod")};
     choose();
     if (const std::optional<std::string> above =
             above_max(scene_->world.queues.config(), gang_->spec))
@@ -58,7 +65,7 @@ class Applicant {
     if (turnout_.grows) request.priority = -std::numeric_limits<int>::max();
     request.may_hold = !turnout_.grows;
     request.may_evict = !turnout_.grows && !scene_->recovering && drafts_[0].member->pod->preempts;
-    application_.fickle |= drafter_.has_alternatives();
+    application_.fickle |= drafter_.fickle();
     return std::move(application_);
   }
 
@@ -67,7 +74,7 @@ class Applicant {
     // "w-2" goes before "w-10", so that neighbouring ranks get neighbouring places.
     std::ranges::sort(waiting, {}, [](const Member* member) {
       const std::string& name = member->pod->meta.name;
-      return std::pair(name.size(), std::string_view(name));
+      return std::tuple(!member->pod->is_head(), name.size(), std::string_view(name));
     });
     Hindrance first_fault;
     for (Member* member : waiting) {
@@ -198,6 +205,7 @@ Hindrance standing_hindrance(const Scene& scene, const Gang& gang) {
     return {reasons::invalid, "its job has used up its time limit of " +
                                   format_duration(gang.spec.time_limit.value_or(Millis{}))};
   }
+  if (!gang.rejection.empty()) return {reasons::invalid, gang.rejection};
   if (gang.fault.any()) return gang.fault;
   return scene.now < gang.paused_until ? gang.pause : Hindrance{};
 }

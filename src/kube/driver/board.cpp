@@ -19,10 +19,10 @@ std::int64_t amount_in(const Amounts& amounts, const std::string& name) {
 // As NVIDIA's GPU feature discovery labels it.
 GpuKind plugin_kind(const std::string& resource, const Labels& labels) {
   constexpr std::int64_t most_mib = std::int64_t{1} << 30;
-  GpuKind kind{value_of(labels, resource + ".product"), {}, {}, resource};
+  const std::string prefix = resource.substr(0, resource.rfind(".shared"));
+  GpuKind kind{value_of(labels, prefix + ".product"), {}, {}, resource};
   if (kind.model.empty()) kind.model = resource;
-  const std::int64_t mib =
-      std::strtoll(value_of(labels, resource + ".memory").c_str(), nullptr, 10);
+  const std::int64_t mib = std::strtoll(value_of(labels, prefix + ".memory").c_str(), nullptr, 10);
   kind.memory = mib > 0 && mib < most_mib ? Mib{mib} : known_memory(kind.model);
   return kind;
 }

@@ -45,16 +45,19 @@ Call patch_status(const Claim& claim, const std::vector<std::string>& consumers,
 
 Call get_pod(const Pod& pod) { return {"GET", pod_path(pod)}; }
 
-Call bind(const Pod& pod, const std::string& node, bool dry_run) {
+Call bind(const Pod& pod, const std::string& node, const Labels& annotations, bool dry_run) {
+  std::vector<std::string> entries;
+  for (const auto& [key, value] : annotations)
+    entries.push_back(json_string(key) + ":" + json_string(value));
   return {
       "POST", pod_path(pod) + (dry_run ? "/binding?dryRun=All" : "/binding"),
-      fmt::format(
-          R"({{"apiVersion":"v1","kind":"Binding","metadata":{{{}}},"target":{{"kind":"Node","name":{}}}}})",
-          names_of(pod.meta), json_string(node))};
+      fmt::format(R"({{"apiVersion":"v1","kind":"Binding","metadata":{{{},"annotations":{{{}}}}},)"
+                  R"("target":{{"kind":"Node","name":{}}}}})",
+                  names_of(pod.meta), join(entries, ","), json_string(node))};
 }
 
-Call evict(const Pod& pod) {
-  return {"POST", pod_path(pod) + "/eviction",
+Call evict(const Pod& pod, bool dry_run) {
+  return {"POST", pod_path(pod) + (dry_run ? "/eviction?dryRun=All" : "/eviction"),
           fmt::format(R"({{"apiVersion":"policy/v1","kind":"Eviction","metadata":{{{}}},)"
                       R"("deleteOptions":{{"preconditions":{{"uid":{}}}}}}})",
                       names_of(pod.meta), json_string(pod.meta.uid))};

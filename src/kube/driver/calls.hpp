@@ -13,8 +13,9 @@
 namespace allot::kube::calls {
 
 Call get_pod(const Pod& pod);
-Call bind(const Pod& pod, const std::string& node, bool dry_run);
-Call evict(const Pod& pod);
+// The API server copies the annotations to the pod.
+Call bind(const Pod& pod, const std::string& node, const Labels& annotations, bool dry_run);
+Call evict(const Pod& pod, bool dry_run);
 // It fails if the pod has changed, which it has if it was bound meanwhile.
 Call set_condition(const Pod& pod, const Hindrance& hindrance, Time now);
 Call fail_pod(const Pod& pod, const std::string& reason, const std::string& message);

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "journal/event.hpp"
-#include "kube/driver/answers.hpp"
 #include "kube/driver/application.hpp"
-#include "kube/driver/calls.hpp"
 #include "kube/driver/seats.hpp"
 
 namespace allot::kube {
@@ -52,7 +49,7 @@ void Conductor::carry_out(const Plan& plan) {
   for (const auto& [gang, members] : started) {
     if (!members.empty()) launcher_->launch(*gang, members);
   }
-  for (const JobId id : plan.rejections) reject(gang_of(id));
+  for (const JobId id : plan.rejections) reject(*scene_, gang_of(id));
 }
 
 std::vector<Member*> Conductor::start(const Plan::Start& start) {
@@ -171,20 +168,6 @@ void Conductor::evict(const std::vector<Evicter::Victim>& victims, JobId benefic
   } else if (!evicter_->evict(victims)) {
     withdraw(*scene_, gang);
     scene_->roster.dirty.insert(gang.id);
-  }
-}
-
-// A pod cannot be turned away, but it can be made to fail, as a kubelet would.
-void Conductor::reject(Gang& gang) {
-  const std::string message =
-      max_wait_reason(gang.spec, hindrance_of(*scene_, gang, only(gang.space)).message);
-  withdraw(*scene_, gang);
-  scene_->pause(gang, {reasons::invalid, message}, {5000});
-  if (scene_->options->shadow) return;
-  for (const Member* member : gang.members) {
-    if (!member->placed())
-      scene_->client.send(calls::fail_pod(*member->pod, max_wait_passed, message),
-                          [](const Reply&) {});
   }
 }
 

@@ -22,7 +22,6 @@ class Conductor {
   std::set<std::string> claims_leaving(const Placement& place,
                                        const std::vector<Evicter::Victim>& victims) const;
   void evict(const std::vector<Evicter::Victim>& victims, JobId beneficiary);
-  void reject(Gang& gang);
 
   Scene* scene_;
   Launcher* launcher_;

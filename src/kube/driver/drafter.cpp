@@ -59,6 +59,26 @@ Hindrance Drafter::add_volumes(const Member& member, Shape& shape) {
   return {};
 }
 
+GpuUnits Drafter::means() const {
+  const State& state = scene_->board().state();
+  const std::optional<QueueId> queue = state.tree().find(gang_->spec.queue);
+  const Leeway leeway = queue ? leeway_of(state, *queue, gang_->spec.priority) : Leeway{};
+  return gang_->spec.preemptible ? leeway.preemptible : leeway.firm;
+}
+
+// A claim's GPUs pass to its next pod when the first ends, and by then nothing can refuse that.
+bool Drafter::may_join(const Claims::Held& held) const {
+  const Member* bearer = scene_->roster.member(held.bearer);
+  if (bearer == nullptr || bearer->gang == nullptr || held.allocation() == nullptr) return true;
+  const JobSpec& theirs = bearer->gang->spec;
+  if (theirs.queue == gang_->spec.queue && (gang_->spec.preemptible || !theirs.preemptible))
+    return true;
+  MilliGpus gpus;
+  for (const GpuDraw& draw : scene_->world.claims.inventory.draws_of(*held.allocation()))
+    gpus += draw.part;
+  return in_units(gpus) <= means();
+}
+
 Hindrance Drafter::add_claims(const Pod& pod, Shape& shape) {
   DeviceRules::Specs specs;
   for (const std::string& name : pod.claims) {
@@ -76,6 +96,12 @@ Hindrance Drafter::add_claims(const Pod& pod, Shape& shape) {
         std::ranges::count(consumers, pod.meta.uid, &Claim::Consumer::uid) == 0)
       return problem(" has as many pods as a claim can");
     if (const Allocation* allocation = held->allocation()) {
+      if (!may_join(*held)) {
+        fickle_ = true;
+        return {reasons::quota,
+                "its ResourceClaim " + name +
+                    " would come to count for its job, and its queue has no room for that"};
+      }
       scene_->table->nodes.add_limit("the devices of its claim", allocation->nodes, shape);
     } else if (counted_claims_.insert(name).second) {
       specs.push_back(held->claim.spec.get());
@@ -104,14 +130,12 @@ Hindrance Drafter::add_devices(const DeviceRules::Specs& specs, Shape& shape) {
   const auto could_start = [&](const DeviceRules::Choice& choice) {
     const State& state = scene_->board().state();
     const Shape chosen = with(choice);
-    const std::optional<QueueId> queue = state.tree().find(gang_->spec.queue);
-    const Leeway leeway = queue ? leeway_of(state, *queue, gang_->spec.priority) : Leeway{};
-    return in_units(choice.gpus) <= (gang_->spec.preemptible ? leeway.preemptible : leeway.firm) &&
+    return in_units(choice.gpus) <= means() &&
            !state.ledger.nodes_with_room(Fit(state.cluster(), chosen), 1).empty();
   };
   auto choice = compiled.choices.begin();
   if (compiled.choices.size() > 1) {
-    has_alternatives_ = true;
+    fickle_ = true;
     choice = std::ranges::find_if(compiled.choices, could_start);
     if (choice == compiled.choices.end())
       choice = std::ranges::min_element(compiled.choices, {}, &DeviceRules::Choice::gpus);

@@ -15,11 +15,14 @@ class Drafter {
 
   const Needs& common() const { return common_; }
   bool shares_a_claim() const { return shares_a_claim_; }
-  bool has_alternatives() const { return has_alternatives_; }
+  // Whether what it found depends on what is free.
+  bool fickle() const { return fickle_; }
 
  private:
   void keep_to_own_part(const Member& running);
   Hindrance add_volumes(const Member& member, Shape& shape);
+  GpuUnits means() const;
+  bool may_join(const Claims::Held& held) const;
   Hindrance add_claims(const Pod& pod, Shape& shape);
   Hindrance add_devices(const DeviceRules::Specs& specs, Shape& shape);
   Hindrance add_gpus(const Pod& pod, Shape& shape);
@@ -29,7 +32,7 @@ class Drafter {
   Needs common_;  // from the job's keys, as one role
   std::set<std::string> counted_claims_;
   bool shares_a_claim_ = false;
-  bool has_alternatives_ = false;
+  bool fickle_ = false;
 };
 
 }  // namespace allot::kube

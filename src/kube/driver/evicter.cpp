@@ -38,12 +38,16 @@ bool Evicter::evict(const std::vector<Victim>& victims) {
   bool allowed = true;
   for (const Victim& victim : victims) {
     Budgets::Charges with = charges;
-    if (scene_->world.budgets.charge(pods_of(victim.members), with).empty()) {
+    const std::string refuser = scene_->world.budgets.charge(pods_of(victim.members), with);
+    if (refuser.empty()) {
       charges = std::move(with);
-    } else {
-      shield(*victim.gang);
-      allowed = false;
+      continue;
     }
+    shield(*victim.gang);
+    allowed = false;
+    if (victim.beneficiary == nullptr) continue;
+    victim.beneficiary->thwarted_by = refuser;
+    victim.beneficiary->thwarted_until = victim.gang->shielded_until + retry_time;
   }
   for (const Victim& victim : victims) {
     victim.gang->reseat = true;
@@ -78,11 +82,34 @@ void Evicter::doom(const Victim& victim) {
     round->uids.push_back(member->uid());
   }
   if (round->uids.empty()) return;
-  // The journal goes first, so that a crash leaves no half of a gang.
-  scene_->at(scene_->now, [this, round] {
-    if (round->uids.size() > 1) scene_->history.commit(*scene_);
+  if (round->uids.size() == 1) {
     send(round, round->uids[0]);
-  });
+  } else {
+    rehearse(round);
+  }
+}
+
+// Admission may refuse one pod of several.
+void Evicter::rehearse(const Handle& round) {
+  round->rehearsals = round->uids.size();
+  const auto then = [this, round](const Reply& reply) {
+    if (!reply.ok() && reply.status != 404 && !std::exchange(round->refused, true))
+      note_refusal(reply);
+    if (--round->rehearsals > 0) return;
+    if (round->refused) {
+      spare(*round);
+      return;
+    }
+    // The journal goes first, so that a crash leaves no half of a gang.
+    scene_->history.commit(*scene_);
+    send(round, round->uids[0]);
+  };
+  for (const std::string& uid : round->uids)
+    scene_->client.send(calls::evict(*scene_->roster.member(uid)->pod, true), then);
+}
+
+void Evicter::note_refusal(const Reply& reply) {
+  if (reply.status != 429) scene_->options->note("an eviction was refused: " + reply.message());
 }
 
 void Evicter::resume(Gang& gang) {
@@ -105,16 +132,15 @@ void Evicter::send(const Handle& round, const std::string& uid) {
     go_on(round);
     return;
   }
-  scene_->client.send(calls::evict(*member->pod), [this, round, uid,
-                                                   pod = member->pod](const Reply& reply) {
+  scene_->client.send(calls::evict(*member->pod, false), [this, round, uid,
+                                                          pod = member->pod](const Reply& reply) {
     if (reply.ok()) reporter_->announce(*pod, "Normal", "Preempted", round->message);
     if (reply.ok() || reply.status == 404) {
       go_on(round);
     } else if (round->begun || reply.status == 0 || reply.status == 409 || reply.status == 504) {
       scene_->at(scene_->clock() + retry_time, [this, round, uid] { send(round, uid); });
     } else {
-      if (reply.status != 429)
-        scene_->options->note("cannot evict " + pod->meta.full_name() + ": " + reply.message());
+      note_refusal(reply);
       spare(*round);
     }
   });

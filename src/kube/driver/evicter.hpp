@@ -11,7 +11,7 @@ class Evicter {
     Gang* gang = nullptr;
     std::vector<Member*> members;
     std::string rule;
-    const Gang* beneficiary = nullptr;
+    Gang* beneficiary = nullptr;
   };
 
   Evicter(Scene& scene, Reporter& reporter) : scene_(&scene), reporter_(&reporter) {}
@@ -28,12 +28,16 @@ class Evicter {
     std::vector<std::string> uids;
     bool begun = false;  // some pod has gone, so the rest must
     std::string message;
+    std::size_t rehearsals = 0;  // under way
+    bool refused = false;
   };
   using Handle = std::shared_ptr<Round>;
 
   Budgets::Charges charges_under_way();
   void doom(const Victim& victim);
   void send(const Handle& round, const std::string& uid);
+  void rehearse(const Handle& round);
+  void note_refusal(const Reply& reply);
   void go_on(const Handle& round);
   void shield(Gang& gang);
   void spare(const Round& round);

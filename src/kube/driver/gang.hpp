@@ -61,6 +61,7 @@ struct Career {
   int evictions = 0;
   std::optional<Eviction> last_eviction;
   int succeeded = 0;  // pods
+  int finished = 0;   // those of them that need not run again beside the others
   bool lost_a_pod = false;
   std::optional<std::string> failure;  // why a pod failed
   std::optional<int> exit_code;
@@ -118,6 +119,10 @@ struct Gang {
   bool reseat = false;
   int misfires = 0;
   int failures = 0;
+  std::string rejection;             // once its `max_wait` has passed
+  std::optional<Time> broken_since;  // it runs with too few pods, and more wait
+  std::string thwarted_by;           // the disruption budget that last kept it from evicting
+  Time thwarted_until = long_ago;
   Hindrance pause;
   Time paused_until = long_ago;
   Time shielded_until = long_ago;

@@ -29,7 +29,7 @@ Hindrance find_size(Gang& gang, const Member& latest) {
   gang.replicas = stated ? gang.spec.replicas : std::max(latest.by_owner.replicas, 1);
   gang.least = by_owner ? std::max(latest.by_owner.least, 1) : gang.replicas;
   if (gang.keys.contains("min_replicas")) gang.least = gang.spec.min_replicas;
-  gang.excused = stated ? gang.career.succeeded : 0;
+  gang.excused = stated ? gang.career.finished : 0;
   if (gang.keys.contains("gang") && !stated && !by_owner) {
     return {reasons::invalid,
             "its gang does not say how many pods it has: add the annotation allot.dev/replicas"};
@@ -86,12 +86,13 @@ void Roster::read(Gang& gang, World& world) {
       std::ranges::max(members, {}, [](const Member* one) { return one->pod->priority; });
   ReadJob job = read_pod_job(*first->pod, gang.keys, world.queues.config());
   if (job.spec.queue.empty()) {
-    const std::string& named = value_of(gang.keys, "queue");
     world.look_for_queues();
     if (gang.career.started) job.spec.queue = gang.spec.queue;
-    if (const std::string why = world.queues.fault_of(named); !why.empty())
-      job.fault = {reasons::invalid, "the Queue " + in_quotes(named) + " is invalid: " + why};
   }
+  // The queue that was meant may be missing only because it is invalid.
+  const std::string& meant = gang.keys.contains("queue") ? gang.keys["queue"] : gang.space;
+  if (const std::string why = world.queues.fault_of(meant); !why.empty())
+    job.fault = {reasons::invalid, "the Queue " + in_quotes(meant) + " is invalid: " + why};
   gang.spec = std::move(job.spec);
   if (!fault.any()) fault = job.fault;
   if (const Hindrance size = find_size(gang, *members.back()); !fault.any()) fault = size;

@@ -36,6 +36,7 @@ Json memory_of(const Gang& gang) {
               {"out_of_time", career.out_of_time},
               {"evictions", career.evictions},
               {"succeeded", career.succeeded},
+              {"finished", career.finished},
               {"keys", gang.keys},
               {"pods", std::move(pods)}};
   if (const auto& last = career.last_eviction)
@@ -56,6 +57,7 @@ void restore(const Json& memory, Gang& gang) {
             .out_of_time = memory.at("out_of_time"),
             .evictions = memory.at("evictions"),
             .succeeded = memory.at("succeeded"),
+            .finished = memory.at("finished"),
             .really_started = millis_from_json(memory.at("really_started_ms"))};
   if (const Json last = memory.value("last_eviction", Json()); last.is_array())
     career.last_eviction = {last.at(0), last.at(1), {last.at(2)}};

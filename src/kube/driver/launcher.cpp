@@ -12,6 +12,31 @@ constexpr Millis first_pause{1000};
 // A call that got no answer may yet take effect.
 constexpr Millis settling_time{2000};
 
+// The terms on which a job got its place go onto its pods. The next scheduler then reads the same,
+// whatever has become of its owners and of the defaults.
+Labels terms_of(const Gang& gang) {
+  Labels keys = gang.keys;
+  keys.emplace("queue", gang.spec.queue);
+  keys.emplace("preemptible", gang.spec.preemptible ? "true" : "false");
+  Labels terms{{"allot.dev/queue", keys["queue"]}, {"allot.dev/preemptible", keys["preemptible"]}};
+  if (keys.contains("time_limit")) terms["allot.dev/time-limit"] = keys["time_limit"];
+  return terms;
+}
+
+// Other schedulers do not see a place that is only kept, and nodes change meanwhile.
+bool still_has_room(Scene& scene, const Member& member) {
+  Board& board = scene.board();
+  const NodeId node = board.node_id(member.node).value_or(0);
+  Shape shape{.host = board.host_of(*member.pod)};
+  scene.table->nodes.add_fixed(*member.pod, shape);
+  Stock without = board.state().ledger.present_stock(node);
+  without.host.add(shape.host, +1);
+  return board.state().ledger.open(node) && Fit(board.cluster, shape).allows(node) &&
+         without.covers(board.cluster, {node, shape.host}) &&
+         (member.gpus.empty() ||
+          std::ranges::all_of(board.cluster.nodes[node].gpus, &Gpu::offered));
+}
+
 }  // namespace
 
 void Launcher::launch(Gang& gang, const std::vector<Member*>& members) {
@@ -48,17 +73,17 @@ void Launcher::advance(const Handle& launch) {
     switch (launch->step) {
       case Step::rehearse:
         for (std::size_t index = 0; members.size() > 1 && index < members.size(); ++index)
-          send(launch, calls::bind(*members[index]->pod, members[index]->node, true),
+          send(launch, calls::bind(*members[index]->pod, members[index]->node, {}, true),
                reasons::binding, "a binding was refused: ");
         break;
       case Step::select:
         launch->deadline = scene_->clock() + scene_->options->settings.volume_timeout;
         for (const Member* member : members) select_nodes(launch, *member);
         if (!launch->selected.empty() || !launch->volumes.empty())
-          scene_->at(launch->deadline, [this] { review(); });
+          scene_->at(launch->deadline, [this] { ++scene_->version; });
         break;
       case Step::await:
-        if (has_its_volumes(*launch, members) || launch->failure.any()) break;
+        if (is_done_waiting(*launch, members)) break;
         awaiting_.push_back(launch);
         return;
       case Step::protect:
@@ -144,6 +169,30 @@ bool Launcher::has_its_volumes(Launch& launch, const std::vector<Member*>& membe
   return false;
 }
 
+bool Launcher::is_done_waiting(Launch& launch, const std::vector<Member*>& members) {
+  for (const Member* member : members) {
+    if (launch.waited && !still_has_room(*scene_, *member))
+      launch.failure = {reasons::volumes, "it lost its place on " + member->node +
+                                              " while it waited for its volumes"};
+  }
+  const bool done =
+      launch.failure.any() || has_its_volumes(launch, members) || launch.failure.any();
+  Gang& gang = *members[0]->gang;
+  // Its time limits run only from here.
+  if (done && launch.waited) {
+    gang.delay = {};
+    for (Member* member : members) member->since = scene_->clock();
+    if (members.size() == gang.those(&Member::staying).size())
+      gang.career.started = scene_->clock();
+  }
+  if (done == launch.waited) {
+    gang.reseat = true;
+    scene_->roster.dirty.insert(gang.id);
+  }
+  launch.waited = true;
+  return done;
+}
+
 void Launcher::review() {
   for (const Handle& launch : std::exchange(awaiting_, {})) advance(launch);
 }
@@ -183,7 +232,7 @@ void Launcher::bind(const Handle& launch, Member& member) {
     scene_->at(scene_->clock() + (uncertain ? settling_time : Millis{}),
                [this, launch, pod, why = reply.message()] { look_up(launch, pod, why); });
   };
-  scene_->client.send(calls::bind(*member.pod, member.node, false), then);
+  scene_->client.send(calls::bind(*member.pod, member.node, terms_of(*member.gang), false), then);
 }
 
 // Only the pod itself can tell whether a binding failed, or merely its answer. It keeps its place

@@ -31,6 +31,7 @@ class Launcher {
     std::set<std::string> selected;
     std::set<std::string> seen_selected;
     std::map<std::string, std::vector<std::string>> claims;  // each with its pods' uids
+    bool waited = false;
     bool reserved = false;
   };
   using Handle = std::shared_ptr<Launch>;
@@ -42,6 +43,7 @@ class Launcher {
   void answered(const Handle& launch);
   void select_nodes(const Handle& launch, const Member& member);
   bool has_its_volumes(Launch& launch, const std::vector<Member*>& members);
+  bool is_done_waiting(Launch& launch, const std::vector<Member*>& members);
   void write_claims(const Handle& launch);
   void bind(const Handle& launch, Member& member);
   void look_up(const Handle& launch, const std::shared_ptr<const Pod>& pod, const std::string& why);

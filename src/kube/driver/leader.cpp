@@ -45,10 +45,7 @@ void Leader::take_news() {
   if (!ready()) return;
   scene_.stale |= (news.spaces && scene_.table->census.reads_namespace_labels()) ||
                   clutter_of(*scene_.table) > clutter_limit_;
-  // One that waits for its volumes may also have lost a pod, or its place.
-  if (news.storage || !roster.departed.empty() ||
-      std::exchange(reviewed_on_, scene_.version) != scene_.version)
-    launcher_.review();
+  if (news.storage) ++scene_.version;
   if (!news.storage) return;
   const auto waits_on_volumes = [](const Member* member) {
     return !member->placed() && !member->pod->volume_claims.empty();
@@ -77,7 +74,7 @@ void Leader::rebuild() {
     scene_.roster.dirty.insert(id);
   }
   scene_.roster.departed.clear();
-  scene_.table.reset();
+  const std::unique_ptr<Table> last = std::move(scene_.table);
   scene_.table = std::make_unique<Table>(scene_.world, scene_.roster, legacy, scene_.now);
   scene_.stale = false;
   ++scene_.version;
@@ -90,6 +87,8 @@ void Leader::rebuild() {
   }
   if (first) recover();
   sync();
+
+  if (last) scene_.scheduler().inherit(last->board.state());
   clutter_limit_ = 2 * clutter_of(*scene_.table) + 20'000;
   // While nodes keep changing, this takes no more than a fifth of the time.
   const Time done = scene_.clock();
@@ -137,6 +136,7 @@ void Leader::sync() {
       if (gang == nullptr || gang->foreign || roster.dirty.contains(id)) continue;
       if (scene_.recovering && std::ranges::none_of(gang->members, &Member::staying)) continue;
       apply(scene_, *gang);
+      watch_max_wait(scene_, *gang);
       if (gang->fickle) fickle_.insert(id);
     }
   }
@@ -199,7 +199,10 @@ std::optional<std::int64_t> Leader::settle() {
   run_agenda();
   take_news();
   if (scene_.stale && scene_.now >= next_rebuild_) rebuild();
+  if (!scene_.stale) sync();
   if (!scene_.stale) {
+    // One that waits for its volumes may also have lost a pod, or its place.
+    if (std::exchange(reviewed_on_, scene_.version) != scene_.version) launcher_.review();
     sync();
     decide(scene_.clock() + time_slice);
   }

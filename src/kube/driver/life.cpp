@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "journal/event.hpp"
 #include "kube/driver/answers.hpp"
 #include "kube/driver/application.hpp"
 #include "kube/driver/calls.hpp"
@@ -12,6 +13,8 @@ namespace {
 
 // How long a controller may take to replace pods that were evicted.
 constexpr Millis replacement_patience{300'000};
+// How long a gang may lack pods that are there but cannot be bound, if it has no `ready_timeout`.
+constexpr Millis mending_patience{600'000};
 constexpr int most_failed_completions = 3;
 
 bool is_alive(const Member& member) { return member.placed() && !member.pod->meta.deleting; }
@@ -34,6 +37,7 @@ void end_run(Scene& scene, Gang& gang) {
   }
   career.started.reset();
   career.from_hold = career.was_ready = false;
+
   gang.unread = true;
 }
 
@@ -41,7 +45,7 @@ Ending ending_of(const Scene& scene, const Gang& gang) {
   const Career& career = gang.career;
   if (career.displaced && career.last_eviction) {
     const std::string& rule = career.last_eviction->rule;
-    const bool own_fault = rule == "ready_timeout" || rule == "binding";
+    const bool own_fault = rule == "ready_timeout" || rule == "incomplete";
     return {own_fault ? "failed" : "cancelled", own_fault || career.out_of_time ? rule : "evicted",
             eviction_message(scene, gang, only(gang.space)), scene.now};
   }
@@ -74,6 +78,30 @@ bool record_placement(Scene& scene, Gang& gang) {
   return false;
 }
 
+// Whether the time has come. If not, the gang is looked at again then.
+bool is_due(Scene& scene, Gang& gang, Time due) {
+  if (scene.now < due && std::exchange(gang.checked_at, due) != due) scene.revisit(gang.id, due);
+  return scene.now >= due;
+}
+
+// What cannot be made whole is of no use, and may keep another such gang from being.
+void watch_wholeness(Scene& scene, Gang& gang, Evicter& evicter) {
+  const std::vector<Member*> staying = gang.those(&Member::staying);
+  if (staying.empty() || std::ssize(staying) + gang.excused >= gang.least ||
+      std::ranges::all_of(gang.members, &Member::placed)) {
+    gang.broken_since.reset();
+    return;
+  }
+  const Time since = gang.broken_since.value_or(scene.now);
+  gang.broken_since = since;
+  if (scene.now < gang.shielded_until) return;
+  const bool refused = gang.failures >= most_failed_completions && scene.now < gang.paused_until &&
+                       gang.pause.reason == reasons::binding;
+  if (refused ||
+      is_due(scene, gang, since + gang.spec.stages.ready_timeout.value_or(mending_patience)))
+    evicter.evict({{&gang, staying, "incomplete"}});
+}
+
 void watch_readiness(Scene& scene, Gang& gang, Evicter& evicter) {
   Career& career = gang.career;
   const std::vector<Member*> staying = gang.those(&Member::staying);
@@ -86,34 +114,33 @@ void watch_readiness(Scene& scene, Gang& gang, Evicter& evicter) {
     scene.history.passed("ready", gang, scene.now);
     return;
   }
-  if (scene.now < gang.shielded_until) return;
-  // What cannot be made whole is of no use, and keeps others from its GPUs.
-  const bool stuck = gang.failures >= most_failed_completions && scene.now < gang.paused_until &&
-                     gang.pause.reason == reasons::binding &&
-                     std::ssize(staying) + gang.excused < gang.least;
-  if (stuck) evicter.evict({{&gang, staying, "binding"}});
   const std::optional<Millis>& timeout = gang.spec.stages.ready_timeout;
-  if (stuck || !timeout) return;
+  if (!timeout || scene.now < gang.shielded_until || gang.delay.any()) return;
   // Nobody knows whether it was ready before this scheduler began.
-  const Time due = std::max(*career.started, scene.began) + *timeout;
-  if (scene.now < due) {
-    if (std::exchange(gang.checked_at, due) != due) scene.revisit(gang.id, due);
-  } else if (evicter.evict({{&gang, staying, "ready_timeout"}})) {
-    scene.pause(gang,
-                {reasons::gang, "its last run was not ready within " + format_duration(*timeout) +
-                                    ", so others go first for a while"},
-                std::clamp(*timeout, {5000}, {60'000}));
-  }
+  if (!is_due(scene, gang, std::max(*career.started, scene.began) + *timeout) ||
+      !evicter.evict({{&gang, staying, "ready_timeout"}}))
+    return;
+  scene.pause(gang,
+              {reasons::gang, "its last run was not ready within " + format_duration(*timeout) +
+                                  ", so others go first for a while"},
+              std::clamp(*timeout, {5000}, {60'000}));
 }
 
-// A Job makes new pods until enough have failed, and would wait for these for ever.
-void fail_replacements(Scene& scene, Gang& gang) {
-  if (!gang.ending || gang.owner.kind != "Job" || scene.options->shadow) return;
+// A pod cannot be turned away, but it can be made to fail, as a kubelet would. That ends a Job. A
+// Deployment would only make more, so its pods wait.
+void fail_barred_pods(Scene& scene, Gang& gang) {
+  const bool ends = gang.owner.uid.empty() || !gang.owner.api_version.starts_with("apps/");
+  if (scene.options->shadow || !ends) return;
   for (const Member* member : gang.members) {
     if (member->placed()) continue;
-    gang.career.stopped = scene.now;
-    scene.client.send(calls::fail_pod(*member->pod, "TimeLimitPassed", gang.ending->message),
-                      [](const Reply&) {});
+    if (!gang.rejection.empty()) {
+      scene.client.send(calls::fail_pod(*member->pod, max_wait_passed, gang.rejection),
+                        [](const Reply&) {});
+    } else if (gang.ending && gang.owner.kind == "Job") {
+      gang.career.stopped = scene.now;
+      scene.client.send(calls::fail_pod(*member->pod, "TimeLimitPassed", gang.ending->message),
+                        [](const Reply&) {});
+    }
   }
 }
 
@@ -141,7 +168,24 @@ void track_run(Scene& scene, Gang& gang) {
   note_real_start(scene, gang);
   const std::vector<Member*> alive = gang.those(is_alive);
   if (alive.empty() && gang.career.started) end_run(scene, gang);
+  // Only pods that replace evicted ones carry on where those left off.
+  if (alive.empty() && !gang.career.displaced && std::exchange(gang.career.finished, 0) > 0)
+    gang.unread = true;
   if (!alive.empty() && !gang.career.started) begin_run(scene, gang, alive);
+}
+
+void reject(Scene& scene, Gang& gang) {
+  gang.rejection = max_wait_reason(gang.spec, hindrance_of(scene, gang, only(gang.space)).message);
+  withdraw(scene, gang);
+  scene.roster.dirty.insert(gang.id);
+}
+
+void watch_max_wait(Scene& scene, Gang& gang) {
+  const bool kept_out = gang.hindrance.any() && !gang.application && !gang.career.first_started &&
+                        !gang.career.started;
+  if (kept_out && gang.spec.max_wait && gang.rejection.empty() &&
+      is_due(scene, gang, gang.career.submitted + *gang.spec.max_wait))
+    reject(scene, gang);
 }
 
 void follow(Scene& scene, Gang& gang, Evicter& evicter) {
@@ -165,15 +209,12 @@ void follow(Scene& scene, Gang& gang, Evicter& evicter) {
   }
   if (!gang.members.empty()) {
     watch_readiness(scene, gang, evicter);
-    fail_replacements(scene, gang);
+    watch_wholeness(scene, gang, evicter);
+    fail_barred_pods(scene, gang);
     return;
   }
   withdraw(scene, gang);
-  if (expects_pods) {
-    if (std::exchange(gang.checked_at, patient_until) != patient_until)
-      scene.revisit(gang.id, patient_until);
-    return;
-  }
+  if (expects_pods && !is_due(scene, gang, patient_until)) return;
   scene.history.close(scene, gang);
   scene.roster.remove(gang);
 }

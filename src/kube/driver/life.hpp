@@ -9,5 +9,9 @@ namespace allot::kube {
 void track_run(Scene& scene, Gang& gang);
 // After that. It may remove the gang.
 void follow(Scene& scene, Gang& gang, Evicter& evicter);
+// After it has applied. The core minds `max_wait` only for the jobs that it is asked about.
+void watch_max_wait(Scene& scene, Gang& gang);
+// Its `max_wait` has passed.
+void reject(Scene& scene, Gang& gang);
 
 }  // namespace allot::kube

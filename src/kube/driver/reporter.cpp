@@ -30,22 +30,18 @@ class Explainer {
   Hindrance explain(const Gang& gang) {
     if (!gang.application) return hindrance_of(*scene_, gang, only(gang.space));
     const Job& job = state_->job(gang.application->request.id);
-    const bool unique = job.stage == Stage::claiming || state_->holds.of(job.id) != nullptr;
+    const bool unique = scene_->now < gang.thwarted_until || job.stage == Stage::claiming ||
+                        state_->holds.of(job.id) != nullptr;
     const auto [known, added] =
         known_.try_emplace({job.form_id, job.queue, job.preemptible, job.priority, job.time_limit,
                             unique ? job.id : 0, gang.space});
     if (added) known->second = hindrance_of(*scene_, gang, only(gang.space));
     if (known->second.reason != reasons::unschedulable) return known->second;
     // New nodes would help only as many as the limits let in.
-    if (const std::optional<QueueId> queue = passed_limit(*state_, job, ahead_)) {
-      const Queue& full = state_->tree()[*queue];
-      return {reasons::quota, "older jobs will fill queue " + full.name + " to its limit of " +
-                                  amount_of(full.limit.gpus()) + "; besides, " +
-                                  known->second.message};
-    }
-    for (QueueId queue = job.queue; queue != whole_cluster; queue = state_->tree()[queue].parent)
-      ahead_[queue] += least_gpus(job);
-    return known->second;
+    const std::optional<QueueId> queue = passed_limit(*state_, job, ahead_);
+    if (!queue) return known->second;
+    return {reasons::quota, "after the older jobs it would take " + limit_words(*state_, *queue) +
+                                "; besides, " + known->second.message};
   }
 
  private:
@@ -54,7 +50,7 @@ class Explainer {
   const Scene* scene_;
   const State* state_;
   std::map<Key, Hindrance> known_;
-  std::map<QueueId, GpuUnits> ahead_;
+  std::map<QueueId, Usage> ahead_;
 };
 
 bool is_unbound(const Member& member) {

@@ -20,6 +20,7 @@ void note_outcome(const Member& member, const Pod* last, Career& career) {
   const Pod::Phase phase = last ? last->phase : Pod::Phase::pending;
   if (phase == Pod::Phase::succeeded) {
     ++career.succeeded;
+    ++career.finished;
   } else if (phase == Pod::Phase::failed && !last->meta.deleting) {
     career.failure = last->status_reason;
   } else {
@@ -37,6 +38,9 @@ bool is_ours(const Pod& pod, bool shadow) {
 
 void Roster::put(Pod pod, Time now) {
   const std::string uid = pod.meta.uid;
+  // Another scheduler has evicted for it there.
+  if (pod.node.empty() && !pod.meta.deleting && !is_ours(pod, shadow_))
+    pod.node = pod.nominated_node;
   if (pod.over() && !open_) outcomes[uid] = pod.phase == Pod::Phase::succeeded;
   if (pod.over() || (pod.node.empty() && (pod.meta.deleting || !is_ours(pod, shadow_)))) {
     drop(uid, &pod);
@@ -54,7 +58,7 @@ void Roster::put(Pod pod, Time now) {
                         pod.meta.annotations != member.pod->meta.annotations ||
                         pod.meta.owner != member.pod->meta.owner;
   if (added || (reworded && !member.placed())) unsorted_.insert(uid);
-  if (!pod.node.empty() && !member.shadowed && !member.confirmed) {
+  if (!pod.node.empty() && !member.shadowed) {
     if (member.placed() && member.node != pod.node) {
       departed.push_back(member);
       member.gpus.clear();
@@ -110,8 +114,8 @@ void Roster::join(Member& member, const std::string& key, const std::string& nam
   const auto known = keys_.find(key);
   Gang* gang = known == keys_.end() ? nullptr : &gangs_.at(known->second);
   // A label can be used again, for pods that do not replace those that ran out of time.
-  if (gang != nullptr && gang->career.out_of_time && key.starts_with("gang ") &&
-      (pod.meta.owner.uid.empty() || pod.meta.owner != gang->owner))
+  if (gang != nullptr && (gang->career.out_of_time || !gang->rejection.empty()) &&
+      key.starts_with("gang ") && (pod.meta.owner.uid.empty() || pod.meta.owner != gang->owner))
     gang = nullptr;
   if (gang == nullptr && lone && (gang = replaced_by(member)) != nullptr) {
     keys_.erase(gang->key);

@@ -219,7 +219,11 @@ void seat_gang(Scene& scene, Gang& gang) {
                0,
                since,
                {.ran = career.ran, .from_hold = career.from_hold}};
-  if (!gang.foreign && main.seats.size() == staying.size())
+  if (gang.delay.any() && std::ranges::none_of(staying, &Member::confirmed))
+    main.request.time_limit.reset();
+  const auto is_head = [](const Member* member) { return member->pod->is_head(); };
+  if (!gang.foreign && main.seats.size() == staying.size() &&
+      std::ranges::none_of(staying, is_head))
     main.least = std::max(gang.least - gang.excused, 1);
   if (gang.shielded_until > scene.now) {
     main.request.shielded_until = gang.shielded_until;

@@ -42,7 +42,7 @@ Json placement_view(const Scene& scene, const Gang& gang) {
 
 Json failed_in(const Gang& gang) {
   if (!gang.ending || std::string_view(gang.ending->state) != "failed") return nullptr;
-  if (!gang.career.first_started || gang.ending->reason == "binding") return "scheduling";
+  if (!gang.career.first_started || gang.ending->reason == "incomplete") return "scheduling";
   return gang.ending->reason == "ready_timeout" ? "startup" : "running";
 }
 

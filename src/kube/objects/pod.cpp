@@ -94,6 +94,7 @@ void read_status(Field status, Pod& pod) {
   if (phase == "Running") pod.phase = Pod::Phase::running;
   if (phase == "Succeeded") pod.phase = Pod::Phase::succeeded;
   if (phase == "Failed") pod.phase = Pod::Phase::failed;
+  pod.nominated_node = status["nominatedNodeName"].text();
   pod.status_reason = status["reason"].text();
   pod.bound_at = pod.meta.created;
   for (const Field condition : status["conditions"].items()) {
@@ -127,6 +128,16 @@ bool Pod::wants_gpus() const {
   return !claims.empty() || std::ranges::any_of(size, [](const auto& amount) {
     return is_gpu_resource(amount.first) || sevenths_of(amount.first) > 0;
   });
+}
+
+bool Pod::is_head() const {
+  const auto has_role = [&](const char* key) {
+    const std::string& role = value_of(meta.labels, key);
+    return role == "head" || role == "master" || role == "launcher";
+  };
+  return std::ranges::any_of(std::array{"ray.io/node-type", "training.kubeflow.org/job-role",
+                                        "training.kubeflow.org/replica-type"},
+                             has_role);
 }
 
 Pod read_pod(Field object) {

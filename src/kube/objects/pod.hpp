@@ -17,7 +17,9 @@ inline constexpr const char* scheduler_name = "allot";
 using Amounts = std::map<std::string, std::int64_t>;
 
 // Whether the resource is whole GPUs, as "nvidia.com/gpu" is.
-inline bool is_gpu_resource(const std::string& name) { return name.ends_with("/gpu"); }
+inline bool is_gpu_resource(const std::string& name) {
+  return name.ends_with("/gpu") || name.ends_with("/gpu.shared");
+}
 // The compute sevenths of "nvidia.com/mig-3g.20gb"; zero for any other resource.
 int sevenths_of(const std::string& resource);
 
@@ -79,6 +81,7 @@ struct Pod {
   Meta meta;
   std::string scheduler;
   std::string node;
+  std::string nominated_node;
   Amounts size;
   std::vector<HostPort> ports;
   Whereabouts where;
@@ -101,6 +104,8 @@ struct Pod {
 
   bool over() const { return phase >= Phase::succeeded; }
   bool wants_gpus() const;
+  // Whether it is the head, master or launcher of its gang, which is of no use without it.
+  bool is_head() const;
 };
 
 Pod read_pod(Field object);

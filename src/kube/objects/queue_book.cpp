@@ -152,8 +152,9 @@ void QueueBook::settle(const Cluster& cluster) {
 }
 
 std::string QueueBook::fault_of(const std::string& name) const {
+  if (config_.queues.find(name) != nullptr) return "";
   for (const auto& [uid, object] : objects_) {
-    if (object.meta.name == name && config_.queues.find(name) == nullptr) return object.fault;
+    if (object.meta.name == name) return object.fault;
   }
   return "";
 }

@@ -7,11 +7,16 @@ kind: ValidatingAdmissionPolicy
 metadata: {{- include "allot.clusterMetadata" . | nindent 2 }}
 spec:
   failurePolicy: Fail
-  # Neither a pod's GPUs nor its scheduler can change later.
   matchConstraints:
     resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [pods]}
   variables:
+    - name: keys
+      expression: >-
+        [object, oldObject].map(pod, ['labels', 'annotations'].map(place,
+          ['queue', 'gang', 'preemptible', 'time-limit', 'time_limit'].map(key,
+            place == 'labels' ? pod.metadata.?labels[?('allot.dev/' + key)].orValue('')
+                              : pod.metadata.?annotations[?('allot.dev/' + key)].orValue(''))))
     - name: containers
       expression: >-
         object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : [])
@@ -25,13 +30,21 @@ spec:
              name.startsWith('deviceclass.resource.kubernetes.io/')) &&
             string(dyn(c.resources).limits[name]) != '0'))
   validations:
-    - expression: "!variables.wantsDevices || object.spec.schedulerName == 'allot'"
+    - expression: >-
+        oldObject != null || !variables.wantsDevices || object.spec.schedulerName == 'allot'
       message: "a pod that asks for GPUs or has resourceClaims needs schedulerName: allot"
       reason: Forbidden
-    - expression: "!variables.wantsDevices || !has(object.spec.nodeName) || object.spec.nodeName == ''"
+    - expression: >-
+        oldObject != null || !variables.wantsDevices || object.spec.?nodeName.orValue('') == ''
       message: >-
         a pod that asks for GPUs or has resourceClaims may not set nodeName; use a nodeSelector on
         kubernetes.io/hostname
+      reason: Forbidden
+    # A new leader reads a running job's terms from its pods.
+    - expression: >-
+        oldObject == null || object.spec.schedulerName != 'allot' ||
+        object.spec.?nodeName.orValue('') == '' || variables.keys[0] == variables.keys[1]
+      message: a bound pod keeps its allot.dev/queue, gang, preemptible and time-limit
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

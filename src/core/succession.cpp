@@ -1,0 +1,83 @@
+// `Scheduler::inherit`: claims and holds outlive a change of hardware.
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/holding.hpp"
+#include "core/scheduler.hpp"
+
+namespace allot {
+namespace {
+
+using NodeIds = std::unordered_map<std::string_view, NodeId>;
+
+// The same GPUs of the nodes of the same names; empty if a node or a role has gone.
+Placement translated(const State& earlier, Placement place, const NodeIds& nodes,
+                     const Form& form) {
+  for (Replica& replica : place) {
+    const auto node = nodes.find(earlier.cluster().nodes[replica.node].name);
+    if (node == nodes.end() || replica.role >= form.needs.roles.size()) return {};
+    replica.node = node->second;
+    replica.host = form.needs.roles[replica.role].host;
+  }
+  return place;
+}
+
+std::optional<Hold> translated(const State& state, const Job& job, const Hold& old,
+                               Placement place) {
+  if (old.variant == nullptr || place.empty() || !job.ripe) return std::nullopt;
+  const auto variant = std::ranges::find(job.form->variants, old.variant->kind, &Variant::kind);
+  if (variant == job.form->variants.end()) return std::nullopt;
+  Hold hold = old;
+  hold.place = std::move(place);
+  hold.variant = &*variant;
+  hold.charge = state.charge_of(*job.form, *variant, job.form->least);
+  hold.rooms.clear();  // they are held again if there is still too little
+  hold.unsettled = true;
+  for (std::set<JobId>* jobs : {&hold.blockers, &hold.let_on})
+    std::erase_if(*jobs, [&](JobId id) { return state.ledger.planned(id).empty(); });
+  return hold;
+}
+
+}  // namespace
+
+void Scheduler::inherit(const State& earlier) {
+  NodeIds nodes;
+  for (const Node& node : state_.cluster().nodes) nodes.emplace(node.name, nodes.size());
+  const auto waiting = [&](JobId id) {
+    const auto found = state_.jobs.find(id);
+    return found != state_.jobs.end() && found->second.stage == Stage::waiting ? &found->second
+                                                                               : nullptr;
+  };
+  const auto still_suits = [&](const Job& job, const Placement& old) {
+    const Placement place = translated(earlier, old, nodes, *job.form);
+    return place.empty() || checker_.misfit(job.form->needs, place) ? Placement{} : place;
+  };
+  for (const JobId id : earlier.claims) {
+    Job* job = waiting(id);
+    Placement place = job ? still_suits(*job, earlier.ledger.planned(id)) : Placement{};
+    if (place.empty()) continue;
+    leave_stage(*job);
+    job->from_hold = earlier.job(id).from_hold;
+    begin_waiting(*job, Stage::claiming, std::move(place));
+  }
+  for (const Hold& old : earlier.holds.all) {
+    Job* job = waiting(old.job);
+    std::optional<Hold> hold =
+        job ? translated(state_, *job, old, still_suits(*job, old.place)) : std::nullopt;
+    if (!hold) continue;
+    const Job& before = earlier.job(old.job);
+    job->lapses = before.lapses;
+    picker_.remove(state_, *job);
+    establish(state_, std::move(*hold));
+    picker_.add(state_, *job);
+    state_.timers.set(*job, Alarm::hold_limit,
+                      before.alarms[static_cast<std::size_t>(Alarm::hold_limit)]);
+  }
+  for (const JobId id : earlier.holds.stubborn) {
+    if (!state_.ledger.planned(id).empty()) state_.holds.stubborn.insert(id);
+  }
+  state_.changes.everything = true;
+}
+
+}  // namespace allot
