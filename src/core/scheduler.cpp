@@ -73,8 +73,9 @@ void Scheduler::adopt(const JobRequest& request, const Placement& placement, Tim
     Job& job = known->second;
     leave_stage(job);
     release(state_, job);
+    for (std::size_t alarm = 0; alarm < alarm_count; ++alarm)
+      state_.timers.set(job, static_cast<Alarm>(alarm), std::nullopt);
     next.account = job.account;
-    next.alarms = job.alarms;
     if (job.queue != next.queue) {
       state_.shares.book(job.queue, std::exchange(next.account, {}), {}, now);
       state_.changes.queues.push_back(job.queue);

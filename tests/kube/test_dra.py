@@ -370,8 +370,7 @@ def test_real_slices(cluster, name, model, count):
 
 
 def test_a_firm_pod_cannot_inherit_borrowed_gpus_by_a_shared_claim(cluster):
-    cluster.create(nvidia_classes(), machine("n", gpus(8)),
-                   claim("c", wanted(8)))
+    cluster.create(machine("n", gpus(8)), claim("c", wanted(8)))
     cluster.start(config={"queues": [{"name": "a", "quota": 8}, {"name": "b", "quota": 0}]})
     cluster.run(pod("loan", queue="b", preemptible=True, **using("c")))
     cluster.create(pod("firm", queue="b", **using("c")))

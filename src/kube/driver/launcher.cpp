@@ -207,7 +207,8 @@ void Launcher::write_claims(const Handle& launch) {
     }
     const Claim& claim = held->claim;
     if (launch->step == Step::protect) {
-      if (!claim.allocation) send(launch, calls::protect(claim), reasons::binding, what);
+      if (!claim.allocation && std::ranges::count(claim.finalizers, claim_finalizer) == 0)
+        send(launch, calls::protect(claim), reasons::binding, what);
       continue;
     }
     std::vector<const Pod*> pods;
