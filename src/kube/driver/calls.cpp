@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "kube/driver/protobuf.hpp"
 #include "spec/text.hpp"
 
 namespace allot::kube::calls {
@@ -98,20 +99,19 @@ Call event(const Pod& pod, const char* type, const char* reason, const std::stri
       .leisurely = true};
 }
 
-// A merge patch would reorder the keys of opaque parameters, which counts as a change of the spec.
 Call protect(const Claim& claim) {
-  std::vector<std::string> finalizers;
-  finalizers.reserve(claim.finalizers.size() + 1);
-  for (const std::string& finalizer : claim.finalizers)
-    finalizers.push_back(json_string(finalizer));
-  const std::string before = finalizers.empty() ? "null" : "[" + join(finalizers, ",") + "]";
-  finalizers.push_back(json_string(claim_finalizer));
   return {"PATCH", claim_path(claim),
-          fmt::format(R"([{{"op":"test","path":"/metadata/uid","value":{}}},)"
-                      R"({{"op":"test","path":"/metadata/finalizers","value":{}}},)"
-                      R"({{"op":"add","path":"/metadata/finalizers","value":[{}]}}])",
-                      json_string(claim.meta.uid), before, join(finalizers, ",")),
-          "application/json-patch+json"};
+          fmt::format(R"({{"metadata":{{"uid":{},"finalizers":["{}"]}}}})",
+                      json_string(claim.meta.uid), claim_finalizer),
+          strategic_patch};
+}
+
+Call get_encoded(const Claim& claim) {
+  return {.path = claim_path(claim), .accept = protobuf_type};
+}
+
+Call protect_encoded(const Claim& claim, std::string_view encoded) {
+  return {"PUT", claim_path(claim), with_finalizer(encoded, claim_finalizer), protobuf_type};
 }
 
 // The API server refuses to change an allocation, or to reserve a claim that has none.

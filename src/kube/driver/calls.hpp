@@ -23,6 +23,10 @@ Call event(const Pod& pod, const char* type, const char* reason, const std::stri
            Time now);
 
 Call protect(const Claim& claim);
+// The same in two steps, for a claim with opaque parameters. The API server compares those byte by
+// byte, and any write in JSON may respell them, which it refuses as a change of the spec.
+Call get_encoded(const Claim& claim);
+Call protect_encoded(const Claim& claim, std::string_view encoded);
 // `allocation` is null if the claim has its own already.
 Call reserve(const Claim& claim, const Allocation* allocation, const std::vector<const Pod*>& pods);
 Call unreserve(const Claim& claim, const std::vector<std::string>& pod_uids, bool deallocate);

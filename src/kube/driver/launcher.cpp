@@ -8,6 +8,7 @@
 namespace allot::kube {
 namespace {
 
+constexpr const char* claim_trouble = "its claim could not be written: ";
 constexpr Millis first_pause{1000};
 // A call that got no answer may yet take effect.
 constexpr Millis settling_time{2000};
@@ -197,8 +198,23 @@ void Launcher::review() {
   for (const Handle& launch : std::exchange(awaiting_, {})) advance(launch);
 }
 
+void Launcher::protect(const Handle& launch, const Claim& claim) {
+  if (signature_of(*claim.spec).find("\"opaque\"") == std::string::npos) {
+    send(launch, calls::protect(claim), reasons::binding, claim_trouble);
+    return;
+  }
+  ++launch->pending;
+  scene_->client.send(calls::get_encoded(claim), [this, launch, claim](const Reply& reply) {
+    if (!reply.ok() || reply.body.find(claim.meta.uid) == std::string::npos) {
+      launch->failure = {reasons::binding, "its claim " + claim.meta.name + " could not be read"};
+    } else if (reply.body.find(claim_finalizer) == std::string::npos) {
+      send(launch, calls::protect_encoded(claim, reply.body), reasons::binding, claim_trouble);
+    }
+    answered(launch);
+  });
+}
+
 void Launcher::write_claims(const Handle& launch) {
-  constexpr const char* what = "its claim could not be written: ";
   for (const auto& [name, uids] : launch->claims) {
     const Claims::Held* held = scene_->world.claims.find(name);
     if (held == nullptr || held->allocation() == nullptr) {
@@ -208,14 +224,14 @@ void Launcher::write_claims(const Handle& launch) {
     const Claim& claim = held->claim;
     if (launch->step == Step::protect) {
       if (!claim.allocation && std::ranges::count(claim.finalizers, claim_finalizer) == 0)
-        send(launch, calls::protect(claim), reasons::binding, what);
+        protect(launch, claim);
       continue;
     }
     std::vector<const Pod*> pods;
     for (const std::string& uid : uids) pods.push_back(scene_->roster.member(uid)->pod.get());
     launch->reserved = true;
     send(launch, calls::reserve(claim, claim.allocation ? nullptr : held->allocation(), pods),
-         reasons::binding, what);
+         reasons::binding, claim_trouble);
   }
 }
 

@@ -44,6 +44,7 @@ class Launcher {
   void select_nodes(const Handle& launch, const Member& member);
   bool has_its_volumes(Launch& launch, const std::vector<Member*>& members);
   bool is_done_waiting(Launch& launch, const std::vector<Member*>& members);
+  void protect(const Handle& launch, const Claim& claim);
   void write_claims(const Handle& launch);
   void bind(const Handle& launch, Member& member);
   void look_up(const Handle& launch, const std::shared_ptr<const Pod>& pod, const std::string& why);

@@ -37,9 +37,8 @@ rules:
   - apiGroups: [""]
     resources: [pods/status, persistentvolumeclaims, persistentvolumes]
     verbs: [patch]
-  - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims, resourceclaims/status]
-    verbs: [patch]
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch, update]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch]}
   - {apiGroups: [allot.dev], resources: [queues/status], verbs: [patch]}
 {{- end }}
 ---
