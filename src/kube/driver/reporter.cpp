@@ -18,6 +18,7 @@ constexpr int most_in_flight = 100;
 // A message that only changes its amounts or names is renewed at this pace, over all pods.
 constexpr Millis each_renewal{50};
 constexpr Millis least_between_messages{5000};
+constexpr std::size_t few_calls = 32;
 constexpr Millis each_event{50};
 constexpr Millis event_burst = each_event * 100;
 
@@ -78,9 +79,9 @@ std::string status_of(const QueueBook::Object& object, const QueueReport& report
 void Reporter::announce(const Pod& pod, const char* type, const char* reason,
                         const std::string& message) {
   const Time now = scene_->clock();
-  // Those of bindings take only half of the allowance: the pod itself shows where it went.
+  // A pod itself shows where it went, so that is told only while little else is being written.
   const bool routine = std::string_view(reason) == "Scheduled";
-  if (scene_->options->shadow ||
+  if (scene_->options->shadow || (routine && scene_->client.pending() > few_calls) ||
       events_paid_until_ - now > Millis{event_burst.value / (routine ? 2 : 1)})
     return;
   events_paid_until_ = std::max(events_paid_until_, now) + each_event;
