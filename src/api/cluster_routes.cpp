@@ -19,8 +19,8 @@ using Answer = std::optional<Response>;
 
 class Routes {
  public:
-  Routes(kube::Scene& scene, const Clearance& clearance, const Request& request)
-      : scene_(&scene), sees_(clearance), request_(&request) {}
+  Routes(kube::Scene& scene, Clearance clearance, const Request& request)
+      : scene_(&scene), sees_(std::move(clearance)), request_(&request) {}
 
   Answer answer() {
     constexpr std::string_view jobs = "/v1/jobs/";

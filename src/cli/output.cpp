@@ -105,6 +105,10 @@ std::string nodes_cell(const Json& replicas) {
   return nodes.empty() ? "-" : first_few(nodes, ",");
 }
 
+std::string placement_cell(const Json& job) {
+  return (job.contains("namespace") ? nodes_cell : gpus_cell)(job.at("placement"));
+}
+
 std::string time_cell(const Json& time) {
   const Millis now{wall_clock_ms()};
   return format_local_time(read_instant(to_value(time), now, now));

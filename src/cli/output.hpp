@@ -32,6 +32,8 @@ std::string cell(const Json& value);
 // "0,1", "3 (0.25)" for a share or "3 (1g.10gb)" for a slice, from a list of replicas.
 std::string gpus_cell(const Json& replicas);
 std::string nodes_cell(const Json& replicas);
+// A job's GPUs on a server, and its nodes on a cluster.
+std::string placement_cell(const Json& job);
 // "2027-03-01 09:00:00", in local time, from a time of the API.
 std::string time_cell(const Json& time);
 // Whole seconds, as "1h30m".

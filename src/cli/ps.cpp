@@ -40,16 +40,15 @@ std::vector<std::string> row_for(const Json& job) {
         (job["end_reason"] == "exit" ? "exit " + cell(job["exit_code"]) : cell(job["end_reason"])) +
         ")";
   }
-  return {
-      cell(job.at("id")),
-      cell(job.at("name")),
-      cell(job.at("user")),
-      cell(job.at("queue")),
-      state,
-      request_cell(job),
-      job.contains("namespace") ? nodes_cell(job.at("placement")) : gpus_cell(job.at("placement")),
-      duration_cell(job.at("waited_seconds")),
-      duration_cell(job.at("ran_seconds"))};
+  return {cell(job.at("id")),
+          cell(job.at("name")),
+          cell(job.at("user")),
+          cell(job.at("queue")),
+          state,
+          request_cell(job),
+          placement_cell(job),
+          duration_cell(job.at("waited_seconds")),
+          duration_cell(job.at("ran_seconds"))};
 }
 
 int ps(const Arguments& arguments) {

@@ -41,10 +41,8 @@ int show(const Arguments& arguments) {
       rows.push_back({key, cell(value.value("message", Json()))});
     } else if (key == "roles") {
       for (const Json& role : value) rows.push_back({"role", cell(role)});
-    } else if (key == "placement" && job.contains("namespace")) {
-      rows.push_back({key, nodes_cell(value)});
     } else {
-      rows.push_back({key, key == "placement" ? gpus_cell(value) : cell(value)});
+      rows.push_back({key, key == "placement" ? placement_cell(job) : cell(value)});
     }
   }
   print_table(rows);

@@ -37,7 +37,8 @@ void Checker::add(Use& use, const Replica& replica, int sign) const {
   use.memory += sign * replica.host.memory.value;
   use.disk += sign * replica.host.disk.value;
   for (const auto& [id, amount] : replica.host.counters.entries()) {
-    if ((use.counters[id] += sign * amount) == 0) use.counters.erase(id);
+    use.counters[id] += sign * amount;
+    if (use.counters[id] == 0) use.counters.erase(id);
   }
   for (const std::size_t index : replica.gpus) {
     GpuUse& gpu = use.gpus[index];

@@ -186,7 +186,7 @@ void Enclosures::empty(JobId id) {
   }
   maker_.run([kill, folders = job.access.mps_folders, processes = job.cgroup.processes()] {
     for (const std::string& folder : folders) detach_mps_clients(folder, processes);
-    return kill;
+    return Worker::Sequel(kill);
   });
 }
 

@@ -13,7 +13,7 @@ TEST(Checker, RefusesEachKindOfWrongStart) {
   checker.hold(1, {on({0}, 600, {{3000}, {60}, {60}})});
   const Shape one{.gpus = one_gpu};
   const Shape pair{.gpus = {100}, .replicas = 2};
-  const auto needing = [](HostResources host) {
+  const auto needing = [](const HostResources& host) {
     return std::pair(Shape{.host = host}, Placement{on({}, 0, host)});
   };
   const std::vector<std::pair<std::pair<Shape, Placement>, std::string>> cases{

@@ -26,7 +26,7 @@ inline Cluster like_nodes(std::size_t nodes, std::size_t gpus_each) {
 
 // A replica on the first node, on GPUs of 1000 MiB.
 inline Replica on(std::vector<std::size_t> gpus, std::int64_t thousandths = 1000,
-                  HostResources host = {}) {
+                  const HostResources& host = {}) {
   return {0, host, std::move(gpus), {thousandths * 1000}};
 }
 

@@ -93,11 +93,12 @@ std::optional<Health::Fault> Health::fault_in(std::size_t gpu, const Sample& sam
   for (const std::string& symptom : ward.symptoms) {
     if (!ward.pardoned.contains(symptom)) return Fault{symptom, boot_id()};
   }
-  if (!ward.slow_since || !settings.slowdown ||
-      site_->now() - *ward.slow_since < *settings.slowdown)
+  const std::optional<Millis> patience = settings.slowdown;
+  if (!ward.slow_since || !patience || site_->now() - *ward.slow_since < *patience)
     return std::nullopt;
-  return Fault{fmt::format("it has been slowed down for {} ({})",
-                           format_duration(*settings.slowdown), join(throttling_in(sample), ", ")),
+  const std::string duration = format_duration(*patience);
+  return Fault{fmt::format("it has been slowed down for {} ({})", duration,
+                           join(throttling_in(sample), ", ")),
                boot_id(), false, true};
 }
 

@@ -71,9 +71,9 @@ void Outsiders::observe(std::size_t gpu, const std::vector<GpuProcess>& others) 
     const auto known = std::ranges::find(found_[gpu], process.pid, &Outsider::pid);
     std::optional<Outsider> outsider = examine(gpu, process, ended);
     if (!outsider) continue;
-    const bool same = known != found_[gpu].end() &&
-                      (!outsider->process ||
-                       (known->process && known->process->birth == outsider->process->birth));
+    const auto birth = [](const Outsider& one) { return one.process ? one.process->birth : ""; };
+    const bool same =
+        known != found_[gpu].end() && (!outsider->process || birth(*known) == birth(*outsider));
     if (same) {
       outsider = *known;
     } else {

@@ -47,7 +47,7 @@ std::string program_of(pid_t pid) {
 }
 
 const std::string& remembered_user_name(uid_t user) {
-  thread_local std::map<uid_t, std::string> names;
+  static thread_local std::map<uid_t, std::string> names;
   const auto [entry, added] = names.try_emplace(user);
   if (added) entry->second = user_name(user);
   return entry->second;

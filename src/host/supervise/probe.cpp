@@ -29,7 +29,7 @@ std::string last_line(const Fd& report) {
 void try_port(const std::string& port) {
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* loopbacks = nullptr;
-  getaddrinfo(nullptr, port.c_str(), &wanted, &loopbacks);
+  if (getaddrinfo(nullptr, port.c_str(), &wanted, &loopbacks) != 0) loopbacks = nullptr;
   for (const addrinfo* one = loopbacks; one != nullptr; one = one->ai_next) {
     const Fd probe(socket(one->ai_family, SOCK_STREAM, 0));
     if (connect(probe.get(), one->ai_addr, one->ai_addrlen) == 0) return;

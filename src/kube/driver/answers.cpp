@@ -64,6 +64,7 @@ Question question_for(const Scene& scene, const Sight& sight) {
 std::optional<QueueId> passed_limit(const State& state, const Job& job,
                                     std::map<QueueId, Usage>& ahead) {
   std::vector<Charge> charges;
+  charges.reserve(job.form->variants.size());
   for (const Variant& variant : job.form->variants)
     charges.push_back(state.charge_of(*job.form, variant, job.form->least));
   if (charges.empty())

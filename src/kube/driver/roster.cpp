@@ -58,18 +58,20 @@ void Roster::put(Pod pod, Time now) {
                         pod.meta.annotations != member.pod->meta.annotations ||
                         pod.meta.owner != member.pod->meta.owner;
   if (added || (reworded && !member.placed())) unsorted_.insert(uid);
-  if (!pod.node.empty() && !member.shadowed) {
-    if (member.placed() && member.node != pod.node) {
-      departed.push_back(member);
-      member.gpus.clear();
-    }
-    if (member.node != pod.node) member.since = open_ ? now : std::min(pod.bound_at, now);
-    member.node = pod.node;
-    member.confirmed = true;
-  }
+  if (!pod.node.empty() && !member.shadowed) confirm(member, pod, now);
   member.pod = std::make_shared<const Pod>(std::move(pod));
   index(member, true);
   if (member.gang) dirty.insert(member.gang->id);
+}
+
+void Roster::confirm(Member& member, const Pod& pod, Time now) {
+  if (member.placed() && member.node != pod.node) {
+    departed.push_back(member);
+    member.gpus.clear();
+  }
+  if (member.node != pod.node) member.since = open_ ? now : std::min(pod.bound_at, now);
+  member.node = pod.node;
+  member.confirmed = true;
 }
 
 void Roster::drop(const std::string& uid, const Pod* last) {
@@ -117,7 +119,8 @@ void Roster::join(Member& member, const std::string& key, const std::string& nam
   if (gang != nullptr && (gang->career.out_of_time || !gang->rejection.empty()) &&
       key.starts_with("gang ") && (pod.meta.owner.uid.empty() || pod.meta.owner != gang->owner))
     gang = nullptr;
-  if (gang == nullptr && lone && (gang = replaced_by(member)) != nullptr) {
+  if (Gang* earlier = gang == nullptr && lone ? replaced_by(member) : nullptr) {
+    gang = earlier;
     keys_.erase(gang->key);
     gang->key = key;
   }

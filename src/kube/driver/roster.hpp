@@ -50,6 +50,7 @@ class Roster {
  private:
   using Index = std::map<std::string, std::set<Member*>>;
 
+  void confirm(Member& member, const Pod& pod, Time now);
   void index(Member& member, bool present);
   void join(Member& member, const std::string& key, const std::string& name, bool lone);
   void leave(Member& member);
