@@ -142,7 +142,7 @@ void draw_overload(const std::string& name, std::int64_t nodes, Json& scenario, 
   scenario["queues"] = drawn_queues(nodes, name == "racks");
   JobDrawer jobs(name, csv);
   if (name == "backlog") {
-    jobs.draw(14 * nodes, 0, hour);
+    jobs.draw(20 * nodes, 0, hour);
     jobs.draw(nodes, hour, 2 * hour);
     scenario["until"] = "3h";
   } else {

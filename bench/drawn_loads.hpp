@@ -18,7 +18,7 @@
 //   firm     The same, but every job is firm and has a time limit of 1.2 to 3 times its duration.
 //   racks    As mixed, with the queues under ten parents, and the nodes in racks of 20 and zones of
 //            200. A third of the gangs need one rack; the rest prefer one rack, then one zone.
-//   backlog  As mixed, but 14 jobs a node arrive in the first hour, and one more in the next two.
+//   backlog  As mixed, but 20 jobs a node arrive in the first hour, and one more in the next two.
 //            The replay ends then.
 //   reclaim  Two queues own half of the GPUs each. One fills the cluster with 1-GPU jobs that never
 //            end, and take 30 s to stop. After a minute the other submits one gang of its quota.
