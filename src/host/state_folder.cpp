@@ -24,8 +24,12 @@ std::string default_state_folder() {
 StateFolder::StateFolder(const std::string& path) : path_(std::filesystem::absolute(path)) {
   make_private_folder(path_);
   lock_ = Fd(open((path_ + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), path_ + "/lock");
-  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
-    throw std::runtime_error("another server already uses the state folder " + path_);
+  // A child that a killed server was starting has the lock too, until its `exec`.
+  constexpr int most_tries = 100;
+  for (int tries = 1; flock(lock_.get(), LOCK_EX | LOCK_NB) != 0; ++tries) {
+    if (tries == most_tries)
+      throw std::runtime_error("another server already uses the state folder " + path_);
+    usleep(20'000);
   }
   make_private_folder(path_ + "/logs");
   make_private_folder(path_ + "/attempts");

@@ -93,11 +93,9 @@ std::optional<Health::Fault> Health::fault_in(std::size_t gpu, const Sample& sam
   for (const std::string& symptom : ward.symptoms) {
     if (!ward.pardoned.contains(symptom)) return Fault{symptom, boot_id()};
   }
-  const std::optional<Millis> patience = settings.slowdown;
-  if (!ward.slow_since || !patience || site_->now() - *ward.slow_since < *patience)
-    return std::nullopt;
-  const std::string duration = format_duration(*patience);
-  return Fault{fmt::format("it has been slowed down for {} ({})", duration,
+  const Millis patience = settings.slowdown.value_or(end_of_time);
+  if (!ward.slow_since || site_->now() - *ward.slow_since < patience) return std::nullopt;
+  return Fault{fmt::format("it has been slowed down for {} ({})", format_duration(patience),
                            join(throttling_in(sample), ", ")),
                boot_id(), false, true};
 }
