@@ -141,6 +141,8 @@ int Transfer::status() const {
 bool Transfer::accepted() const { return status() == 200; }
 
 Reply Transfer::finish(int result) {
+  // The API server closes the connection on a 401, at times before its body has come.
+  if (result != CURLE_OK && status() == 401) return {401, "Unauthorized"};
   if (result != CURLE_OK) {
     const char* cause =
         detail_[0] != '\0' ? detail_.data() : curl().easy_strerror(static_cast<CURLcode>(result));
