@@ -32,7 +32,8 @@ void EventLoop::wait(std::optional<std::int64_t> timeout_ms) {
       epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(timeout));
   if (ready < 0 && errno != EINTR) throw_errno("epoll_wait");
   for (int index = 0; index < ready; ++index) {
-    const auto entry = callbacks_.find(events.at(static_cast<std::size_t>(index)).data.u64);
+    const auto entry =
+        callbacks_.find(std::uint64_t{events.at(static_cast<std::size_t>(index)).data.u64});
     if (entry == callbacks_.end()) continue;
     const std::function<void()> callback = entry->second;  // a copy: it may erase itself
     callback();

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from cluster import PROGRAMS, need_programs
 from harness import ALLOT, PATIENCE, ROOT, need, run
 
@@ -23,6 +25,8 @@ kubectl logs "job/${{job#*/}}"
 
 def test_a_pod_runs_to_completion_on_a_real_kubelet():
     need_programs(*PROGRAMS, "kubelet", "containerd", "runc", "busybox")
-    need(os.geteuid() == 0 and Path("/sys/fs/cgroup/cpuacct").exists(), "root and cgroup v1")
+    need(os.geteuid() == 0, "root")
+    if not Path("/sys/fs/cgroup/cpuacct").exists():
+        pytest.skip("the kubelet's sandbox needs cgroup v1, which no script can install")
     done = run(ROOT / "tests" / "kube" / "real_node.sh", "bash", "-c", SCRIPT)
     assert done.stdout.splitlines()[:2] == ["as written: $(PATH) $$", '"state": "succeeded"']
