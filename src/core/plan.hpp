@@ -8,10 +8,16 @@
 namespace allot {
 
 // What allows a job to be stopped, or shrunk, for something else.
-enum class Rule { reclaim, fair_share, priority, turn, hold, reservation };
+enum class Rule { reclaim, fair_share, priority, turn, hold, reservation, deadline, spare };
 
 // As the journal has it: "fair-share".
 const char* to_string(Rule rule);
+
+// Why a promise may not hold.
+enum class Risk { estimate, hardware, delay, displaced };
+
+// As the journal has it: "hardware".
+const char* to_string(Risk risk);
 
 // What a driver must do, in the order of the fields.
 struct Plan {
@@ -26,15 +32,21 @@ struct Plan {
   struct Resize {
     JobId job;
     Placement placement;         // the whole new one
-    std::optional<Cause> cause;  // none if it grows
+    std::optional<Cause> cause;  // none if it grows, or changes for no one job
   };
   struct Eviction {
     JobId job;
     Cause cause;
   };
 
+  struct Notice {
+    JobId job;
+    std::optional<Risk> risk;  // none: its deadline is promised
+  };
+
   // A job that is told to stop or to change size keeps what it has until the driver answers.
   std::vector<JobId> over_time;     // past `time_limit`: answer with `end`
+  std::vector<Notice> notices;      // for the journal
   std::vector<Start> starts;        // `start_failed` if it cannot be done
   std::vector<Resize> resizes;      // `resized`
   std::vector<Eviction> evictions;  // `stopped`

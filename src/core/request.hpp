@@ -15,6 +15,7 @@ struct Needs {
   int min_replicas = 0;      // of an elastic job, which has one role; else zero
   std::vector<PartitionId> within;
   std::vector<PartitionId> prefer_within;
+  std::vector<Target> shunned;  // the GPUs that other replicas of the same service have shares of
 
   auto operator<=>(const Needs&) const = default;
 };
@@ -27,6 +28,30 @@ struct Checkpoint {
   Millis period;
 
   bool operator==(const Checkpoint&) const = default;
+};
+
+// One of the sizes that a job can run at.
+struct Size {
+  Needs needs;
+  double speed = 1;
+
+  bool operator==(const Size&) const = default;
+};
+
+// What the scheduler needs to choose a job's size and to keep its deadline.
+struct Terms {
+  // The smallest first, which is also the request's `needs`. They are slices of one GPU, or numbers
+  // of like replicas. None if the scheduler has no sizes to choose from.
+  std::vector<Size> sizes;
+  bool pliable = false;            // it may be shrunk and moved once it runs
+  std::optional<Millis> estimate;  // at speed 1
+  std::optional<Time> deadline;
+  // Set by the driver: from each start until the work begins, and from a plan's resize until the
+  // job has left its old place. If that takes any time, the job is started anew.
+  Millis startup;
+  Millis resize_delay;
+
+  bool operator==(const Terms&) const = default;
 };
 
 // A job as the core sees it: only what its owner declared.
@@ -48,6 +73,7 @@ struct JobRequest {
   bool may_evict = true;
   bool may_hold = true;
   Time shielded_until{-end_of_time.value};  // the driver could not evict it before then
+  Terms terms;
 
   bool operator==(const JobRequest&) const = default;
 };
@@ -59,6 +85,9 @@ struct Past {
   bool returning = false;          // it was set aside, so this is no arrival
   bool evicted = false;            // and no job has arrived or ended since
   bool from_hold = false;          // of one that runs
+  Millis work;                     // what it has saved of its estimate
+  bool promised = false;
+  bool at_risk = false;  // it was promised, and has been told that this may not hold
 };
 
 using ReservationId = std::int64_t;

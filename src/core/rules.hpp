@@ -41,6 +41,7 @@ struct Rules {
   Millis hold_limit{std::int64_t{12} * 3'600'000};
   Millis min_runtime;
   Millis half_life{std::int64_t{7} * 86'400'000};
+  bool saving = false;  // `goal: saving`
 };
 
 }  // namespace allot

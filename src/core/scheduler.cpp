@@ -95,7 +95,7 @@ void Scheduler::stopping(JobId id, Time now) {
   state_.enter(job, Stage::leaving, state_.ledger.placement(id), {});
 }
 
-void Scheduler::stopped(JobId id, Time now) {
+void Scheduler::stopped(JobId id, Time now, bool /*failed*/) {
   state_.now = now;
   Job& job = state_.job(id);
   leave_stage(job);
@@ -106,13 +106,14 @@ void Scheduler::stopped(JobId id, Time now) {
   begin_waiting(job, Stage::waiting);
 }
 
-void Scheduler::resized(JobId id, Time now) {
+bool Scheduler::resized(JobId id, Time now) {
   state_.now = now;
   Job& job = state_.job(id);
-  if (job.stage != Stage::resizing) return;
+  if (job.stage != Stage::resizing) return true;
   leave_stage(job);
   begin_running(job, state_.ledger.planned(id));
   state_.touch(state_.ledger.planned(id));
+  return true;
 }
 
 void Scheduler::start_failed(JobId id, Time now) {
@@ -270,4 +271,7 @@ void Scheduler::lift_restraints() {
   }
 }
 
+}  // namespace allot
+namespace allot {
+void Scheduler::revise(JobId, Millis, const std::vector<double>&, Time) {}
 }  // namespace allot

@@ -32,10 +32,14 @@ class Scheduler {
 
   // The driver has told a job to stop, for a reason of its own. What it has will come free.
   void stopping(JobId id, Time now);
-  // A job has given back all that it had, and waits again.
-  void stopped(JobId id, Time now);
-  // A job runs at the size that a plan gave it.
-  void resized(JobId id, Time now);
+  // A job has given back all that it had, and waits again. If it `failed`, it could not save.
+  void stopped(JobId id, Time now, bool failed = false);
+  // A job has left its old place for the one that a plan gave it. Returns whether it runs there.
+  // If others have yet to leave that place, it has stopped, and a later plan starts it.
+  bool resized(JobId id, Time now);
+  // Corrects a job's estimate to what is `left` of it now. `speeds` has one for each of its sizes,
+  // or none if they stay. A job that had no estimate gets one.
+  void revise(JobId id, Millis left, const std::vector<double>& speeds, Time now);
   // The driver could not carry out a start. The job waits again, after a pause that grows.
   void start_failed(JobId id, Time now);
   // Forgets a job, whatever its stage, and frees what it had.

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "spec/deadline_answer.hpp"
 #include "spec/units.hpp"
 
 namespace allot {
@@ -35,8 +36,9 @@ Json submit_fields(const JobSpec& job) {
       request[key] = std::move(value);
   }
   static const JobSpec plain;
-  for (const char* name : {"mig", "min_replicas", "roles", "within", "prefer_within", "preemptible",
-                           "checkpoint", "restart_cost"}) {
+  for (const char* name :
+       {"mig", "min_replicas", "roles", "within", "prefer_within", "preemptible", "checkpoint",
+        "restart_cost", "estimate", "deadline", "speeds", "port", "sleep_after"}) {
     const JobKey& key = *find_job_key(name);
     if (Json value = key.write(job); value != key.write(plain)) request[name] = std::move(value);
   }
@@ -64,6 +66,13 @@ Json placement_to_json(const Cluster& cluster, const Placement& placement) {
 
 Json cause_fields(const Plan::Cause& cause, const std::string& beneficiary_name) {
   return {{"for", beneficiary_name}, {"rule", to_string(cause.rule)}};
+}
+
+const char* event_of(const Plan::Notice& notice) { return notice.risk ? "risk" : "promise"; }
+
+Json notice_fields(const Plan::Notice& notice) {
+  if (!notice.risk) return Json::object();
+  return {{"cause", to_string(*notice.risk)}, {"reason", describe(*notice.risk)}};
 }
 
 std::string max_wait_reason(const JobSpec& job, const std::string& refusal) {

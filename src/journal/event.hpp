@@ -25,6 +25,10 @@ Json placement_to_json(const Cluster& cluster, const Placement& placement);
 // The `for` and `rule` of an `evict` event, or of a `resize` that shrinks.
 Json cause_fields(const Plan::Cause& cause, const std::string& beneficiary_name);
 
+// "promise", or "risk" with its `cause` and `reason`.
+const char* event_of(const Plan::Notice& notice);
+Json notice_fields(const Plan::Notice& notice);
+
 // The `reason` of a `reject` event at the end of `max_wait`.
 std::string max_wait_reason(const JobSpec& job, const std::string& refusal);
 

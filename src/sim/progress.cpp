@@ -4,36 +4,36 @@
 
 namespace allot {
 
-void Progress::start(Time now, int replicas) {
+void OldProgress::start(Time now, int replicas) {
   ready_ = now + job_->startup + (has_run_ ? job_->restart_cost : Millis{});
   replicas_ = replicas;
   has_run_ = true;
 }
 
-void Progress::resize(Time now, int replicas) {
+void OldProgress::resize(Time now, int replicas) {
   end_spell(now);
   ready_ = std::max(ready_, now + job_->restart_cost);
   replicas_ = replicas;
 }
 
-void Progress::halt(Time now) {
+void OldProgress::halt(Time now) {
   end_spell(now);
   ready_ = end_of_time;
 }
 
-void Progress::stop(Time now, bool failed) {
+void OldProgress::stop(Time now, bool failed) {
   halt(now);
   saved_ += job_->checkpoint.kind == Checkpoint::Kind::signal && !failed ? work_ : checkpointed_;
   worked_ = work_ = checkpointed_ = {};
 }
 
-std::optional<Time> Progress::finish_at() const {
+std::optional<Time> OldProgress::finish_at() const {
   if (!job_->duration) return std::nullopt;
   const Millis left = *job_->duration * job_->total_replicas() - saved_ - work_;
   return ready_ + Millis{(std::max(left, {}).value + replicas_ - 1) / replicas_};
 }
 
-void Progress::end_spell(Time now) {
+void OldProgress::end_spell(Time now) {
   if (now <= ready_) return;
   const Millis spell = now - ready_;
   if (const auto [kind, period] = job_->checkpoint; kind == Checkpoint::Kind::period) {

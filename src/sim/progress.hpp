@@ -8,9 +8,9 @@ namespace allot {
 
 // How much of a job's work is done, and so when it finishes. Work is counted in milliseconds of one
 // replica, which keeps an elastic job's exact.
-class Progress {
+class OldProgress {
  public:
-  explicit Progress(const JobSpec& job) : job_(&job) {}
+  explicit OldProgress(const JobSpec& job) : job_(&job) {}
 
   void start(Time now, int replicas);
   void resize(Time now, int replicas);

@@ -44,7 +44,7 @@ struct Step {
 
 // What the simulator knows of a job beyond its outcome.
 struct Run {
-  Progress progress;
+  OldProgress progress;
   Placement placement;       // empty unless it has resources
   std::optional<Step> next;  // ready, finish or stop
 };
@@ -68,7 +68,7 @@ class Simulator {
     result_.outcomes.resize(scenario.jobs.size());
     runs_.reserve(scenario.jobs.size());
     for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
-      runs_.push_back({Progress(spec(job))});
+      runs_.push_back({OldProgress(spec(job))});
       agenda_.insert({spec(job).submit, Step::Kind::submit, job});
     }
     for (std::size_t event = 0; event < scenario.events.size(); ++event)
@@ -300,7 +300,7 @@ class Simulator {
   }
 
   void plan_work(std::size_t job) {
-    const Progress& progress = runs_[job].progress;
+    const OldProgress& progress = runs_[job].progress;
     if (outcome(job).state == Phase::starting) {
       set_next(job, Step::Kind::ready, progress.ready_at());
     } else {

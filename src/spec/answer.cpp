@@ -212,7 +212,9 @@ std::string eviction_sentence(const std::string& beneficiary, const std::string&
       {"priority", "that job has a higher priority in the same queue"},
       {"turn", "it has had its turn, and that job has not"},
       {"hold", "it was let onto what that job held"},
-      {"reservation", "it was on GPUs that are reserved"}};
+      {"reservation", "it was on GPUs that are reserved"},
+      {"deadline", "that job needs its GPUs to finish in time"},
+      {"spare", "it had more than it needs"}};
   const auto meaning = meanings.find(rule);
   return fmt::format("it was evicted for {} by the rule {}{}{}", beneficiary, rule,
                      meaning == meanings.end() ? "" : ": ",

@@ -41,6 +41,13 @@ FilterId JobCompiler::models_filter(std::vector<std::string> models) {
   });
 }
 
+FilterId JobCompiler::selector_filter(const std::string& label, const std::string& value) {
+  return filter("selector " + label + "=" + value, cluster_->nodes, [&](const Node& node) {
+    const auto found = node.labels.find(label);
+    return found != node.labels.end() && found->second == value;
+  });
+}
+
 PartitionId JobCompiler::partition(const std::string& label) {
   std::vector<Partition>& all = cluster_->partitions;
   const auto id =
@@ -69,13 +76,8 @@ Shape JobCompiler::shape_of(const JobSpec& job, const Part& part) {
               .host = part.host,
               .replicas = part.replicas,
               .mig = part.mig};
-  for (const auto& label : part.selector) {
-    shape.node_filters.push_back(filter(
-        "selector " + label.first + "=" + label.second, cluster_->nodes, [&](const Node& node) {
-          const auto found = node.labels.find(label.first);
-          return found != node.labels.end() && found->second == label.second;
-        }));
-  }
+  for (const auto& [label, value] : part.selector)
+    shape.node_filters.push_back(selector_filter(label, value));
   if (shape.gpu_count() == 0) return shape;
 
   if (!job.models.empty()) shape.kind_filters.push_back(models_filter(job.models));
@@ -110,19 +112,60 @@ Needs JobCompiler::needs(const JobSpec& job) {
   return needs;
 }
 
+JobRequest JobCompiler::bare_request(JobId id, const JobSpec& job, Time submitted) const {
+  JobRequest request{.id = id,
+                     .queue = job.queue,
+                     .priority = job.priority,
+                     .submitted = submitted,
+                     .max_wait = job.max_wait,
+                     .time_limit = job.time_limit,
+                     .user = job.user,
+                     .preemptible = job.preemptible,
+                     .checkpoint = job.checkpoint,
+                     .restart_cost = job.restart_cost,
+                     .stop_grace = job.stop_grace};
+  Terms& terms = request.terms;
+  terms.pliable =
+      job.preemptible && (job.checkpoint.kind == Checkpoint::Kind::signal || job.elastic());
+  terms.estimate = job.estimate;
+  if (job.deadline) terms.deadline = job.deadline->at(submitted, origin_);
+  terms.startup = job.startup;
+  if (restarts_) terms.resize_delay = std::max(job.stop_grace, Millis{1});
+  return request;
+}
+
 JobRequest JobCompiler::request(JobId id, const JobSpec& job, Time submitted) {
-  return {.id = id,
-          .queue = job.queue,
-          .needs = needs(job),
-          .priority = job.priority,
-          .submitted = submitted,
-          .max_wait = job.max_wait,
-          .time_limit = job.time_limit,
-          .user = job.user,
-          .preemptible = job.preemptible,
-          .checkpoint = job.checkpoint,
-          .restart_cost = job.restart_cost,
-          .stop_grace = job.stop_grace};
+  JobRequest request = bare_request(id, job, submitted);
+  std::vector<Size>& sizes = request.terms.sizes;
+  for (const Speed& size : sizes_of(job)) sizes.push_back({needs(at_size(job, size)), size.speed});
+  request.needs = sizes.empty() ? needs(job) : sizes[0].needs;
+  if (job.is_service()) {
+    request.needs.roles[0].replicas = job.least_served();
+    request.needs.min_replicas = 0;
+  }
+  return request;
+}
+
+JobRequest JobCompiler::replicas_request(JobId id, const JobSpec& job, int count,
+                                         const Placement& has, Time now) {
+  JobRequest request = this->request(id, job, now);
+  request.time_limit = request.max_wait = std::nullopt;
+  Shape& shape = request.needs.roles[0];
+  shape.replicas = count;
+  if (has.empty()) return request;
+  const Node& node = cluster_->nodes[has[0].node];
+  for (const std::string& label : job.within)
+    shape.node_filters.push_back(selector_filter(label, node.labels.at(label)));
+  if (has[0].gpus.empty()) return request;
+  const std::string model = cluster_->kind_of(has[0].node, has[0].gpus[0]).model;
+  shape.kind_filters.push_back(filter("the model of its other replicas, " + model, cluster_->kinds,
+                                      [&](const GpuKind& kind) { return kind.model == model; }));
+  for (const Replica& replica : has) {
+    if (!replica.slice && gpus_of(*cluster_, replica) < one_gpu)
+      request.needs.shunned.push_back({replica.node, replica.gpus[0]});
+  }
+  std::ranges::sort(request.needs.shunned);
+  return request;
 }
 
 }  // namespace allot

@@ -12,9 +12,8 @@ namespace allot {
 namespace {
 
 Rules read_policy(const Value& policy, Driver driver) {
-  policy.check_keys(
-      {"hold_after", "hold_limit", "min_runtime", "half_life", "outsiders", "volume_timeout"},
-      {"goal"});
+  policy.check_keys({"hold_after", "hold_limit", "min_runtime", "half_life", "goal", "outsiders",
+                     "volume_timeout"});
   if (const Value* entry = policy.find("outsiders"); entry && driver == Driver::kubernetes)
     entry->fail("has a meaning only on a server");
   if (const Value* entry = policy.find("volume_timeout"); entry && driver == Driver::server)
@@ -30,6 +29,11 @@ Rules read_policy(const Value& policy, Driver driver) {
   read("hold_limit", rules.hold_limit, false);
   read("min_runtime", rules.min_runtime, true);
   read("half_life", rules.half_life, false);
+  if (const Value* goal = policy.find("goal")) {
+    const std::string word = lower(trim(goal->as_text()));
+    if (word != "speed" && word != "saving") goal->fail("is neither speed nor saving");
+    rules.saving = word == "saving";
+  }
   return rules;
 }
 
@@ -97,6 +101,7 @@ JobSpec read_queued_job(const Value& keys, const Config& config, const Person& s
   }
   check_min_replicas(keys, job);
   job.min_replicas = std::min(job.min_replicas, job.replicas);
+  check_service(keys, job, driver == Driver::simulator);
   return job;
 }
 

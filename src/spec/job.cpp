@@ -28,6 +28,9 @@ const JobKey& key_for(const Value& entry, Driver driver) {
   // The other keys of a job's process change no decision, but this one would.
   if (driver == Driver::simulator && entry.key == "restart" && lower(trim(entry.text)) == "always")
     entry.fail("cannot be replayed; for a job that never ends, leave out duration");
+  if (driver == Driver::simulator && entry.key == "deadline" && entry.kind == Value::Kind::text &&
+      read_deadline(entry).value_or(Deadline{}).dated)
+    entry.fail("is a date, and a replay has no calendar; give a duration from submission");
   return *key;
 }
 
@@ -72,6 +75,11 @@ int JobSpec::total_replicas() const {
   return total;
 }
 
+int JobSpec::least_served() const {
+  if (min_replicas > 0) return min_replicas;
+  return sleep_after ? 1 : replicas;
+}
+
 std::vector<Part> JobSpec::parts() const {
   const bool plain = !gpu_memory.any() && mig.empty();
   const Part whole{
@@ -114,6 +122,7 @@ JobSpec read_job(const Value& given, JobSpec defaults, Driver driver) {
   job.env.insert(job.env.begin(), default_env.begin(), default_env.end());
   settle_gpus(given, job);
   settle_replicas(given, job);
+  settle_speeds(given, job);
   return job;
 }
 

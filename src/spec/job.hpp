@@ -9,6 +9,8 @@
 
 #include "core/request.hpp"
 #include "spec/json.hpp"
+#include "spec/service_keys.hpp"
+#include "spec/sizing_keys.hpp"
 #include "spec/stages.hpp"
 #include "spec/value.hpp"
 #include "spec/words.hpp"
@@ -75,6 +77,12 @@ struct JobSpec {
   std::optional<Millis> time_limit;
   std::optional<Millis> max_wait;
   std::optional<Millis> idle_timeout;
+  std::optional<Millis> estimate;
+  std::optional<Deadline> deadline;
+  std::vector<Speed> speeds;
+  Port port;
+  std::optional<Millis> sleep_after;
+  int concurrency = 0;  // zero if not stated
   Stages stages;
   std::string notify;
   int retries = 0;
@@ -85,9 +93,13 @@ struct JobSpec {
   std::optional<Millis> duration;
   Millis startup;
   Millis stop_time;
+  std::vector<ServiceRequest> requests;
 
   int total_replicas() const;
   bool elastic() const { return min_replicas > 0 && min_replicas < replicas; }
+  bool is_service() const { return port.number > 0 || sleep_after || !requests.empty(); }
+  // How many replicas a service starts with, together.
+  int least_served() const;
   std::vector<Part> parts() const;
 };
 

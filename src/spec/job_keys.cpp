@@ -4,6 +4,7 @@
 
 #include "spec/job.hpp"
 #include "spec/limits.hpp"
+#include "spec/mig.hpp"
 #include "spec/roles.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -60,20 +61,6 @@ Mib read_gpu_memory(const Value& value) {
   return size;
 }
 
-std::string read_mig(const Value& value) {
-  std::string name = lower(trim(value.as_text()));
-  const auto is_count = [](std::string_view part, std::string_view unit) {
-    const std::size_t digits = part.find_first_not_of("0123456789");
-    return digits > 0 && digits <= 4 && part[0] != '0' && part.substr(digits) == unit;
-  };
-  const std::size_t point = name.find('.');
-  if (!is_count(name.substr(0, point), "g") ||
-      (point != std::string::npos && !is_count(name.substr(point + 1), "gb"))) {
-    value.fail("is not a MIG profile, such as 1g.10gb, or a size, such as 1g");
-  }
-  return name;
-}
-
 Checkpoint read_checkpoint(const Value& value) {
   const std::string word = lower(trim(value.as_text()));
   if (word == "none") return {};
@@ -103,6 +90,12 @@ std::optional<Millis> read_time_limit(const Value& value) {
   const std::optional<Millis> limit = read_optional_duration(value);
   if (limit && !limit->any()) value.fail("must be above zero; for no limit use none");
   return limit;
+}
+
+std::optional<Millis> read_estimate(const Value& value) {
+  const std::optional<Millis> estimate = read_optional_duration(value);
+  if (estimate && !estimate->any()) value.fail("must be above zero");
+  return estimate;
 }
 
 std::string read_script(const Value& value) {
@@ -144,6 +137,16 @@ Json write(Millicores cpus) { return cpus.any() ? thousandths_to_json(cpus.value
 Json write(Mib size) { return size.any() ? Json(format_size(size)) : Json(); }
 Json write(Millis duration) { return format_duration(duration); }
 Json write(std::optional<Millis> duration) { return duration ? write(*duration) : Json(); }
+Json write(const std::vector<Speed>& speeds) {
+  return speeds.empty() ? Json() : speeds_to_json(speeds);
+}
+Json write(std::optional<Deadline> deadline) {
+  return deadline ? deadline_to_json(*deadline) : Json();
+}
+Json write(const Port& port) { return port.number == 0 ? Json() : port_to_json(port); }
+Json write(const std::vector<ServiceRequest>& all) {
+  return all.empty() ? Json() : requests_to_json(all);
+}
 Json write(Isolation level) { return level == Isolation::hardware ? "hardware" : "software"; }
 Json write(Checkpoint checkpoint) {
   if (checkpoint.kind == Checkpoint::Kind::period) return write(checkpoint.period);
@@ -270,6 +273,26 @@ constexpr std::array keys{
     key<&J::idle_timeout, read_time_limit>(
         "idle_timeout", "DURATION", Form::number,
         "Stop it after it has left its GPUs idle this long; it is warned first", "none"),
+    key<&J::estimate, read_estimate>("estimate", "DURATION", Form::number,
+                                     "How long its work should take at full size", "none"),
+    key<&J::deadline, read_deadline>(
+        "deadline", "WHEN", Form::number,
+        "Finish by then: a duration from submission, or a date and time", "none"),
+    key<&J::speeds, read_speeds>("speeds", "SIZE=SPEED", Form::list,
+                                 "The sizes it can run at, by slice (1g) or replica count, with "
+                                 "speeds relative to full size",
+                                 "none"),
+    key<&J::port, read_port>(
+        "port", "PORT", Form::number,
+        "Makes it a service: allot listens there, on loopback unless it is ADDRESS:PORT", "none"),
+    key<&J::sleep_after, read_optional_duration>(
+        "sleep_after", "DURATION", Form::number,
+        "A service's replica that has been idle this long gives its GPUs back", "none"),
+    JobKey{"concurrency", "COUNT", Form::number,
+           "The most requests that one replica of a service is given at once",
+           "any on a server; 1 in a replay",
+           [](const Value& value, JobSpec& job) { job.concurrency = read_replicas(value); },
+           [](const JobSpec& job) { return job.concurrency > 0 ? Json(job.concurrency) : Json(); }},
     stage_key<&Stages::prepare, read_script>("prepare", "COMMAND", Form::text,
                                              "Run by sh -c before the command, at each start"),
     stage_key<&Stages::ready, read_probe>(
@@ -301,6 +324,9 @@ constexpr std::array keys{
                                                   "From its start until the work begins", "0")),
     for_simulator(key<&J::stop_time, read_duration>("stop_time", "DURATION", Form::number,
                                                     "From its eviction until it has exited", "0")),
+    for_simulator(key<&J::requests, read_requests>(
+        "requests", "LIST", Form::text, "A service's requests, each with `at` and `duration`",
+        "none")),
 };
 
 }  // namespace
@@ -313,10 +339,7 @@ const JobKey* find_job_key(std::string_view name) {
 }
 
 const Words& planned_job_keys() {
-  static const Words planned = split(
-      "estimate deadline speeds port sleep_after after not_before array params max_parallel "
-      "requests",
-      " ");
+  static const Words planned = split("after not_before array params max_parallel", " ");
   return planned;
 }
 

@@ -76,6 +76,20 @@ std::vector<MigProfile> known_mig_profiles(const GpuKind& kind) {
   return profiles;
 }
 
+std::string read_mig(const Value& value) {
+  std::string name = lower(trim(value.as_text()));
+  const auto is_count = [](std::string_view part, std::string_view unit) {
+    const std::size_t digits = part.find_first_not_of("0123456789");
+    return digits > 0 && digits <= 4 && part[0] != '0' && part.substr(digits) == unit;
+  };
+  const std::size_t point = name.find('.');
+  if (!is_count(name.substr(0, point), "g") ||
+      (point != std::string::npos && !is_count(name.substr(point + 1), "gb"))) {
+    value.fail("is not a MIG profile, such as 1g.10gb, or a size, such as 1g");
+  }
+  return name;
+}
+
 std::string models_with_mig() {
   std::vector<std::string> names;
   names.reserve(geometries.size());

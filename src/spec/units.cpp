@@ -141,6 +141,13 @@ std::int64_t read_integer(const Value& value, std::int64_t least, std::int64_t m
   return static_cast<std::int64_t>(number);
 }
 
+double read_number(const Value& value) {
+  Scanner scanner(value, "a number");
+  const double number = scanner.number();
+  if (!scanner.done()) scanner.fail();
+  return number;
+}
+
 std::int64_t read_thousandths(const Value& value) {
   Scanner scanner(value, "a number");
   const double amount = scanner.amount();

@@ -12,6 +12,7 @@ namespace allot {
 // Each reader throws InputError, with an example of what it takes. A decimal comma will do for a
 // point, except in "1,500", which could be either 1.5 or 1500.
 std::int64_t read_integer(const Value& value, std::int64_t least, std::int64_t most);
+double read_number(const Value& value);
 // A number from 0 to `limits::count` with up to three decimals, times a thousand.
 std::int64_t read_thousandths(const Value& value);
 MilliGpus read_gpus(const Value& value);
