@@ -91,7 +91,7 @@ void add_readings(const Site& site, const Patrol& patrol, std::size_t index, Jso
          {"user", text_or_null(outsider.user)},
          {"program", text_or_null(outsider.program)},
          {"memory_mib", outsider.memory ? Json(outsider.memory->value) : Json()},
-         {"job", outsider.job ? Json(*outsider.job) : Json()},
+         {"job", outsider.job ? Json(public_id(*outsider.job)) : Json()},
          {"since", site.logbook.date_time(outsider.since)},
          {"stop_at", outsider.stop_at ? Json(site.logbook.date_time(*outsider.stop_at)) : Json()}});
   }

@@ -6,6 +6,7 @@
 #include "api/page.hpp"
 #include "api/privacy.hpp"
 #include "api/submitter.hpp"
+#include "api/views.hpp"
 #include "spec/limits.hpp"
 
 namespace allot::handlers {
@@ -38,9 +39,30 @@ Submission read_submission(const Request& request, std::size_t most) {
   return read;
 }
 
+// What there is to tell of jobs that have just been taken. A deadline's answer takes trials, so of
+// a long list only the first get one.
+Json notes_on(Host& host, const std::vector<JobId>& ids) {
+  const std::map<JobId, JobRecord>& live = host.jobs().live();
+  if (std::ranges::any_of(ids,
+                          [&](JobId id) { return live.contains(id) && live.at(id).spec.deadline; }))
+    host.decide_now();
+  Json notes = Json::array();
+  for (const JobId id : ids) {
+    if (notes.size() == limits::dry_run_jobs) break;
+    if (!live.contains(id)) continue;
+    const JobRecord& job = live.at(id);
+    const Json offer = host.jobs().timekeeper().offer(job.spec, job.submitter.account.uid);
+    if (!job.spec.deadline && offer.is_null()) continue;
+    notes.push_back(job_reference(job));
+    notes.back().update({{"deadline", deadline_view(host, job)}, {"offer", offer}});
+  }
+  return notes;
+}
+
 void add_live_jobs(Host& host, const Viewer& viewer, JobId after, Page& page) {
   const std::map<JobId, JobRecord>& live = host.jobs().live();
-  for (auto next = live.upper_bound(after); next != live.end() && !page.full(); ++next)
+  for (auto next = live.upper_bound(after);
+       next != live.end() && !next->second.is_crew() && !page.full(); ++next)
     page.add(viewer.job(next->second));
 }
 
@@ -53,6 +75,7 @@ void add_all_jobs(Host& host, const Viewer& viewer, JobId after, Page& page) {
     for (const std::string& stored : records) {
       if (page.full()) return;
       const JobRecord job = parse_record(stored);
+      if (job.is_crew()) return;
       const auto live = host.jobs().live().find(job.id);
       page.add(viewer.job(live == host.jobs().live().end() ? job : live->second));
       after = job.id;
@@ -65,12 +88,17 @@ void add_all_jobs(Host& host, const Viewer& viewer, JobId after, Page& page) {
 Answer submit(Host& host, const Request& request) {
   const Submission given = read_submission(request, limits::submitted_jobs);
   const std::vector<JobId> ids = host.submit(given.jobs, given.submitter, request.caller);
-  return json_response(given.is_list ? Json{{"ids", ids}} : Json{{"id", ids[0]}}, 201);
+  const Json notes = notes_on(host, ids);
+  if (!given.is_list) return json_response(notes.empty() ? Json{{"id", ids[0]}} : notes[0], 201);
+  Json answer{{"ids", ids}};
+  if (!notes.empty()) answer["notes"] = notes;
+  return json_response(answer, 201);
 }
 
 Answer dry_run(Host& host, const Request& request) {
   const Submission given = read_submission(request, limits::dry_run_jobs);
-  const Json answers = host.dry_run(given.jobs, given.submitter, request.caller);
+  Json answers = host.dry_run(given.jobs, given.submitter, request.caller);
+  name_services(answers);
   return json_response(given.is_list ? answers : answers[0]);
 }
 

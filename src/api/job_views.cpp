@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "api/views.hpp"
+#include "spec/deadline_answer.hpp"
 #include "spec/text.hpp"
+#include "spec/units.hpp"
 
 namespace allot {
 namespace {
@@ -17,6 +19,7 @@ Json placement_view(const Site& site, const JobRecord& job) {
       replica["uuids"].push_back(gpu.uuid);
     }
     describe_part(grant, replica);
+    if (job.is_service()) replica["port"] = job.seats.at(replicas.size()).port;
     if (!job.spec.roles.empty()) replica["role"] = job.spec.roles.at(grant.role).name;
     replicas.push_back(std::move(replica));
   }
@@ -42,7 +45,9 @@ std::string where_it_runs(const JobRecord& job) {
   const bool shares = std::ranges::count(job.grants, one_gpu, &Grant::share) == 0;
   std::string text = fmt::format("it has {}GPU{} {}", shares ? "a share of " : "",
                                  indexes.size() > 1 ? "s" : "", join(indexes, ", "));
-  if (!job.spec.elastic()) return text;
+  if (job.spec.replicas == 1 ||
+      !(job.spec.elastic() || job.is_service() || !job.spec.speeds.empty()))
+    return text;
   return fmt::format("{}, for {} of its {} replicas", text, job.grants.size(), job.spec.replicas);
 }
 
@@ -60,15 +65,75 @@ std::string what_it_awaits(const JobRecord& job) {
   return fmt::format("its {} command is running", to_string(job.stage));
 }
 
+// For a job that the scheduler does not know: it has ended, or pauses before a retry.
+std::string describe_outcome(const JobRecord& job, const std::string& deadline, Millis over) {
+  const std::string which =
+      fmt::format("its deadline of {}, which {}", deadline,
+                  job.past.promised || job.past.at_risk ? "was promised" : "was not promised");
+  const std::string late = format_duration({(over.value + 999) / 1000 * 1000}) + " late for ";
+  if (job.live()) return (over.any() ? "it is " + late : "it has yet to meet ") + which;
+  if (job.state != JobState::succeeded) return "it ended without meeting " + which;
+  return (over.any() ? "it was " + late : "it met ") + which;
+}
+
+Json progress_view(const JobRecord& job) {
+  const Pace& pace = job.pace;
+  if (!pace.done && pace.problem.empty()) return nullptr;
+  Json view{{"done", pace.done ? Json(*pace.done) : Json()},
+            {"estimate", nullptr},
+            {"speeds", nullptr},
+            {"problem", text_or_null(pace.problem)}};
+  if (const auto corrected = correct(job.spec, pace.durations())) view.update(to_json(*corrected));
+  return view;
+}
+
+Json traffic_view(Host& host, const JobRecord& job) {
+  if (!job.is_service() || !job.live()) return nullptr;
+  const Demand demand = host.jobs().demand(job.id);
+  return {{"held", demand.held}, {"active", demand.active}};
+}
+
 const std::string& message_of(const JobRecord& job) {
   return job.interrupted() ? job.halt.message : job.ending.message;
 }
 
 }  // namespace
 
-Json job_reference(const JobRecord& job) { return {{"id", job.id}, {"name", job.spec.name}}; }
+Json job_reference(const JobRecord& job) {
+  return {{"id", public_id(job.id)}, {"name", job.spec.name}};
+}
 
-Json job_view(const Site& site, const JobRecord& job) {
+void name_services(Json& answer) {
+  if (!answer.is_structured()) return;
+  for (const auto& [key, value] : answer.items()) {
+    if ((key == "id" || key == "held_by") && value.is_number()) value = public_id(value);
+    name_services(value);
+  }
+}
+
+Json deadline_view(Host& host, const JobRecord& job) {
+  const Site& site = host.site();
+  const std::optional<Time> deadline = job.deadline(site.logbook.since_1970({}));
+  if (!deadline) return nullptr;
+  const Question question = host.question();
+  const Millis over = job.ended.value_or(question.now) - *deadline;
+  Json view = job.live() ? deadline_answer(question, job.id) : Json();
+  if (view.is_null()) {
+    view = {{"at", question.clock_time(*deadline)},
+            {"promised", job.past.promised},
+            {"at_risk", job.past.at_risk},
+            {"expected", nullptr},
+            {"earliest", nullptr},
+            {"earliest_in_seconds", nullptr},
+            {"message", describe_outcome(job, question.clock_time(*deadline), over)}};
+  }
+  view["late"] = over.any();
+  view["risk"] = text_or_null(job.risk);
+  return view;
+}
+
+Json job_view(Host& host, const JobRecord& job) {
+  const Site& site = host.site();
   const auto date_time = [&](std::optional<Time> time) {
     return time ? Json(site.logbook.date_time(*time)) : Json();
   };
@@ -105,7 +170,12 @@ Json job_view(const Site& site, const JobRecord& job) {
       {"ended_at", date_time(job.ended)},
       {"waited_seconds", thousandths_to_json(job.waited_by(site.now()).value)},
       {"ran_seconds", job.started ? thousandths_to_json(job.ran_by(site.now()).value) : Json()},
-      {"placement", placement_view(site, job)}};
+      {"placement", placement_view(site, job)},
+      {"deadline_at", date_time(job.deadline(site.logbook.since_1970({})))},
+      {"promised", job.past.promised},
+      {"at_risk", job.past.at_risk},
+      {"progress", progress_view(job)},
+      {"traffic", traffic_view(host, job)}};
   view.update(job_to_json(job.spec));
   view["replicas"] = job.spec.total_replicas();
   return view;
@@ -125,12 +195,22 @@ Json why_view(Host& host, const JobRecord& job, bool brief) {
   if (job.state == JobState::running) view["reason"] = where_it_runs(job);
   if (job.state == JobState::starting)
     view["reason"] = what_it_awaits(job) + "; " + where_it_runs(job);
-  if (job.state != JobState::waiting) return view;
+  if (job.state == JobState::asleep)
+    view["reason"] =
+        fmt::format("it has no GPUs until a request comes to port {}", job.spec.port.number);
+  if (!brief) view["deadline"] = deadline_view(host, job);
+  const JobRecord* waiter = host.jobs().waiter_of(job);
+  if (job.state != JobState::waiting) {
+    if (waiter)
+      view["reason"] = view["reason"].get<std::string>() +
+                       "; another replica waits: " + host.why_it_waits(*waiter);
+    return view;
+  }
   if (brief || host.jobs().pause_of(job)) {
     view["reason"] = host.why_it_waits(job);
     return view;
   }
-  view.update(waiting_answer(host.question(), job.id, job.spec));
+  view.update(waiting_answer(host.question(), waiter->id, job.spec));
   if (view["refusal"].is_object() && view["refusal"].value("never", false))
     view["reason"] = "the machine has changed, or its configuration, and as it is now the job " +
                      view["reason"].get<std::string>();

@@ -42,8 +42,9 @@ Json Viewer::job(const JobRecord& record) const {
       "submitted_at started_at ended_at waited_seconds ran_seconds placement "
       "gpus gpu_memory mig models prefer_models min_gpu_memory cpus memory disk replicas "
       "min_replicas roles selector within prefer_within isolation priority preemptible checkpoint "
-      "stop_grace restart_cost time_limit max_wait idle_timeout");
-  Json view = job_view(host_->site(), record);
+      "stop_grace restart_cost time_limit max_wait idle_timeout "
+      "estimate deadline deadline_at promised speeds port sleep_after concurrency");
+  Json view = job_view(*host_, record);
   if (acts_for(record)) return view;
   const bool has_message = !view["message"].is_null();
   blank_all_but(shown, view);
@@ -66,9 +67,11 @@ Json Viewer::why(const JobRecord& record, bool brief) const {
   } else if (waits && !whole && !host_->jobs().pause_of(record)) {
     // The scheduler knows of nothing but resources, so all that it says is public.
     const Question question = host_->question();
-    view.update(brief ? Json{{"reason", wait_reason(question, record.id, &record.spec)}}
-                      : waiting_answer(question, record.id, record.spec));
+    const JobId waiter = host_->jobs().waiter_of(record)->id;
+    view.update(brief ? Json{{"reason", wait_reason(question, waiter, &record.spec)}}
+                      : waiting_answer(question, waiter, record.spec));
   }
+  name_services(view);
   return view;
 }
 

@@ -136,6 +136,7 @@ Answer answer(Host& host, const Request& request) {
     return dispatch(token_routes, path, host, request, *id);
   const std::optional<JobId> id = take_id(path, "/v1/jobs/");
   if (!id) return dispatch(routes, path, host, request);
+  if (*id != public_id(*id)) return error_response(404, fmt::format("there is no job {}", *id));
   // Open requests are asked again at every change, so a live job is not copied for them.
   if (const auto live = host.jobs().live().find(*id); live != host.jobs().live().end())
     return dispatch(job_routes, path, host, request, live->second);

@@ -22,7 +22,7 @@ Answer launch(Host& host, const Request& /*request*/, const JobRecord& job) {
   if (job.state == JobState::waiting || (runs && !host.jobs().may_launch(job.id)))
     return std::nullopt;
   return json_response(
-      {{"job", job_view(host.site(), job)},
+      {{"job", job_view(host, job)},
        {"folder", bytes_to_json(host.site().folder->attempt(job.id, job.attempt).folder())},
        {"tag", job.tag},
        {"launch", runs ? to_json(host.jobs().launch_of(job)) : Json()}});
@@ -58,7 +58,7 @@ Answer report_exit(Host& host, const Request& request, const JobRecord& job) {
       body.contains("tag") ? std::optional(text_in(to_value(body), "tag")) : std::nullopt);
   if (host.jobs().is_closing(id)) return std::nullopt;
   const JobRecord after = host.jobs().find(id).value_or(JobRecord{});
-  Json view = job_view(host.site(), after);
+  Json view = job_view(host, after);
   if (after.live()) view["message"] = host.jobs().pause_of(after).value_or(after.halt.message);
   return json_response(view);
 }

@@ -27,8 +27,11 @@ OutageOrder read_order(Host& host, const Request& request, const std::vector<std
 
 Answer take_out(Host& host, const OutageOrder& order) {
   Json jobs = Json::array();
-  for (const JobId id : host.outages().begin(order))
-    jobs.push_back(job_reference(host.jobs().live().at(id)));
+  for (const JobId id : host.outages().begin(order)) {
+    // Several may be crews of one service.
+    const Json job = job_reference(host.jobs().live().at(id));
+    if (jobs.empty() || jobs.back() != job) jobs.push_back(job);
+  }
   return json_response({{"target", host.outages().name_of(order.target)},
                         {"state", host.outages().of(order.target)->state()},
                         {"jobs", jobs}});

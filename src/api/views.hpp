@@ -7,7 +7,11 @@ namespace allot {
 // The JSON that the API answers with, and that `--json` prints. docs/api.md lists the fields.
 
 // job_views.cpp
-Json job_view(const Site& site, const JobRecord& job);
+Json job_view(Host& host, const JobRecord& job);
+// Where it stands with its deadline, also after its end; null if it has none.
+Json deadline_view(Host& host, const JobRecord& job);
+// Replaces the ids of crews in the scheduler's answer by those of their services.
+void name_services(Json& answer);
 // `brief` leaves out what takes trials to work out: all but the reason.
 Json why_view(Host& host, const JobRecord& job, bool brief);
 // `id` and `name`

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/connect.hpp"
+#include "cli/output.hpp"
 #include "spec/job.hpp"
 
 namespace allot {
@@ -48,6 +49,19 @@ Value job_from_flags(const Arguments& arguments) {
   }
   read_job(job, {}, Driver::server);
   return job;
+}
+
+void pin_deadline(Json& job) {
+  if (job.value("deadline", Json()).is_null()) return;
+  const std::optional<Deadline> deadline = read_deadline(to_value(job["deadline"], "deadline"));
+  if (deadline && deadline->dated) job["deadline"] = deadline_to_json(*deadline);
+}
+
+void print_notes(const std::string& label, const Json& told) {
+  if (const Json deadline = told.value("deadline", Json()); deadline.is_object())
+    note(label + ": " + cell(deadline.at("message")));
+  if (const Json offer = told.value("offer", Json()); offer.is_object())
+    note(label + ": your earlier jobs of this name suggest " + cell(offer.at("flags")));
 }
 
 Json this_submitter() {

@@ -175,10 +175,13 @@ int run(const Arguments& arguments) {
   if (!arguments.command)
     throw InputError("give a command after --, as in: allot run -- python train.py");
   Json body = to_json(job_from_flags(arguments));
+  pin_deadline(body);
   body["submitter"] = this_submitter();
   body["submitter"]["attach"] = true;
   const Client client = connect(arguments);
-  const std::string job = job_path(cell(client.post("/v1/jobs", body).at("id")));
+  const Json taken = client.post("/v1/jobs", body);
+  const std::string job = job_path(cell(taken.at("id")));
+  print_notes("job " + cell(taken["id"]), taken);
 
   const SignalSettings signals;
   while (true) {

@@ -21,6 +21,17 @@ std::string command_line(const Json& command) {
   return join(words, " ");
 }
 
+// "42%; measured: estimate 2h, speeds 1g=0.4,7g=1"
+std::string progress_cell(const Json& progress) {
+  if (!progress.at("problem").is_null()) return cell(progress["problem"]);
+  std::string text =
+      std::to_string(static_cast<int>(progress.at("done").get<double>() * 100 + 1e-9)) + "%";
+  if (!progress.at("estimate").is_null())
+    text += "; measured: estimate " + cell(progress["estimate"]);
+  if (!progress.at("speeds").is_null()) text += ", speeds " + cell(progress["speeds"]);
+  return text;
+}
+
 int show(const Arguments& arguments) {
   const Client client = connect(arguments);
   const Json job = client.get(job_path(arguments.operands[0]));
@@ -39,6 +50,8 @@ int show(const Arguments& arguments) {
       rows.push_back({key, cell(value.at("at")) + ": " + cell(value.at("message"))});
     } else if (key == "last_restart") {
       rows.push_back({key, cell(value.value("message", Json()))});
+    } else if (key == "progress") {
+      rows.push_back({key, progress_cell(value)});
     } else if (key == "roles") {
       for (const Json& role : value) rows.push_back({"role", cell(role)});
     } else {

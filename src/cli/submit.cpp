@@ -47,6 +47,7 @@ Json overlay(const Value& file_job, const Value& flags) {
   }
   job.update(to_json(flags));
   job["env"] = bytes_to_json(env);
+  pin_deadline(job);
   return job;
 }
 
@@ -63,6 +64,7 @@ int print_dry_run(const Json& answers, bool as_json) {
       print_answer("this job (" + cell(answer.at("name")) + ") " +
                        verdicts.at(answer.at("outcome")) + ": " + cell(answer.at("reason")),
                    answer);
+      print_notes("this job (" + cell(answer["name"]) + ")", answer);
     }
     print_pretend_note(answers[0]);
   }
@@ -70,18 +72,36 @@ int print_dry_run(const Json& answers, bool as_json) {
   return std::ranges::any_of(answers, rejected) ? 2 : 0;
 }
 
+void print_taken(const Json& answer, bool as_json) {
+  std::map<JobId, Json> notes;
+  for (const Json& told : answer.value("notes", Json::array())) notes[told.at("id")] = told;
+  Json jobs = Json::array();
+  for (const Json& id : answer.at("ids")) {
+    const Json told = notes.try_emplace(id, Json::object()).first->second;
+    if (as_json) {
+      jobs.push_back({{"id", id},
+                      {"deadline", told.value("deadline", Json())},
+                      {"offer", told.value("offer", Json())}});
+    } else {
+      print_line(id.dump());
+      print_notes("job " + id.dump(), told);
+    }
+  }
+  if (as_json) print_json(jobs.size() == 1 ? jobs[0] : jobs);
+}
+
 bool has_image(const Value& job) { return stated(job, "image") != nullptr; }
 
 int submit(const Arguments& arguments) {
   const Value flags = job_from_flags(arguments);
-  if (arguments.has("json") && !arguments.has("dry_run"))
-    throw InputError("--json goes with --dry-run; without it, submit prints only ids");
   if (arguments.operands.empty() && !arguments.command && !has_image(flags))
     throw InputError("give a job file, or a command after --");
   const std::vector<Value> jobs =
       arguments.operands.empty() ? std::vector<Value>(1) : read_job_file(arguments.operands[0]);
   if (jobs.empty()) throw InputError(arguments.operands[0] + " holds no job");
   if (has_image(flags) || std::ranges::any_of(jobs, has_image)) {
+    if (arguments.has("json") && !arguments.has("dry_run"))
+      throw InputError("--json does not go with --image");
     submit_to_cluster(arguments, jobs, flags);
     return 0;
   }
@@ -97,8 +117,7 @@ int submit(const Arguments& arguments) {
   try {
     if (arguments.has("dry_run"))
       return print_dry_run(client.post("/v1/dry-run", body), arguments.has("json"));
-    const Json answer = client.post("/v1/jobs", body);
-    for (const Json& id : answer.at("ids")) print_line(id.dump());
+    print_taken(client.post("/v1/jobs", body), arguments.has("json"));
   } catch (const ApiError& error) {
     if (!error.index) throw;
     throw InputError(jobs.at(*error.index).origin.prefix() + error.what());

@@ -7,10 +7,13 @@
 namespace allot {
 namespace {
 
-// Until the job is running, or has ended.
+// A service that is asleep takes requests, and nothing else would wake it.
+bool is_ready(const Json& job) { return job.at("state") == "running" || job["state"] == "asleep"; }
+
+// Or until it has ended.
 Json await_ready(const Client& client, const std::string& path) {
   Json job = client.get(path);
-  while (job.at("ended_at").is_null() && job.at("state") != "running")
+  while (job.at("ended_at").is_null() && !is_ready(job))
     job = client.get(path + "/wait?while=" + cell(job["state"]));
   return job;
 }
@@ -23,7 +26,7 @@ int wait(const Arguments& arguments) {
     const Json job = despite_restarts(restart_patience_seconds, [&] {
       return until_ready ? await_ready(client, path) : client.get(path + "/wait");
     });
-    if (job.at("state") == "running") continue;
+    if (is_ready(job)) continue;
     if (job["state"] == "succeeded" && (!until_ready || job.value("was_ready", Json()) != false))
       continue;
     note(staged_sentence(job, job.at("message")));

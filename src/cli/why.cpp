@@ -17,6 +17,12 @@ int why(const Arguments& arguments) {
     return 0;
   }
   print_answer(staged_sentence(answer, answer.at("reason")), answer);
+  if (const Json deadline = answer.value("deadline", Json()); deadline.is_object()) {
+    print_line("Deadline: " + cell(deadline.at("message")));
+    const Json risk = deadline.value("risk", Json());
+    if (!risk.is_null() && cell(deadline["message"]).find("at risk") == std::string::npos)
+      print_line("It was warned: " + cell(risk));
+  }
   const Json eviction = answer.value("last_eviction", Json());
   if (!eviction.is_null() && eviction.at("message") != answer["reason"])
     print_line("At " + time_cell(eviction.at("at")) + " " + cell(eviction["message"]));

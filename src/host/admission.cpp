@@ -33,6 +33,14 @@ void check_size(const Value& keys, const Submitter& submitter) {
   }
 }
 
+void check_served(const JobSpec& spec, const Submitter& submitter) {
+  if (submitter.client)
+    throw InputError("port: a service outlives any terminal, so use allot submit, not allot run");
+  const auto sets_port = [](const std::string& entry) { return entry.starts_with("ALLOT_PORT="); };
+  if (std::ranges::any_of(spec.env, sets_port))
+    throw InputError("env: ALLOT_PORT would have no effect: allot gives each replica its own");
+}
+
 }  // namespace
 
 JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Person& person,
@@ -47,6 +55,8 @@ JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Pers
                                  spec.total_replicas(), limits::server_replicas));
   }
   check_gpu_keys(spec, site);
+  check_deadline(spec, site.logbook.since_1970(site.now()));
+  if (spec.is_service()) check_served(spec, submitter);
   if (spec.name.empty()) spec.name = command_name(spec);
   spec.workdir = spec.workdir.empty()
                      ? submitter.folder

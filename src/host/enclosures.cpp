@@ -22,7 +22,7 @@ std::string name_of(const JobRecord& job) { return fmt::format("{}-{:.8}", job.i
 
 bool may_run_again(const JobSpec& spec) {
   return spec.preemptible || spec.elastic() || spec.checkpoint.kind != Checkpoint::Kind::none ||
-         spec.retries > 0 || spec.restart_always;
+         spec.retries > 0 || spec.restart_always || spec.sleep_after;
 }
 
 std::vector<fs::path> entries_of(const std::string& folder) {
@@ -115,14 +115,34 @@ std::string Enclosures::folder_for(const char* kind, const JobRecord& job,
   return parent + "/" + name;
 }
 
+// No job is kept from running for the lack of it.
+void Enclosures::make_progress_folder(JobRecord& job) const {
+  try {
+    job.enclosure.progress = folder_for("progress", job, name_of(job));
+    make_owned_folder(job.enclosure.progress, job.submitter.account);
+  } catch (const std::system_error&) {
+    job.enclosure.progress.clear();
+  }
+}
+
+void Enclosures::remove_progress_folder(JobRecord& job) {
+  if (job.enclosure.progress.empty()) return;
+  const std::string file = job.progress_file();
+  site_->logbook.after_commit([this, file, folder = std::exchange(job.enclosure.progress, {})] {
+    unlink(file.c_str());
+    if (rmdir(folder.c_str()) != 0) remove_later(folder);
+  });
+}
+
 void Enclosures::make_folders(JobRecord& job) {
+  if (!job.is_crew()) make_progress_folder(job);
   const Account& owner = job.submitter.account;
   std::string& checkpoints = job.enclosure.checkpoints;
   if (may_run_again(job.spec) && checkpoints.empty()) {
     // The time tells it from a job of the same id in an earlier journal.
-    checkpoints =
-        folder_for("checkpoints", job,
-                   fmt::format("{}-{}", job.id, site_->logbook.since_1970(job.submitted).value));
+    checkpoints = folder_for(
+        "checkpoints", job,
+        fmt::format("{}-{}", public_id(job.id), site_->logbook.since_1970(job.submitted).value));
   }
   if (!checkpoints.empty()) make_owned_folder(checkpoints, owner);
   const Mib size = job.reserved().disk;
@@ -248,8 +268,10 @@ void Enclosures::sweep() {
         (name.starts_with("job-") && !names.contains(name.substr(4))))
       discard(root.child(name));
   }
-  for (const fs::path folder : own_entries("scratch")) {
-    if (!names.contains(folder.filename())) remove_later(folder);
+  for (const char* kind : {"scratch", "progress"}) {
+    for (const fs::path folder : own_entries(kind)) {
+      if (!names.contains(folder.filename())) remove_later(folder);
+    }
   }
 }
 

@@ -30,6 +30,9 @@ class Enclosures {
   // removes its scratch space. The cgroup goes after the next commit.
   void close(JobId id, std::function<void()> done);
 
+  // It outlasts `close`, so that the last report can be read. It goes after the next commit.
+  void remove_progress_folder(JobRecord& job);
+
   // Removes what a crash has left of attempts that are not adopted.
   void sweep();
   // Kills what is in a cgroup of no attempt, and removes it.
@@ -54,6 +57,7 @@ class Enclosures {
   void remove_later(const std::string& folder);
   void confine(JobRecord& job) const;
   void on_equipped(JobRecord& job, const std::string& error);
+  void make_progress_folder(JobRecord& job) const;
   void make_folders(JobRecord& job);
   void finish_opening(JobId id, const std::string& error);
   void empty(JobId id);

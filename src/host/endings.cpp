@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "spec/text.hpp"
 #include "spec/units.hpp"
 
 namespace allot {
@@ -55,8 +56,7 @@ Ending ending_for(const JobRecord& job, const Exit& exit) {
     return {JobState::failed, "not_started", exit.startup_error, "startup", exit.code};
   // A job that ended by itself keeps its own result, even if a stop was on its way.
   if (exit.stop != Exit::Stop::none) {
-    const bool told = job.state == JobState::stopping && !job.interrupted();
-    Ending ending = told ? job.ending : time_limit_ending(job);
+    Ending ending = job.is_ending() ? job.ending : time_limit_ending(job);
     if (!exit.skipped) ending.exit_code = exit.code;
     return ending;
   }
@@ -69,6 +69,7 @@ Ending ending_for(const JobRecord& job, const Exit& exit) {
   if (exit.code != 0) return failed("exit", message);
   if (exit.stage != RunStage::running && !job.spec.stages.verify.empty())
     return failed("exit", message + ", so it was never verified");
+  if (exit.stage != RunStage::running && job.is_crew()) return failed("exit", message);
   return {JobState::succeeded, "exit", message, "", 0};
 }
 
@@ -85,7 +86,7 @@ bool ended_by_shutdown(const JobRecord& job, const Exit& exit) {
 
 bool goes_again(const JobRecord& job, const Ending& ending) {
   if (ending.state == JobState::cancelled) return false;
-  if (job.state == JobState::stopping && !job.interrupted()) return false;
+  if (job.is_ending()) return false;
   // Whoever presses Ctrl-C wants it to end.
   if (job.submitter.client && ending.exit_code == 128 + SIGINT) return false;
   return job.spec.restart_always ||
@@ -99,6 +100,24 @@ void plan_restart(JobRecord& job, Ending cause, Time now) {
   restarts.not_before = now + restarts.pause;
   restarts.cause = std::move(cause);
   ++restarts.count;
+}
+
+std::string describe_resize(const JobRecord& job, const Grants& next,
+                            const std::optional<Eviction>& cause) {
+  const auto size = [](const Grants& grants) {
+    return std::pair(grants.size(), grants.at(0).share);
+  };
+  std::string what = count_of(std::ssize(next), "replica");
+  if (job.spec.replicas == 1)
+    what = next[0].slice ? "a " + next[0].slice->profile + " slice" : "a whole GPU";
+  std::string text = "it grows to " + what;
+  if (size(next) < size(job.grants)) text = (cause ? "it was shrunk to " : "it shrinks to ") + what;
+  if (size(next) == size(job.grants)) text = "it was moved, still with " + what + ",";
+  if (!cause) return text.ends_with(',') ? text + " to make room" : text;
+  const std::string other =
+      cause->beneficiary_id ? fmt::format("job {} ({})", *cause->beneficiary_id, cause->beneficiary)
+                            : cause->beneficiary;
+  return fmt::format("{} for {} by the rule {}", text, other, cause->rule);
 }
 
 std::string describe_restart(const JobRecord& job, Time now) {

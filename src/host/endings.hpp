@@ -18,6 +18,9 @@ bool ended_by_shutdown(const JobRecord& job, const Exit& exit);
 bool goes_again(const JobRecord& job, const Ending& ending);
 // Counts that attempt, and sets the pause before it.
 void plan_restart(JobRecord& job, Ending cause, Time now);
+// "it was shrunk to a 2g.20gb slice for job 7 (tune) by the rule deadline"
+std::string describe_resize(const JobRecord& job, const Grants& next,
+                            const std::optional<Eviction>& cause);
 // "attempt 2 failed in startup: ...; retry 2 of 3 follows in 2s"
 std::string describe_restart(const JobRecord& job, Time now);
 

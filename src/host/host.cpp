@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "core/inspection.hpp"
+#include "core/rehearsal.hpp"
 #include "host/admission.hpp"
+#include "host/ports.hpp"
+#include "spec/deadline_answer.hpp"
 #include "spec/instants.hpp"
-#include "spec/text.hpp"
 
 namespace allot {
 namespace {
@@ -64,6 +66,7 @@ std::vector<JobId> Host::submit(const std::vector<Value>& jobs, const Submitter&
   rations_.check(caller, jobs.size(), 0);
   const Person person = caller.as_person(site_.settings.config.admins);
   std::vector<JobSpec> specs;
+  std::map<std::size_t, Fd> listeners;
   std::size_t bytes = 0;
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     for_job(index, [&] {
@@ -71,6 +74,9 @@ std::vector<JobId> Host::submit(const std::vector<Value>& jobs, const Submitter&
       specs.push_back(read_submitted(jobs[index], submitter, person, site_));
       if (const auto refusal = refusal_for(specs.back(), site_))
         throw JobError(*refusal, index, JobError::Fault::never_fits);
+      if (!specs.back().is_service()) return;
+      rations_.check_services(caller, listeners.size() + 1);
+      listeners[index] = listen_for(specs.back().port, submitter.account);
     });
     bytes += bytes_of(specs.back(), submitter);
     rations_.check(caller, jobs.size(), bytes);
@@ -79,7 +85,7 @@ std::vector<JobId> Host::submit(const std::vector<Value>& jobs, const Submitter&
   std::vector<JobId> ids;
   ids.reserve(specs.size());
   for (JobSpec& spec : specs) {
-    ids.push_back(jobs_.add(std::move(spec), submitter));
+    ids.push_back(jobs_.add(std::move(spec), submitter, std::move(listeners[ids.size()])));
     if (const auto job = jobs_.live().find(ids.back()); job != jobs_.live().end())
       rations_.add(job->second);
   }
@@ -95,6 +101,7 @@ Json Host::dry_run(const std::vector<Value>& jobs, const Submitter& submitter,
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     for_job(index, [&] {
       const JobSpec spec = read_submitted(jobs[index], submitter, person, site_);
+      if (spec.is_service()) listen_for(spec.port, submitter.account);
       Json answer{{"name", spec.name}, {"queue", spec.queue}, {"pretend", site_.inventory.pretend}};
       if (const std::optional<std::string> above = above_max(site_.settings.config, spec)) {
         answer.update(plain_outcome("rejected", "max", *above));
@@ -103,10 +110,26 @@ Json Host::dry_run(const std::vector<Value>& jobs, const Submitter& submitter,
       } else {
         answer.update(dry_run_answer(question(), jobs_.next_id(), spec));
       }
+      if (spec.deadline && answer["outcome"] != "rejected") answer["deadline"] = try_deadline(spec);
+      answer["offer"] = jobs_.timekeeper().offer(spec, submitter.account.uid);
       answers.push_back(std::move(answer));
     });
   }
   return answers;
+}
+
+Json Host::try_deadline(const JobSpec& spec) {
+  Question asked = question();
+  Rehearsal trial(site_.scheduler, jobs_.next_id(), asked.now, asked.ending);
+  trial.propose(site_.compiler.request(jobs_.next_id(), spec, asked.now));
+  trial.settle();
+  asked.scheduler = &trial.scheduler();
+  return deadline_answer(asked, jobs_.next_id());
+}
+
+void Host::decide_now() {
+  site_.logbook.act_for_token(std::nullopt);
+  if (!site_.logbook.headroom().shortage()) decide();
 }
 
 bool Host::settle() {
@@ -115,6 +138,7 @@ bool Host::settle() {
   if (!headroom.exhausted() || site_.now() >= first_commit_at_) headroom.tend();
   if (headroom.shortage()) {
     wake_at_ = site_.now() + disk_poll;
+    jobs_.tend_services();
   } else {
     decide();
   }
@@ -132,9 +156,9 @@ bool Host::settle() {
 
 void Host::decide() {
   for (int decisions = 0; decisions < decisions_per_commit; ++decisions) {
-    const Time now = site_.now();
-    carry_out(site_.scheduler.decide(now));
-    if (wake_at_ != now) break;
+    jobs_.tend_services();
+    carry_out(site_.scheduler.decide(site_.now()));
+    if (!wake_at_ || *wake_at_ > site_.now()) break;
   }
 }
 
@@ -158,40 +182,41 @@ Question Host::question() {
 
 std::string Host::why_it_waits(const JobRecord& job) {
   if (std::optional<std::string> pause = jobs_.pause_of(job)) return *pause;
-  return wait_reason(question(), job.id, &job.spec);
+  return wait_reason(question(), jobs_.waiter_of(job)->id, &job.spec);
 }
 
 void Host::carry_out(const Plan& plan) {
   wake_at_ = plan.wake_at;
   for (const JobId id : plan.over_time) jobs_.stop_at_time_limit(id);
-  for (const Plan::Start& start : plan.starts) jobs_.start(start.job, start.placement);
+  for (const Plan::Notice& notice : plan.notices) jobs_.notice(notice);
+  for (const Plan::Start& start : plan.starts) {
+    // Its service may want yet another.
+    if (start.job != public_id(start.job)) wake_at_ = site_.now();
+    jobs_.start(start.job, start.placement);
+  }
   for (const Plan::Resize& resize : plan.resizes) {
     std::optional<Eviction> cause;
-    if (resize.cause) cause = eviction_for(*resize.cause, resize.placement.size());
+    if (resize.cause) cause = eviction_for(*resize.cause);
     jobs_.resize(resize.job, resize.placement, std::move(cause));
   }
   for (const Plan::Eviction& eviction : plan.evictions)
-    jobs_.evict(eviction.job, eviction_for(eviction.cause, std::nullopt));
+    jobs_.evict(eviction.job, eviction_for(eviction.cause));
   for (const JobId id : plan.rejections) {
     const JobRecord& job = jobs_.live().at(id);
     jobs_.reject(id, job.start_error.empty() ? why_it_waits(job) : job.start_error);
   }
 }
 
-Eviction Host::eviction_for(const Plan::Cause& cause, std::optional<std::size_t> shrinks_to) const {
+Eviction Host::eviction_for(const Plan::Cause& cause) const {
   Eviction eviction{.rule = to_string(cause.rule), .at = site_.now()};
   std::string label = eviction.beneficiary = fmt::format("reservation {}", cause.beneficiary);
   if (cause.rule != Rule::reservation) {
     const JobRecord& job = jobs_.live().at(cause.beneficiary);
     eviction.beneficiary = job.spec.name;
-    eviction.beneficiary_id = job.id;
+    eviction.beneficiary_id = public_id(job.id);
     label = job.label();
   }
-  eviction.message = shrinks_to
-                         ? fmt::format("it was shrunk to {} for {} by the rule {}",
-                                       count_of(static_cast<long long>(*shrinks_to), "replica"),
-                                       label, eviction.rule)
-                         : eviction_sentence(label, eviction.rule);
+  eviction.message = eviction_sentence(label, eviction.rule);
   return eviction;
 }
 

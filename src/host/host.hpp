@@ -45,6 +45,8 @@ class Host {
     return caller.administers(site_.settings.config.admins);
   }
 
+  // Decides ahead of `settle`, for an answer that must tell what came of a change.
+  void decide_now();
   // Decides, commits, then acts. Returns whether anything changed. While the disk is full it
   // decides nothing, so no job starts. After it has thrown WriteFailed, this host is ahead of its
   // journal and must make way for another.
@@ -71,7 +73,8 @@ class Host {
  private:
   void decide();
   void carry_out(const Plan& plan);
-  Eviction eviction_for(const Plan::Cause& cause, std::optional<std::size_t> shrinks_to) const;
+  Eviction eviction_for(const Plan::Cause& cause) const;
+  Json try_deadline(const JobSpec& spec);
   void save_recent_use();
   void restore_recent_use();
 

@@ -62,7 +62,7 @@ void Housekeeper::prune_logs(const JobRecord& job, const std::map<JobId, JobReco
   if (!first && unweighed->second < limit / 16) return;
   unweighed->second = 0;
   std::set<JobId> spared{job.id};
-  for (const auto& [id, other] : live) spared.insert(id);
+  for (const auto& [id, other] : live) spared.insert(public_id(id));
   worker_.run([folder = log.parent_path(), user, limit, spared] {
     remove_oldest_logs(folder, user, limit, spared);
     return Worker::Sequel();

@@ -5,16 +5,18 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/inspection.hpp"
 #include "host/endings.hpp"
 #include "journal/event.hpp"
+#include "spec/deadline_answer.hpp"
 #include "spec/explain.hpp"
-#include "spec/text.hpp"
 
 namespace allot {
 namespace {
 
 // How long after the end of a grace the server leaves the killing to the job's shepherd.
 constexpr Millis shepherds_leeway{2000};
+Past past_of(const State&, JobId, Past past) { return past; }  // UNTIL MERGE
 
 }  // namespace
 
@@ -31,7 +33,9 @@ Jobs::Jobs(EventLoop& loop, Site& site, Equipment& equipment)
             if (const auto stage = shepherds_.attempt(job).stage())
               report_stage(id, *stage, job.tag);
           }),
-      last_id_(site.logbook.store().last_job()) {
+      timekeeper_(loop, site),
+      proxy_(loop),
+      last_id_(site.logbook.store().last_job(first_crew_id(1))) {
   recover();
 }
 
@@ -42,12 +46,16 @@ std::optional<JobRecord> Jobs::find(JobId id) const {
 }
 
 std::optional<std::string> Jobs::pause_of(const JobRecord& job) const {
+  if (job.is_service()) {
+    const JobRecord* crew = waiter_of(job);
+    return crew ? pause_of(*crew) : "it is about to ask for replicas";
+  }
   if (job.restarts.not_before) return describe_restart(job, site_->now());
   if (job.start_error.empty()) return std::nullopt;
   return "its last start failed, and will be tried again: " + job.start_error;
 }
 
-JobId Jobs::add(JobSpec spec, const Submitter& submitter) {
+JobId Jobs::add(JobSpec spec, const Submitter& submitter, Fd listener) {
   const JobId id = ++last_id_;
   const Time now = site_->now();
   JobRecord& job = live_[id] = {.id = id,
@@ -56,8 +64,15 @@ JobId Jobs::add(JobSpec spec, const Submitter& submitter) {
                                 .submitted = now,
                                 .pretend = site_->inventory.pretend,
                                 .since = now};
+  if (job.spec.sleep_after) job.state = JobState::asleep;
+  record("submit", job, job.spec.user, submit_fields(job.spec));
+  if (job.is_service()) {
+    services_.insert(id);
+    open_port(job, std::move(listener));
+    meet_demand(job);
+    return id;
+  }
   site_->scheduler.submit(site_->compiler.request(id, job.spec, now), now);
-  site_->logbook.record("submit", job, job.spec.user, submit_fields(job.spec));
   if (submitter.client && !shepherds_.watch(job)) on_shepherd_gone(id);
   return id;
 }
@@ -66,11 +81,26 @@ void Jobs::cancel(JobId id, const std::string& actor) {
   const auto found = live_.find(id);
   if (found == live_.end()) return;
   Ending cancelled{JobState::cancelled, "cancelled", "it was cancelled by " + actor};
-  if (found->second.state == JobState::waiting) {
+  if (JobRecord& job = found->second; job.is_service()) {
+    stop_service(job, cancelled, actor);
+    if (crews_of(id).empty()) end(job, job.ending, actor);
+  } else if (job.state == JobState::waiting) {
     end(found->second, std::move(cancelled), actor);
   } else {
     stop(found->second, std::move(cancelled), actor);
   }
+}
+
+void Jobs::notice(const Plan::Notice& notice) {
+  JobRecord& job = live_.at(notice.job);
+  note_past(job);
+  job.risk = notice.risk ? describe(*notice.risk) : "";
+  record(event_of(notice), job, scheduler_actor, notice_fields(notice));
+  if (notice.risk) notifier_.tell(job, "warn", job.risk);
+}
+
+void Jobs::note_past(JobRecord& job) const {
+  job.past = past_of(site_->scheduler.state(), job.id, job.past);
 }
 
 void Jobs::stop_at_time_limit(JobId id) {
@@ -79,18 +109,22 @@ void Jobs::stop_at_time_limit(JobId id) {
 }
 
 void Jobs::start(JobId id, const Placement& placement) {
-  begin_run(live_.at(id), placement, "start", Json::object());
+  JobRecord& job = live_.at(id);
+  if (job.is_crew()) seat(job);
+  begin_run(job, placement, "start", Json::object());
 }
 
 void Jobs::resize(JobId id, const Placement& placement, std::optional<Eviction> cause) {
   JobRecord& job = live_.at(id);
   if (job.state == JobState::stopping && !resizing_.contains(id)) return;
-  halt(job, {Halt::Then::resize, job.spec.stop_grace, "resize",
-             cause ? cause->message : "it grows to " + count_of(std::ssize(placement), "replica")});
+  const std::string message =
+      describe_resize(job, grants_for(placement, site_->cluster, site_->inventory), cause);
+  halt(job, {Halt::Then::resize, job.spec.stop_grace, "resize", message});
+  if (cause) cause->message = message;
   if (cause) job.last_eviction = cause;
   Json fields = fields_of(cause);
   fields["reason"] = job.halt.reason;
-  site_->logbook.record("stopping", job, scheduler_actor, fields);
+  record("stopping", job, scheduler_actor, fields);
   resizing_[id] = {placement, std::move(cause)};
 }
 
@@ -122,16 +156,16 @@ void Jobs::expel(JobId id, Ending why, std::optional<Millis> grace) {
 void Jobs::warn(JobId id, const std::string& reason, const std::string& message) {
   JobRecord& job = live_.at(id);
   job.warning = message;
-  site_->logbook.record("warn", job, scheduler_actor, {{"reason", reason}, {"message", message}});
+  record("warn", job, scheduler_actor, {{"reason", reason}, {"message", message}});
   notifier_.tell(job, "warn", message);
 }
 
 void Jobs::stop(JobRecord& job, Ending why, const std::string& actor) {
-  if (job.state == JobState::stopping && !job.interrupted()) return;
+  if (job.is_ending()) return;
   site_->scheduler.stopping(job.id, site_->now());
   halt(job, {Halt::Then::end, job.spec.stop_grace, why.reason, why.message});
   job.ending = std::move(why);
-  site_->logbook.record("stopping", job, actor, {{"reason", job.halt.reason}});
+  record("stopping", job, actor, {{"reason", job.halt.reason}});
 }
 
 void Jobs::interrupt(JobRecord& job, Eviction cause, Millis grace, const std::string& actor) {
@@ -146,11 +180,11 @@ void Jobs::interrupt(JobRecord& job, Eviction cause, Millis grace, const std::st
   notifier_.tell(job, "evict", cause.message);
   job.last_eviction = std::move(cause);
   if (failure) {
-    site_->logbook.record("stopping", job, actor, {{"reason", job.halt.reason}});
+    record("stopping", job, actor, {{"reason", job.halt.reason}});
     return;
   }
   ++job.evictions;
-  site_->logbook.record("evict", job, actor, fields_of(job.last_eviction));
+  record("evict", job, actor, fields_of(job.last_eviction));
 }
 
 void Jobs::halt(JobRecord& job, Halt order) {
@@ -164,32 +198,42 @@ void Jobs::halt(JobRecord& job, Halt order) {
 }
 
 void Jobs::pass_on_halt(const JobRecord& job) {
-  shepherds_.ask_to_stop(job);
+  if (job.is_crew() && is_draining(job)) return;
+  const auto drain = drains_.find(job.id);
+  const Millis grace = drain == drains_.end()
+                           ? job.halt.grace
+                           : std::max(drain->second.grace_ends - site_->now(), Millis{});
+  shepherds_.ask_to_stop(job, grace);
   if (!job.cgroup) return;
   const auto force = [this, id = job.id, tag = job.tag] { force_out(id, tag); };
   const auto [timer, fresh] = timers_.try_emplace(job.id, *loop_, force);
-  const std::int64_t wait_ms = (job.halt.grace + shepherds_leeway).value;
+  const std::int64_t wait_ms = (grace + shepherds_leeway).value;
   if (fresh || wait_ms < timer->second.left_ms()) timer->second.set(wait_ms);
 }
 
 void Jobs::end(JobRecord& job, Ending ending, const std::string& actor) {
   const JobId id = job.id;
   const Time now = site_->now();
-  if (!std::exchange(job.restarts.not_before, {})) site_->scheduler.end(id, now);
-  // What it has saved there is kept for a while.
-  if (rmdir(job.enclosure.checkpoints.c_str()) == 0) job.enclosure.checkpoints.clear();
+  if (!std::exchange(job.restarts.not_before, {}) && !job.is_service())
+    site_->scheduler.end(id, now);
   job.enter(ending.state, now);
   job.ended = now;
   job.ending = std::move(ending);
+  if (job.is_crew()) {
+    end_crew(job, actor);
+    return;
+  }
+  // What it has saved there is kept for a while.
+  if (rmdir(job.enclosure.checkpoints.c_str()) == 0) job.enclosure.checkpoints.clear();
   const Ending& how = job.ending;
   if (how.failed_in == "scheduling") {
-    site_->logbook.record("reject", job, actor, {{"reason", how.message}});
+    record("reject", job, actor, {{"reason", how.message}});
   } else {
     const bool early = job.state == JobState::cancelled || how.reason == "lost";
-    site_->logbook.record(early ? "cancel" : "finish", job, actor,
-                          {{"reason", how.reason},
-                           {"state", to_string(job.state)},
-                           {"exit_code", how.exit_code ? Json(*how.exit_code) : Json()}});
+    record(early ? "cancel" : "finish", job, actor,
+           {{"reason", how.reason},
+            {"state", to_string(job.state)},
+            {"exit_code", how.exit_code ? Json(*how.exit_code) : Json()}});
   }
   notifier_.tell(job, "end", how.message);
   housekeeper_.after_end(job, live_);
@@ -197,6 +241,8 @@ void Jobs::end(JobRecord& job, Ending ending, const std::string& actor) {
   leave_attempt(job);
   resizing_.erase(id);
   stand_in_queues_.erase(id);
+  services_.erase(id);
+  proxy_.forget(id);
   live_.erase(id);
 }
 

@@ -7,6 +7,8 @@
 #include "host/enclosures.hpp"
 #include "host/housekeeper.hpp"
 #include "host/notifier.hpp"
+#include "host/pace/timekeeper.hpp"
+#include "host/proxy/proxy.hpp"
 #include "host/shepherds.hpp"
 #include "host/site.hpp"
 
@@ -20,18 +22,26 @@ class Jobs {
   Jobs(EventLoop& loop, Site& site, Equipment& equipment);
   void reconnect();
 
+  // Services' crews come after all the others.
   const std::map<JobId, JobRecord>& live() const { return live_; }
   std::optional<JobRecord> find(JobId id) const;
   JobId next_id() const { return last_id_ + 1; }
   // The queue in which the scheduler has a job: its own, unless that had children at the start.
   std::string scheduled_queue(const JobRecord& job) const;
 
+  // What waits on a job's behalf, if anything: itself, or a crew of a service.
+  const JobRecord* waiter_of(const JobRecord& job) const;
   // Why a waiting job is not being considered for now, if it is not.
   std::optional<std::string> pause_of(const JobRecord& job) const;
 
   std::vector<Finding> findings() const { return enclosures_.findings(); }
 
-  JobId add(JobSpec spec, const Submitter& submitter);
+  const std::set<JobId>& services() const { return services_; }
+  Demand demand(JobId service) const { return proxy_.demand(service); }
+  const Timekeeper& timekeeper() const { return timekeeper_; }
+
+  // A service comes with its `listener`.
+  JobId add(JobSpec spec, const Submitter& submitter, Fd listener);
   void cancel(JobId id, const std::string& actor);
 
   // For an `allot run`. It may say a thing twice, or late; `tag` tells which run it means.
@@ -44,7 +54,11 @@ class Jobs {
   void report_exit(JobId id, const Exit& exit, const std::optional<std::string>& tag);
   bool is_closing(JobId id) const { return enclosures_.is_closing(id); }
 
+  // Asks for the crews that requests call for, and lets idle ones go. Due before each decision.
+  void tend_services();
+
   // The actions of a plan.
+  void notice(const Plan::Notice& notice);
   void stop_at_time_limit(JobId id);
   void start(JobId id, const Placement& placement);
   void resize(JobId id, const Placement& placement, std::optional<Eviction> cause);
@@ -64,8 +78,20 @@ class Jobs {
     std::optional<Eviction> cause;
   };
 
+  // A crew has been told to stop, and is signalled once it has finished its requests.
+  struct Drain {
+    Drain(EventLoop& loop, std::function<void()> on_over) : timer(loop, std::move(on_over)) {}
+    Timer timer;
+    Time grace_ends = end_of_time;
+    bool over = false;
+  };
+  static constexpr const char* sleep_reason = "sleep";
+
   void recover();
+  void take_over(JobRecord& job, std::set<std::string>& attempts);
   JobRequest request_of(const JobRecord& job) const;
+  // Notes in its record what the scheduler would need to know of it after a restart.
+  void note_past(JobRecord& job) const;
 
   void stop(JobRecord& job, Ending why, const std::string& actor);
   void interrupt(JobRecord& job, Eviction cause, Millis grace, const std::string& actor);
@@ -95,12 +121,38 @@ class Jobs {
   // Whether its `allot run` has gone.
   bool deserted(const JobRecord& job) const;
 
+  // services.cpp
+  // Without a `listener` it makes one, and keeps trying if it cannot.
+  void open_port(JobRecord& service, Fd listener);
+  void meet_demand(JobRecord& service);
+  void ask_for_crew(JobRecord& service, int size, bool evicted);
+  JobRequest crew_request(const JobRecord& crew) const;
+  bool is_draining(const JobRecord& crew);
+
+  // crews.cpp
+  std::vector<JobRecord*> crews_of(JobId service);
+  void seat(JobRecord& crew);
+  // Journals an event. Of a crew's it journals what that means for the service.
+  void record(const char* event, JobRecord& job, const std::string& actor, Json fields);
+  void record_placement(JobRecord& service, const JobRecord& crew, std::size_t had, Json fields);
+  void record_state(JobRecord& service);
+  void sum_up(JobRecord& service);
+  // Withdraws a crew that waits.
+  void dismiss(JobRecord& crew);
+  // It is left for the caller to end, if no crew remains.
+  void stop_service(JobRecord& service, const Ending& why, const std::string& actor);
+  void end_crew(JobRecord& crew, const std::string& actor);
+
   EventLoop* loop_;
   Site* site_;
   Enclosures enclosures_;
   Notifier notifier_;
   Housekeeper housekeeper_;
   Shepherds shepherds_;
+  Timekeeper timekeeper_;
+  Proxy proxy_;
+  std::set<JobId> services_;
+  std::map<JobId, Drain> drains_;
   std::map<JobId, Timer> timers_;  // for the end of a grace, or of a pause
   std::map<JobId, JobRecord> live_;
   // Not stored: under the next server, such a job waits again and starts at what size then fits.

@@ -40,6 +40,14 @@ void Logbook::record(Json event, const std::string& actor, const Json& fields) {
   ++events_recorded_;
 }
 
+void Logbook::save(const JobRecord& job) {
+  if (job.is_crew() && !job.live()) {
+    store_.remove_job(job.id);
+  } else {
+    store_.put_job(job.id, job.live(), serialise(job));
+  }
+}
+
 void Logbook::keep(const std::string& name, const Json& value) {
   store_.put_state(name, dump(value));
 }

@@ -34,7 +34,7 @@ class Logbook {
   void record(Json event, const std::string& actor, const Json& fields);
   // The events that follow are made at the request of this token's bearer, or of none.
   void act_for_token(std::optional<std::int64_t> token) { token_ = token; }
-  void save(const JobRecord& job) { store_.put_job(job.id, job.live(), serialise(job)); }
+  void save(const JobRecord& job);
   std::int64_t events_recorded() const { return events_recorded_; }
 
   // State that outlasts the server, by name. What was never kept is null.

@@ -35,7 +35,7 @@ void Notifier::tell(const JobRecord& job, const char* event, const std::string& 
   std::erase(launch.environment, job.tag_variable());
   launch.replicas = {own};
 
-  site_->logbook.after_commit([this, notice = Notice{job.id, std::move(launch)}] {
+  site_->logbook.after_commit([this, notice = Notice{public_id(job.id), std::move(launch)}] {
     const uid_t user = notice.launch.account.uid;
     std::deque<Notice>& waiting = outboxes_[user].waiting;
     if (waiting.size() < most_waiting) waiting.push_back(notice);

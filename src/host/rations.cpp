@@ -39,8 +39,18 @@ void Rations::check(const Caller& caller, std::size_t jobs, std::size_t bytes) {
   }
 }
 
+void Rations::check_services(const Caller& caller, std::size_t more) const {
+  constexpr std::size_t most = 100;
+  std::size_t count = more;
+  for (const JobId id : jobs_->services())
+    count += jobs_->live().at(id).submitter.account.uid == caller.account.uid ? 1U : 0U;
+  if (count <= most || caller.runs_the_server()) return;
+  throw OverRation(
+      fmt::format("{} would have {} services, above the limit of {}", caller.name, count, most));
+}
+
 void Rations::add(const JobRecord& job) {
-  if (Caller{job.submitter.account}.runs_the_server()) return;
+  if (job.is_crew() || Caller{job.submitter.account}.runs_the_server()) return;
   Holding& held = holdings_[job.submitter.account.uid];
   held.bytes += held.jobs[job.id] = bytes_of(job.spec, job.submitter);
   if (held.jobs.size() > held.sweep_at) forget_ended(held);

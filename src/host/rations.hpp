@@ -23,6 +23,8 @@ class Rations {
 
   // Throws OverRation unless the caller may have that many more live jobs, of that size in all.
   void check(const Caller& caller, std::size_t jobs, std::size_t bytes);
+  // Likewise for that many more services, each of which takes descriptors even while it sleeps.
+  void check_services(const Caller& caller, std::size_t more) const;
   void add(const JobRecord& job);
   // How many more new constraints the caller's jobs may state; null if there is no limit.
   std::size_t* constraints_left(const Caller& caller);

@@ -7,33 +7,59 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "host/ports.hpp"
+
 namespace allot {
 namespace {
 
-constexpr std::array state_names{"waiting",   "starting", "running",  "stopping",
-                                 "succeeded", "failed",   "cancelled"};
+constexpr std::array state_names{"waiting", "starting",  "running", "stopping",
+                                 "asleep",  "succeeded", "failed",  "cancelled"};
+
+// Unlike `given_variables`, this is a name that jobs have been free to use, so their `env` wins.
+void add_unless_set(const JobRecord& job, const std::string& name, const std::string& value,
+                    std::vector<std::string>& variables) {
+  const auto sets_it = [&](const std::string& entry) { return entry.starts_with(name + "="); };
+  if (std::ranges::none_of(job.spec.env, sets_it)) variables.push_back(name + "=" + value);
+}
 
 std::vector<std::string> replica_environment(const JobRecord& job, std::size_t rank) {
   std::vector<std::string> variables = job.access.variables.at(rank);
-  // An elastic job is a gang even at its smallest.
-  if (job.spec.total_replicas() > 1) {
+  if (job.is_crew()) {
+    variables.push_back(fmt::format("ALLOT_PORT={}", job.seats.at(rank).port));
+    variables.push_back(fmt::format("ALLOT_RANK={}", job.seats[rank].rank));
+    variables.push_back(fmt::format("ALLOT_REPLICAS={}", job.spec.replicas));
+  } else if (job.spec.total_replicas() > 1) {  // an elastic job is a gang even at its smallest
     variables.push_back(fmt::format("ALLOT_RANK={}", rank));
     variables.push_back(fmt::format("ALLOT_REPLICAS={}", job.grants.size()));
   }
+  if (!job.is_crew() && (job.spec.elastic() || !job.spec.speeds.empty()))
+    add_unless_set(job, "ALLOT_SIZE", size_name(job.spec, job.grants), variables);
+  if (!job.enclosure.progress.empty())
+    add_unless_set(job, "ALLOT_PROGRESS_FILE", job.progress_file(), variables);
   if (!job.spec.roles.empty())
     variables.push_back("ALLOT_ROLE=" + job.spec.roles.at(job.grants[rank].role).name);
   if (job.enclosure.scratch.empty()) return variables;
   const std::string scratch = fmt::format("{}/{}", job.enclosure.scratch, rank);
   variables.push_back("ALLOT_SCRATCH=" + scratch);
-  if (std::ranges::none_of(job.spec.env,
-                           [](const std::string& entry) { return entry.starts_with("TMPDIR="); }))
-    variables.push_back("TMPDIR=" + scratch);
+  add_unless_set(job, "TMPDIR", scratch, variables);
   return variables;
 }
 
 }  // namespace
 
-std::string JobRecord::label() const { return fmt::format("job {} ({})", id, spec.name); }
+std::string JobRecord::label() const {
+  return fmt::format("job {} ({})", public_id(id), spec.name);
+}
+
+std::vector<int> JobRecord::ports() const {
+  std::vector<int> all(seats.size());
+  std::ranges::transform(seats, all.begin(), &Seat::port);
+  return all;
+}
+
+Stages JobRecord::stages() const {
+  return is_crew() ? replica_stages(spec.stages, spec.port) : spec.stages;
+}
 
 bool JobRecord::owns_process(pid_t pid) const {
   return cgroup ? std::ranges::count(cgroup.processes(), pid) > 0
@@ -72,7 +98,7 @@ std::vector<std::string> common_environment(const JobRecord& job) {
   if (job.spec.workdir != job.submitter.folder) set("PWD=" + job.spec.workdir);
   for (const std::string& entry : job.spec.env) set(entry);
   for (const std::string_view name : given_variables) by_name.erase(std::string(name));
-  set(fmt::format("ALLOT_JOB_ID={}", job.id));
+  set(fmt::format("ALLOT_JOB_ID={}", public_id(job.id)));
   set(fmt::format("ALLOT_ATTEMPT={}", job.attempt));
   set(job.tag_variable());
   if (!job.enclosure.checkpoints.empty()) set("ALLOT_CHECKPOINT_DIR=" + job.enclosure.checkpoints);
@@ -89,7 +115,8 @@ Launch launch_for(const JobRecord& job) {
                 job.spec.stop_signal, job.spec.stop_grace,     job.spec.time_limit};
   if (launch.time_limit) *launch.time_limit -= job.past.ran;
   launch.append = job.attempt > 1;
-  launch.stages = job.spec.stages;
+  launch.stages = job.stages();
+  launch.serves = job.is_crew();
   launch.account = job.submitter.account;
   launch.cgroup = job.cgroup;
   launch.reserves_memory = job.reserved().memory.any();
@@ -106,7 +133,7 @@ std::string output_path(const JobRecord& job) {
   if (path.empty()) return path;
   constexpr std::string_view mark = "{id}";
   for (std::size_t at = 0; (at = path.find(mark)) != std::string::npos;) {
-    path.replace(at, mark.size(), std::to_string(job.id));
+    path.replace(at, mark.size(), std::to_string(public_id(job.id)));
   }
   return std::filesystem::path(job.spec.workdir) / path;
 }

@@ -7,6 +7,7 @@
 #include "host/confine/cgroup.hpp"
 #include "host/gpu/access.hpp"
 #include "host/grants.hpp"
+#include "host/pace/pace.hpp"
 #include "host/supervise/launch.hpp"
 #include "os/account.hpp"
 #include "os/process.hpp"
@@ -14,7 +15,19 @@
 
 namespace allot {
 
-enum class JobState { waiting, starting, running, stopping, succeeded, failed, cancelled };
+enum class JobState { waiting, starting, running, stopping, asleep, succeeded, failed, cancelled };
+
+// A service runs nothing itself. Its replicas come in crews, which start and stop together, and
+// each is a job of its own to the scheduler and to whatever runs processes. Users see only the
+// service, whose id is the upper half of its crews'.
+constexpr JobId first_crew_id(JobId service) { return service << 32; }
+constexpr JobId public_id(JobId id) { return id < first_crew_id(1) ? id : id >> 32; }
+
+// One replica of a service.
+struct Seat {
+  int rank = 0;
+  int port = 0;  // in its present attempt
+};
 
 // Where a job came from, and so how it runs.
 struct Submitter {
@@ -63,6 +76,8 @@ struct Enclosure {
   // Once its processes are gone.
   std::optional<Mib> peak_memory;
   bool out_of_memory = false;
+
+  std::string progress;  // the folder of its progress file, if it has one
 };
 
 // Starts that `retries` or `restart` have called for.
@@ -105,8 +120,21 @@ struct JobRecord {
   Ending ending;
   std::string start_error;  // why the last start failed, while it waits for another
 
+  std::vector<Seat> seats;  // of a crew; of a service, one for each of its `grants`
+  Pace pace;
+  std::string risk;  // why its promise may not hold, while `past.at_risk`
+
   bool live() const { return !ended; }
-  bool holds_resources() const { return live() && state != JobState::waiting; }
+  bool is_crew() const { return id != public_id(id); }
+  bool is_service() const { return spec.is_service() && !is_crew(); }
+  int crew_size() const { return static_cast<int>(seats.size()); }
+  // A service does so only through its crews.
+  bool holds_resources() const {
+    return live() && state != JobState::waiting && state != JobState::asleep;
+  }
+  // Whether it waits, and not for the end of a pause.
+  bool is_in_line() const { return state == JobState::waiting && !restarts.not_before; }
+  bool is_ending() const { return state == JobState::stopping && halt.then == Halt::Then::end; }
   // Whether it is being stopped, but will run again.
   bool interrupted() const { return state == JobState::stopping && halt.then != Halt::Then::end; }
   // Over all its waits, and all its runs.
@@ -118,6 +146,14 @@ struct JobRecord {
   HostResources reserved() const;
   // Closes the books on its present run or wait.
   void enter(JobState next, Time now);
+
+  std::optional<Time> deadline(Millis origin) const {
+    return spec.deadline ? std::optional(spec.deadline->at(submitted, origin)) : std::nullopt;
+  }
+  std::vector<int> ports() const;
+  std::string progress_file() const { return enclosure.progress + "/progress"; }
+  // Its own, with what a service adds.
+  Stages stages() const;
 
   // "job 12 (train)"
   std::string label() const;

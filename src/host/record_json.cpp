@@ -14,6 +14,12 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Halt::Then, {{Halt::Then::end, "end"},
 
 namespace {
 
+Json seats_to_json(const std::vector<Seat>& seats) {
+  Json list = Json::array();
+  for (const Seat& seat : seats) list.push_back({{"rank", seat.rank}, {"port", seat.port}});
+  return list;
+}
+
 Json submitter_to_json(const JobRecord& job) {
   const Submitter& from = job.submitter;
   return {{"environment", job.live() ? bytes_to_json(from.environment) : Json::array()},
@@ -60,7 +66,8 @@ Json enclosure_to_json(const Enclosure& enclosure) {
           {"scratch", bytes_to_json(enclosure.scratch)},
           {"scratch_is_mounted", enclosure.scratch_is_mounted},
           {"checkpoints", bytes_to_json(enclosure.checkpoints)},
-          {"peak_memory_mib", enclosure.peak_memory.value_or(Mib{}).value}};
+          {"peak_memory_mib", enclosure.peak_memory.value_or(Mib{}).value},
+          {"progress", bytes_to_json(enclosure.progress)}};
 }
 
 Enclosure enclosure_from_json(const Json& json) {
@@ -70,13 +77,16 @@ Enclosure enclosure_from_json(const Json& json) {
           bytes_from_json(json.at("scratch")),
           json.at("scratch_is_mounted"),
           bytes_from_json(json.at("checkpoints")),
-          peak.any() ? std::optional(peak) : std::nullopt};
+          peak.any() ? std::optional(peak) : std::nullopt,
+          false,
+          bytes_from_json(json.value("progress", Json("")))};
 }
 
 Json attempt_to_json(const JobRecord& job) {
   const Halt& halt = job.halt;
   return {{"number", job.attempt},
           {"grants", to_json(job.grants)},
+          {"seats", seats_to_json(job.seats)},
           {"access", to_json(job.access)},
           {"cgroup", job.cgroup.folders},
           {"enclosure", enclosure_to_json(job.enclosure)},
@@ -109,6 +119,8 @@ void enclose_as_before(JobRecord& job) {
 void read_attempt(const Json& json, JobRecord& job) {
   job.attempt = json.at("number");
   job.grants = grants_from_json(json.at("grants"));
+  for (const Json& seat : json.value("seats", Json::array()))
+    job.seats.push_back({seat.at("rank"), seat.at("port")});
   if (json.contains("enclosure")) {
     job.access = gpu_access_from_json(json.at("access"));
     job.cgroup = {json.at("cgroup")};
@@ -131,7 +143,12 @@ Json runs_to_json(const JobRecord& job) {
             {"waited_ms", job.waited.value},
             {"ran_ms", job.past.ran.value},
             {"stopped_ms", millis_to_json(job.past.stopped_at)},
-            {"evictions", job.evictions}};
+            {"evictions", job.evictions},
+            {"work_ms", job.past.work.value},
+            {"promised", job.past.promised},
+            {"at_risk", job.past.at_risk},
+            {"risk", job.risk}};
+  if (job.pace.done || !job.pace.problem.empty()) json["pace"] = to_json(job.pace);
   if (const Restarts& restarts = job.restarts; restarts.count > 0) {
     json["restarts"] = {{"count", restarts.count},
                         {"cause", ending_to_json(restarts.cause)},
@@ -152,6 +169,11 @@ void read_runs(const Json& json, JobRecord& job) {
   job.since = {json.at("since_ms")};
   job.waited = {json.at("waited_ms")};
   job.past = {{json.at("ran_ms")}, millis_from_json(json.at("stopped_ms"))};
+  job.past.work = {json.value("work_ms", std::int64_t{0})};
+  job.past.promised = json.value("promised", false);
+  job.past.at_risk = json.value("at_risk", false);
+  job.risk = json.value("risk", "");
+  if (json.contains("pace")) job.pace = pace_from_json(json["pace"]);
   job.evictions = json.at("evictions");
   if (json.contains("restarts")) {
     const Json& restarts = json["restarts"];

@@ -79,7 +79,7 @@ std::vector<std::string> Host::warnings() const {
   };
   for (const auto& [id, job] : jobs_.live()) {
     const std::string queue = jobs_.scheduled_queue(job);
-    if (is_stray(queue)) users[queue].push_back(job.label());
+    if (is_stray(queue) && !job.is_crew()) users[queue].push_back(job.label());
   }
   for (const Booking& booking : reservations_.bookings()) {
     const Reservation& one = booking.reservation;

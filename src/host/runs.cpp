@@ -21,7 +21,7 @@ std::string random_tag() {
 }  // namespace
 
 void Jobs::begin_run(JobRecord& job, const Placement& placement, const char* event, Json fields) {
-  job.stage = next_stage(job.spec.stages, std::nullopt);
+  job.stage = next_stage(job.stages(), std::nullopt);
   job.enter(job.stage == RunStage::running ? JobState::running : JobState::starting, site_->now());
   if (!job.started) job.started = job.since;
   ++job.attempt;
@@ -40,7 +40,7 @@ void Jobs::begin_run(JobRecord& job, const Placement& placement, const char* eve
   });
   fields["replicas"] = placement_to_json(site_->cluster, placement);
   fields["attempt"] = job.attempt;
-  site_->logbook.record(event, job, scheduler_actor, fields);
+  record(event, job, scheduler_actor, fields);
 }
 
 JobRecord* Jobs::running(JobId id, const std::string& tag) {
@@ -56,6 +56,7 @@ void Jobs::launch(JobRecord& job, std::string error) {
     return;
   }
   try {
+    if (std::ranges::count(job.seats, 0, &Seat::port) > 0) error = "no port is free for it";
     if (error.empty()) shepherds_.start(job, launch_of(job));
   } catch (const std::system_error& fault) {
     error = fault.what();
@@ -64,7 +65,8 @@ void Jobs::launch(JobRecord& job, std::string error) {
     enclosures_.close(job.id, [this, &job, error] { start_failed(job, error); });
     return;
   }
-  notifier_.tell(job, "start", "it has started");
+  timekeeper_.watch(job);
+  notifier_.tell(job, "start", job.is_crew() ? "a replica has started" : "it has started");
   if (!job.submitter.client && !shepherds_.watch(job)) on_shepherd_gone(job.id);
 }
 
@@ -86,7 +88,7 @@ void Jobs::start_failed(JobRecord& job, const std::string& error) {
   site_->scheduler.start_failed(job.id, job.since);
   if (--job.attempt == 0) job.started.reset();
   job.start_error = error;
-  site_->logbook.record("stop", job, scheduler_actor, {{"reason", error}});
+  record("stop", job, scheduler_actor, {{"reason", error}});
 }
 
 void Jobs::report_stage(JobId id, RunStage stage, const std::string& tag) {
@@ -98,7 +100,7 @@ void Jobs::report_stage(JobId id, RunStage stage, const std::string& tag) {
     return;
   }
   job->state = JobState::running;
-  site_->logbook.record("ready", *job, scheduler_actor, Json::object());
+  record("ready", *job, scheduler_actor, Json::object());
 }
 
 void Jobs::report_exit(JobId id, const Exit& exit, const std::optional<std::string>& tag) {
@@ -165,6 +167,7 @@ void Jobs::on_shepherd_gone(JobId id) {
 }
 
 void Jobs::on_loss(JobRecord& job, bool ran) {
+  timekeeper_.finish(job);
   if (job.interrupted()) {
     resume(job, ran);
   } else if (job.state == JobState::stopping) {
@@ -183,6 +186,7 @@ void Jobs::on_loss(JobRecord& job, bool ran) {
 }
 
 void Jobs::on_exit(JobRecord& job, const Exit& exit) {
+  timekeeper_.finish(job);
   if (!exit.skipped && exit.startup_error.empty()) job.stage = exit.stage;
   if (job.interrupted() && (exit.stop == Exit::Stop::asked || blames_hardware(job, exit))) {
     resume(job, !exit.skipped);
@@ -206,16 +210,16 @@ void Jobs::conclude(JobRecord& job, Ending ending) {
   leave_attempt(job);
   resizing_.erase(job.id);
   plan_restart(job, std::move(ending), now);
+  note_past(job);
   site_->scheduler.end(job.id, now);
   job.past.stopped_at = now;
   job.enter(JobState::waiting, now);
   rest(job);
   const Restarts& restarts = job.restarts;
-  site_->logbook.record(
-      "stop", job, scheduler_actor,
-      {{"reason", job.spec.restart_always ? "restart" : "retry"},
-       {"end_reason", restarts.cause.reason},
-       {"exit_code", restarts.cause.exit_code ? Json(*restarts.cause.exit_code) : Json()}});
+  record("stop", job, scheduler_actor,
+         {{"reason", job.spec.restart_always ? "restart" : "retry"},
+          {"end_reason", restarts.cause.reason},
+          {"exit_code", restarts.cause.exit_code ? Json(*restarts.cause.exit_code) : Json()}});
 }
 
 // The scheduler does not know of a job during its pause.
@@ -223,6 +227,7 @@ void Jobs::rest(JobRecord& job) {
   const auto wake = [this, &job] {
     job.restarts.not_before.reset();
     site_->scheduler.submit(request_of(job), site_->now(), job.past);
+    timekeeper_.revise(job);
     site_->logbook.save(job);
     timers_.erase(job.id);
   };
@@ -242,14 +247,16 @@ void Jobs::resume(JobRecord& job, bool ran) {
   leave_attempt(job);
   if (!ran) --job.attempt;
   job.past.stopped_at = now;
-  if (resizes) {
-    site_->scheduler.resized(job.id, now);
+  if (!resizes) {
+    site_->scheduler.stopped(job.id, now, job.halt.reason == "fail" || job.halt.reason == "reboot");
+  } else if (site_->scheduler.resized(job.id, now)) {
+    note_past(job);
     begin_run(job, next.mapped().placement, "resize", fields_of(next.mapped().cause));
     return;
   }
-  site_->scheduler.stopped(job.id, now);
+  note_past(job);
   job.enter(JobState::waiting, now);
-  site_->logbook.record("stop", job, scheduler_actor, {{"reason", job.halt.reason}});
+  record("stop", job, scheduler_actor, {{"reason", job.halt.reason}});
 }
 
 // A GPU may have been drained since the plan gave it to the job.
@@ -269,6 +276,9 @@ bool Jobs::gains_only_working_gpus(const JobRecord& job, const Placement& next) 
 void Jobs::leave_attempt(JobRecord& job) {
   if (!job.submitter.client) shepherds_.forget(job.id);
   timers_.erase(job.id);
+  drains_.erase(job.id);
+  timekeeper_.forget(job.id);
+  enclosures_.remove_progress_folder(job);
   site_->logbook.after_commit([attempt = shepherds_.attempt(job)] { attempt.remove(); });
   if (!job.live()) return;
   job.grants.clear();

@@ -9,7 +9,7 @@ void Shepherds::start(const JobRecord& job, const Launch& launch) const {
   if (job.submitter.client) {
     attempt(job).open_to(job.submitter.account.uid);
   } else {
-    attempt(job).start(launch, folder_->log(job.id));
+    attempt(job).start(launch, folder_->log(public_id(job.id)));
   }
 }
 
@@ -35,14 +35,14 @@ void Shepherds::forget(JobId job) {
   news_.erase(job);
 }
 
-void Shepherds::ask_to_stop(const JobRecord& job) const {
+void Shepherds::ask_to_stop(const JobRecord& job, Millis grace) const {
   const auto watch = watches_.find(job.id);
   if (watch == watches_.end()) return;
   if (job.submitter.client) {
     // It follows its job's state through the API, which it cannot do while suspended by Ctrl-Z.
     signal_process(watch->second.fd(), SIGCONT);
   } else {
-    Attempt::ask_to_stop(watch->second.fd(), job.halt.grace);
+    Attempt::ask_to_stop(watch->second.fd(), grace);
   }
 }
 

@@ -29,7 +29,7 @@ class Shepherds {
   // Watches a job's shepherd, whichever server started it. Returns false if it is gone already.
   bool watch(const JobRecord& job);
   bool watches(JobId job) const { return watches_.contains(job); }
-  void ask_to_stop(const JobRecord& job) const;
+  void ask_to_stop(const JobRecord& job, Millis grace) const;
   void forget(JobId job);
 
  private:

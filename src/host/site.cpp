@@ -15,7 +15,9 @@ Site::Site(const StateFolder& state, Inventory gpus, Settings given, std::string
       cluster(describe_machine(inventory, settings.labels, state.path())),
       rules(compile_rules(settings.config, cluster)),
       logbook(state.journal(), inventory.pretend, std::move(write_failure)),
-      compiler(cluster),
-      scheduler(cluster, packing_policy(cluster), rules) {}
+      compiler(cluster, logbook.since_1970({})),
+      scheduler(cluster, packing_policy(cluster), rules) {
+  compiler.resize_by_restarting();
+}
 
 }  // namespace allot

@@ -7,7 +7,7 @@
 namespace allot {
 namespace {
 
-constexpr std::int64_t format_version = 2;
+constexpr std::int64_t format_version = 3;
 
 std::string text_at(sqlite3_stmt* row, int column) {
   return reinterpret_cast<const char*>(sqlite3_column_text(row, column));
@@ -43,8 +43,8 @@ void Store::create_or_migrate(Millis now) {
   run("PRAGMA secure_delete = ON");  // a job's environment is dropped when it ends
   if (version == format_version) return;
   if (version < 1) create_tables(now);
-  // Format 2 also has more in a job's record. One of format 1 is brought up to date when it is
-  // read.
+  // Formats 2 and 3 also have more in a job's record. An older one is brought up to date when it
+  // is read.
   if (version < 2) write("CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL)", {});
   write(("PRAGMA user_version = " + std::to_string(format_version)).c_str(), {});
   commit();
@@ -64,7 +64,9 @@ Time Store::last_event_time() {
   return {number("SELECT t_ms FROM events ORDER BY seq DESC LIMIT 1")};
 }
 
-JobId Store::last_job() { return number("SELECT max(id) FROM jobs"); }
+JobId Store::last_job(JobId below) {
+  return number("SELECT max(id) FROM jobs WHERE id < ?", {below});
+}
 
 void Store::append(Time t, const std::string& event) {
   write("INSERT INTO events (t_ms, event) VALUES (?, ?)", {t.value, event});
@@ -73,6 +75,8 @@ void Store::append(Time t, const std::string& event) {
 void Store::put_job(JobId id, bool live, const std::string& record) {
   write("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)", {id, std::int64_t{live ? 1 : 0}, record});
 }
+
+void Store::remove_job(JobId id) { write("DELETE FROM jobs WHERE id = ?", {id}); }
 
 void Store::put_state(const std::string& name, const std::string& value) {
   write("INSERT OR REPLACE INTO state VALUES (?, ?)", {name, value});
@@ -156,9 +160,9 @@ void Store::write(const char* sql, Parameters parameters) {
   run(sql, parameters);
 }
 
-std::int64_t Store::number(const char* sql) {
+std::int64_t Store::number(const char* sql, Parameters parameters) {
   std::int64_t value = 0;
-  run(sql, {}, [&](sqlite3_stmt* row) { value = sqlite3_column_int64(row, 0); });
+  run(sql, parameters, [&](sqlite3_stmt* row) { value = sqlite3_column_int64(row, 0); });
   return value;
 }
 

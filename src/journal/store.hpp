@@ -35,10 +35,12 @@ class Store {
   // The instant, since 1970, from which events count their `t`.
   Millis origin() const { return origin_; }
   Time last_event_time();
-  JobId last_job();
+  // The highest id below that one, or zero.
+  JobId last_job(JobId below);
 
   void append(Time t, const std::string& event);
   void put_job(JobId id, bool live, const std::string& record);
+  void remove_job(JobId id);
   void put_state(const std::string& name, const std::string& value);
   // Makes all writes durable. Returns whether there were any.
   bool commit();
@@ -62,7 +64,7 @@ class Store {
   void run(const char* sql, Parameters parameters = {},
            const std::function<void(sqlite3_stmt*)>& on_row = {});
   void write(const char* sql, Parameters parameters);
-  std::int64_t number(const char* sql);
+  std::int64_t number(const char* sql, Parameters parameters = {});
 
   std::string path_;
   std::unique_ptr<sqlite3, Close> database_;

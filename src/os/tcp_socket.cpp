@@ -1,11 +1,18 @@
 #include "os/tcp_socket.hpp"
 
+#include <fcntl.h>
 #include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <memory>
+#include <random>
+#include <sstream>
 #include <stdexcept>
+
+#include "os/files.hpp"
 
 namespace allot {
 namespace {
@@ -23,6 +30,23 @@ Endpoint endpoint_by(decltype(getsockname)* ask, int socket) {
   }
   const std::string numbers = host.data();
   return {storage.ss_family == AF_INET6 ? "[" + numbers + "]" : numbers, std::stoi(port.data())};
+}
+
+void set_tcp_option(const Fd& socket, int option, int value) {
+  setsockopt(socket.get(), IPPROTO_TCP, option, &value, sizeof value);
+}
+
+// Calls `bind` or `connect` with a loopback address.
+int at_loopback(decltype(bind)* call, const Fd& socket, int port, bool ipv6) {
+  const in_port_t number = htons(static_cast<in_port_t>(port));
+  const sockaddr_in four{AF_INET, number, {htonl(INADDR_LOOPBACK)}};
+  const sockaddr_in6 six{AF_INET6, number, 0, in6addr_loopback};
+  return ipv6 ? call(socket.get(), reinterpret_cast<const sockaddr*>(&six), sizeof six)
+              : call(socket.get(), reinterpret_cast<const sockaddr*>(&four), sizeof four);
+}
+
+std::istringstream network_setting(const std::string& name, const char* otherwise) {
+  return std::istringstream(try_read_file("/proc/sys/net/ipv4/" + name).value_or(otherwise));
 }
 
 }  // namespace
@@ -48,6 +72,49 @@ Fd listen_on(const std::string& host, int port) {
     throw_errno(what);
   }
   return listener;
+}
+
+void tune_for_relaying(const Fd& listener) {
+  fcntl(listener.get(), F_SETFL, O_NONBLOCK);
+  set_tcp_option(listener, TCP_NODELAY, 1);
+  set_tcp_option(listener, TCP_KEEPIDLE, 30);
+  set_tcp_option(listener, TCP_KEEPINTVL, 10);
+}
+
+Fd connect_to_loopback(int port, bool ipv6) {
+  Fd connection(socket(ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+                "socket");
+  set_tcp_option(connection, TCP_NODELAY, 1);
+  if (at_loopback(connect, connection, port, ipv6) != 0 && errno != EINPROGRESS)
+    throw_errno("connect");
+  return connection;
+}
+
+bool is_broken(int socket) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  return getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) != 0 || error != 0;
+}
+
+int unused_port(const std::set<int>& except) {
+  constexpr int picky_tries = 200;
+  static std::random_device random;
+  int low = 0;
+  int high = 0;
+  network_setting("ip_local_port_range", "32768 60999") >> low >> high;
+  for (int tries = 0; tries < 2 * picky_tries; ++tries) {
+    const int port = std::uniform_int_distribution(20'000, 65'535)(random);
+    if (except.contains(port) || (tries < picky_tries && port >= low && port <= high)) continue;
+    const Fd trial(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (at_loopback(bind, trial, port, false) == 0) return port;
+  }
+  return 0;
+}
+
+int first_unprivileged_port() {
+  int port = 0;
+  network_setting("ip_unprivileged_port_start", "1024") >> port;
+  return port;
 }
 
 Endpoint own_endpoint(int socket) { return endpoint_by(getsockname, socket); }

@@ -89,5 +89,5 @@ def test_a_dry_run_answers_for_each_job_of_a_file_alone(server, write):
     write("jobs.csv", "name,command,gpus\na,true,3\nb,true,3\n")
     assert [(answer["name"], answer["outcome"]) for answer in listed(
         "submit", "--dry-run", "jobs.csv")] == [("a", "starts"), ("b", "starts")]
-    assert "--json goes with --dry-run" in refusal("submit", "--json", "jobs.csv")
     assert listed("ps", "--all") == []
+    assert [job["id"] for job in listed("submit", "jobs.csv")] == [1, 2]

@@ -4,18 +4,12 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from support import (ALLOT, PATIENCE, ROOT, allot, ended, events, eventually, finish, listed,
+from support import (ALLOT, PATIENCE, allot, ended, events, eventually, finish, free_port, listed,
                      logged, output, reaches, refusal, shell, show, sleeper, story, submit,
                      until_exists)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def outcome(job):
@@ -190,29 +184,3 @@ def test_run_says_when_it_is_ready(server):
     allot("wait", "--ready", 1)
     finish(1)
     client.wait(PATIENCE)
-
-
-def test_the_training_example_survives_eviction(server):
-    folder = ROOT / "examples/training"
-    job = submit(folder / "job.yaml", "--workdir", folder, "--gpus", 4, "--", sys.executable,
-                 "train.py", "--steps", 40, "--step-seconds", 0.05)
-    logged(job, "attempt 1")
-    allot("wait", submit("--priority", 1, "--", "true"))
-    first, saved, second, last = output(job).splitlines()
-    assert first == "attempt 1 begins at step 0" and int(saved.split()[-1]) > 0
-    assert second == "attempt 2 begins at step " + saved.split()[-1]
-    assert last == "after 40 steps: y = 3.000 x + 1.000"
-
-
-def test_the_model_server_example_answers_and_comes_back(server, write):
-    folder, port = ROOT / "examples/model-server", free_port()
-    keys = write("job.yaml", (folder / "job.yaml").read_text().replace("8000", str(port)))
-    job = submit(keys, "--workdir", folder)
-    for attempt in [1, 2]:
-        eventually(lambda: show(job)["attempt"] == attempt)
-        allot("wait", "--ready", job)
-        answer = build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/predict/3")
-        assert answer.read() == b"10.0"
-        allot("fail", show(job)["placement"][0]["gpus"][0])
-    log = allot("logs", job).stdout
-    assert '"GET /ready HTTP/1.1" 200' in log and "/predict/2" in log

@@ -110,3 +110,39 @@ def test_no_field_has_gone(unstarted, end_running_job):
         (gpu["jobs"][0], "id name user share"),
     ]:
         assert view.keys() >= set(fields.split())
+
+
+def second_format(job):
+    """The same record as the second version stored it, with variables that allot now names."""
+    attempt, grants = job["attempt"], job["attempt"].pop("gpus")
+    job["submitter"].update(uid=os.getuid(), gid=os.getgid(), groups=os.getgroups(),
+                            env=["ALLOT_PORT=1", "ALLOT_SIZE=2", "ALLOT_PROGRESS_FILE=3"])
+    attempt.update(
+        grants=[{"gpus": gpus, "part": attempt["part"], "share": attempt["share"], "role": 0}
+                for gpus in grants],
+        access={"enforced": "none", "devices": [], "variables": [], "mps_folders": []},
+        cgroup={}, stage="running", warning="",
+        enclosure={"built": bool(grants), "own_cpus": [], "scratch": "", "checkpoints": "",
+                   "scratch_is_mounted": False, "peak_memory_mib": 0},
+        halt={"then": "end", "grace_ms": 0, "reason": "", "message": ""})
+    job["runs"] = {"since_ms": 3000, "waited_ms": 0, "ran_ms": 0, "stopped_ms": None,
+                   "evictions": 0}
+    return json.dumps(job)
+
+
+def test_the_second_format_opens_and_its_jobs_keep_their_variables(unstarted, end_running_job):
+    command = ["printenv", "ALLOT_PORT", "ALLOT_SIZE", "ALLOT_PROGRESS_FILE"]
+    jobs = [record(2, "running", {"gpus": 2}, [[1, 3]]),
+            record(3, "waiting", {"replicas": 4, "min_replicas": 3, "command": command})]
+    with closing(sqlite3.connect(unstarted.state / "journal.db")) as database, database:
+        database.executescript("CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL);"
+                               "PRAGMA user_version = 2;")
+        database.executemany("UPDATE jobs SET record = ? WHERE id = ?",
+                             [(second_format(job), job["id"]) for job in jobs])
+    unstarted.start()
+    assert states(1, 2, 3) == ["failed", "running", "waiting"] and gpus_of(2) == [1, 3]
+    end_running_job()
+    assert sorted(output(3).split()) == sorted("123" * 4)
+    new = submit("--env", "ALLOT_PORT=1", "--env", "ALLOT_PROGRESS_FILE=3", "--", *command,
+                 env={**os.environ, "ALLOT_SIZE": "2"})
+    assert output(new) == "1\n2\n3\n"

@@ -16,7 +16,7 @@ Warden::Warden(EventLoop& loop, Site& site, Equipment& equipment, Jobs& jobs, Ou
     throw InputError("policy.outsiders: fence needs a server that runs as root");
   // The first claim must name every job that the last server's did.
   for (const auto& [id, job] : jobs.live()) {
-    if (job.holds_resources()) equipment.adopt(job);
+    if (job.holds_resources() && !job.is_service()) equipment.adopt(job);
   }
   patrol_ = std::make_unique<Patrol>(loop, site, *station, jobs, outages);
 }

@@ -40,7 +40,16 @@ void Examiner::give_up() {
   deadline_ = never_ms;
 }
 
-void Examiner::enter(RunStage stage) {
+void Examiner::pass_stage() {
+  if (rank_ + 1 < launch_->examined()) {
+    enter(stage_, rank_ + 1);
+  } else {
+    enter(next_stage(launch_->stages, stage_));
+  }
+}
+
+void Examiner::enter(RunStage stage, std::size_t rank) {
+  rank_ = rank;
   const Stages& stages = launch_->stages;
   if (std::exchange(stage_, stage) != stage) overseer_->reached(stage);
   probe_.reset();
@@ -50,7 +59,7 @@ void Examiner::enter(RunStage stage) {
     probe(stages.ready);
   } else if (stage == RunStage::verify) {
     if (!stages.ready_timeout) deadline_ = uptime_ms() + verify_patience.value;
-    verifier_ = spawner_->script(stages.verify);
+    verifier_ = spawner_->script(stages.verify, rank);
   } else {
     deadline_ = never_ms;
     if (!stages.live.empty()) probe(stages.live);
@@ -58,7 +67,12 @@ void Examiner::enter(RunStage stage) {
 }
 
 void Examiner::probe(const std::string& probe) {
-  probe_.emplace(*spawner_, [probe] { try_probe(probe); }, probe_period, probe_patience);
+  const auto check = [probe, serves = launch_->serves] {
+    try_probe(serves ? with_own_port(probe) : probe);
+  };
+  Probe& made = probe_.emplace(*spawner_, check, probe_period, probe_patience);
+  made.aim_at(rank_);
+  if (launch_->serves && stage_ == RunStage::ready) made.hurry(uptime_ms());
 }
 
 void Examiner::tick() {
@@ -82,7 +96,7 @@ void Examiner::reaped(pid_t child, int status) {
   if (child == verifier_) {
     verifier_ = 0;
     if (status == 0) {
-      enter(RunStage::running);
+      pass_stage();
     } else {
       fail(Exit::Fault::verify, "its verify command " + describe_status(status));
     }
@@ -99,7 +113,10 @@ void Examiner::judge(const Probe::Result& result) {
   misses_ = result.passed ? 0 : misses_ + 1;
   last_miss_ = result.cause;
   if (stage_ == RunStage::ready) {
-    if (result.passed) enter(next_stage(launch_->stages, stage_));
+    if (result.passed) pass_stage();
+  } else if (result.passed && probe_) {
+    rank_ = (rank_ + 1) % launch_->examined();
+    probe_->aim_at(rank_);
   } else if (misses_ >= fatal_misses) {
     fail(Exit::Fault::live,
          fmt::format("its live probe failed {} times in a row: {}", misses_, last_miss_));

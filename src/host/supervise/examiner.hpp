@@ -29,7 +29,8 @@ class Examiner {
   const std::string& detail() const { return detail_; }
 
  private:
-  void enter(RunStage stage);
+  void enter(RunStage stage, std::size_t rank = 0);
+  void pass_stage();
   void probe(const std::string& probe);
   void judge(const Probe::Result& result);
   void fail(Exit::Fault fault, std::string detail);
@@ -38,6 +39,7 @@ class Examiner {
   Spawner* spawner_;
   Overseer* overseer_;
   RunStage stage_;
+  std::size_t rank_ = 0;  // of the replica that is being examined
   std::int64_t deadline_ = never_ms;
   std::optional<Probe> probe_;  // `ready` or `live`, by the stage
   std::optional<Probe> disk_;

@@ -76,7 +76,8 @@ Json to_json(const Launch& launch) {
           {"measured_folder", bytes_to_json(launch.measured_folder)},
           {"disk_mib", launch.disk.value},
           {"log_limit_mib", launch.log_limit.value},
-          {"mps_folders", launch.mps_folders}};
+          {"mps_folders", launch.mps_folders},
+          {"serves", launch.serves}};
 }
 
 Launch launch_from_json(const Json& json) {
@@ -101,6 +102,7 @@ Launch launch_from_json(const Json& json) {
   launch.disk = {json.at("disk_mib")};
   launch.log_limit = {json.at("log_limit_mib")};
   launch.mps_folders = json.at("mps_folders");
+  launch.serves = json.value("serves", false);
   return launch;
 }
 

@@ -46,6 +46,10 @@ struct Launch {
   Mib disk;
   Mib log_limit;
   std::vector<std::string> mps_folders;
+  // They are a service's replicas: each goes through the stages, and none is done before the rest.
+  bool serves = false;
+
+  std::size_t examined() const { return serves ? replicas.size() : 1; }
 };
 
 // How an attempt ended.

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "os/http_client.hpp"
@@ -17,6 +18,7 @@ namespace allot {
 namespace {
 
 constexpr off_t quoted_bytes = 200;
+constexpr std::int64_t least_period_ms = 20;
 
 std::string last_line(const Fd& report) {
   lseek(report.get(), std::max<off_t>(lseek(report.get(), 0, SEEK_END) - quoted_bytes, 0),
@@ -63,7 +65,7 @@ void Probe::tick() {
   }
   began_ = now;
   report_ = Fd(memfd_create("probe", MFD_CLOEXEC));
-  trying_ = spawner_->check(report_.get(), check_);
+  trying_ = spawner_->check(report_.get(), check_, rank_);
   due_ = now + (trying_ > 0 ? patience_ : period_).value;
 }
 
@@ -71,7 +73,10 @@ std::optional<Probe::Result> Probe::reaped(pid_t child, int status) {
   if (child != trying_) return std::nullopt;
   // What it left behind. A group's number is not reused while it has a member.
   kill(-std::exchange(trying_, 0), SIGKILL);
-  const bool cut_short = std::exchange(due_, began_ + period_.value) == never_ms;
+  const std::int64_t period =
+      hurried_since_ ? std::clamp((began_ - *hurried_since_) / 10, least_period_ms, period_.value)
+                     : period_.value;
+  const bool cut_short = std::exchange(due_, began_ + period) == never_ms;
   if (status == 0) return Result{true};
   if (exit_code_of(status) == Spawner::not_tried) return std::nullopt;
   if (cut_short) return Result{false, "it took more than " + format_duration(patience_)};
@@ -90,6 +95,16 @@ void try_probe(const std::string& probe) {
     case ProbeKind::command:
       execute({"/bin/sh", "-c", probe});
   }
+}
+
+std::string with_own_port(std::string probe) {
+  const char* port = std::getenv("ALLOT_PORT");
+  if (port == nullptr || probe_kind(probe) == ProbeKind::command) return probe;
+  for (const std::string_view mark : {"${ALLOT_PORT}", "$ALLOT_PORT"}) {
+    for (std::size_t at = 0; (at = probe.find(mark, at)) != std::string::npos; ++at)
+      probe.replace(at, mark.size(), port);
+  }
+  return probe;
 }
 
 void check_folder_size(const std::string& folder, Mib most) {

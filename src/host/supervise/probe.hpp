@@ -26,6 +26,11 @@ class Probe {
   Probe& operator=(const Probe&) = delete;
   ~Probe();
 
+  // The next tries have that replica's environment.
+  void aim_at(std::size_t rank) { rank_ = rank; }
+  // The tries come sooner at first, since requests are waiting for the result.
+  void hurry(std::int64_t since) { hurried_since_ = since; }
+
   // Begins a try, or cuts one short, if the time has come.
   void tick();
   std::int64_t due() const { return due_; }
@@ -37,6 +42,8 @@ class Probe {
   std::function<void()> check_;
   Millis period_;
   Millis patience_;
+  std::size_t rank_ = 0;
+  std::optional<std::int64_t> hurried_since_;
   pid_t trying_ = 0;
   Fd report_;
   std::int64_t began_ = 0;
@@ -45,6 +52,8 @@ class Probe {
 
 // The checks. Each throws, or ends the process with another status than 0, to fail.
 void try_probe(const std::string& probe);
+// With $ALLOT_PORT filled in, where no shell would do that.
+std::string with_own_port(std::string probe);
 void check_folder_size(const std::string& folder, Mib most);
 
 }  // namespace allot

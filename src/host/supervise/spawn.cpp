@@ -70,7 +70,9 @@ Spawner::Spawner(const Launch& launch, Overseer& overseer)
 
 pid_t Spawner::replica(std::size_t rank) { return run(launch_->command, rank); }
 
-pid_t Spawner::script(const std::string& line) { return run({"/bin/sh", "-c", line}, 0); }
+pid_t Spawner::script(const std::string& line, std::size_t rank) {
+  return run({"/bin/sh", "-c", line}, rank);
+}
 
 pid_t Spawner::run(std::vector<std::string> command, std::size_t rank) {
   // The child writes here why it failed; `exec` closes the pipe.
@@ -105,7 +107,7 @@ pid_t Spawner::run(std::vector<std::string> command, std::size_t rank) {
   throw StartupError(error, exit_code_of(status));
 }
 
-pid_t Spawner::check(int report, const std::function<void()>& check) {
+pid_t Spawner::check(int report, const std::function<void()>& check, std::size_t rank) {
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child != 0) return child;
@@ -116,7 +118,7 @@ pid_t Spawner::check(int report, const std::function<void()>& check) {
     write_to(report);
     // A check may not `exec`, which would close them.
     closefrom(STDERR_FILENO + 1);
-    enter_job(parent, 0);
+    enter_job(parent, rank);
     failure = 1;
     check();
     _exit(0);

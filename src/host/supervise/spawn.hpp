@@ -27,14 +27,13 @@ class Spawner {
   // They get the signal mask that this process has now.
   Spawner(const Launch& launch, Overseer& overseer);
 
-  // These write to the job's output, and throw StartupError. A script has the first replica's
-  // environment.
+  // These write to the job's output, and throw StartupError.
   pid_t replica(std::size_t rank);
-  pid_t script(const std::string& line);
+  pid_t script(const std::string& line, std::size_t rank);
 
   // Calls `check` in a process that leads a group of its own, with `report` as its output. What
   // that throws is written there too, and fails the check.
-  pid_t check(int report, const std::function<void()>& check);
+  pid_t check(int report, const std::function<void()>& check, std::size_t rank);
   // What a check that cannot be enclosed or started exits with. It says nothing about the job.
   static constexpr int not_tried = 251;
 

@@ -61,7 +61,8 @@ class Supervisor {
     if (launch_->time_limit) deadline_ = began + launch_->time_limit->value;
     try {
       if (preparing()) {
-        mains_.insert(spawner_.script(launch_->stages.prepare));
+        for (std::size_t rank = 0; rank < launch_->examined(); ++rank)
+          mains_.insert(spawner_.script(launch_->stages.prepare, rank));
       } else {
         start_replicas();
       }
@@ -153,7 +154,11 @@ class Supervisor {
   }
 
   void main_ended(int status) {
-    if (status == 0 && preparing() && !stopping_) start_replicas();
+    if (status == 0 && preparing() && !stopping_) {
+      if (mains_.empty()) start_replicas();
+    } else if (status == 0 && launch_->serves && !stopping_) {
+      stop(Exit::Stop::none, launch_->stop_grace);
+    }
     if (status == 0 || exit_.code != 0) return;
     exit_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     exit_.code = exit_code_of(status);
