@@ -9,3 +9,6 @@ target_link_libraries(bench-sharing PRIVATE allot_bench)
 
 add_executable(bench-scale scale.cpp drawn_loads.cpp)
 target_link_libraries(bench-scale PRIVATE allot_bench)
+
+add_executable(bench-adaptive adaptive.cpp adaptive_loads.cpp fixed_sizes.cpp)
+target_link_libraries(bench-adaptive PRIVATE allot_bench)

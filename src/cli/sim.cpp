@@ -75,6 +75,12 @@ std::string shares_of(const Json& summary) {
   return parts.empty() ? "-" : join(parts, ", ");
 }
 
+std::string spread_of(const Json& waits) {
+  return fmt::format("mean {}, median {}, 99th percentile {}, longest {}",
+                     duration_cell(waits["mean"]), duration_cell(waits["p50"]),
+                     duration_cell(waits["p99"]), duration_cell(waits["max"]));
+}
+
 void print_summary(const Json& summary) {
   const Json& gpus = summary["gpus"];
   const auto of_all = [&](const Json& some) {
@@ -88,16 +94,24 @@ void print_summary(const Json& summary) {
             {"GPUs allocated",
              of_all(gpus["peak"]) + " at the peak, " + of_all(gpus["allocated"]) + " at the end"},
             {"GPU time", shares_of(summary)}};
-  if (const Json& waits = summary["wait_seconds"]; !waits.is_null()) {
-    rows.push_back(
-        {"Wait to start", fmt::format("mean {}, median {}, 99th percentile {}, longest {}",
-                                      duration_cell(waits["mean"]), duration_cell(waits["p50"]),
-                                      duration_cell(waits["p99"]), duration_cell(waits["max"]))});
-  }
+  if (const Json& waits = summary["wait_seconds"]; !waits.is_null())
+    rows.push_back({"Wait to start", spread_of(waits)});
   if (const Json& evictions = summary["evictions"]; evictions["total"] > 0) {
     rows.push_back(
         {"Evictions", fmt::format("{}, of {}; at most {} of one job", cell(evictions["total"]),
                                   count_of(evictions["jobs"], "job"), cell(evictions["most"]))});
+  }
+  if (const Json& due = summary["deadlines"]; due["total"] > 0) {
+    rows.push_back(
+        {"Deadlines",
+         fmt::format("{} of {} met; {} promised, {} of them on submission; {} broken",
+                     cell(due["on_time"]), cell(due["total"]), cell(due["promised"]),
+                     cell(due["promised_on_submission"]), count_of(due["broken"], "promise"))});
+  }
+  if (const Json& requests = summary["requests"]; requests["served"] > 0) {
+    rows.push_back(
+        {"Requests", fmt::format("{} of {} served, after a wait of: {}", cell(requests["served"]),
+                                 cell(requests["total"]), spread_of(requests["wait_seconds"]))});
   }
   if (const std::size_t total = summary["expect"]["total"]; total > 0) {
     rows.push_back({"Expectations",
@@ -116,6 +130,8 @@ void print_why(const Json& answer) {
   print_line(fmt::format("At {}, {} {} {}: {}", time(answer["t"]), cell(answer["job"]),
                          happened ? "has" : "is", state, cell(answer["reason"])));
   for (const std::string& line : answer_lines(answer)) print_line("  " + line);
+  if (const Json due = answer.value("deadline", Json()); !due.is_null())
+    print_line("  " + cell(due["message"]));
   const Json& eviction = answer["last_eviction"];
   if (!eviction.is_null() && eviction["message"] != answer["reason"])
     print_line(fmt::format("  At {} {}", time(eviction["t"]), cell(eviction["message"])));

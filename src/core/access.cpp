@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/sizing/pledges.hpp"
+
 namespace allot {
 namespace {
 
@@ -56,8 +58,8 @@ bool keeps_off(const State& state, const Job& job, const Reserved& reserved) {
   return job.ends_by(state.now) > window.from;
 }
 
-Access::Access(const State& state, const Job& job, Manner manner)
-    : state_(&state), job_(&job), manner_(manner) {}
+Access::Access(const State& state, const Job& job, Manner manner, std::optional<Time> ends)
+    : state_(&state), job_(&job), manner_(manner), ends_(ends.value_or(job.ends_by(state.now))) {}
 
 bool Access::binds(const Hold& hold) const {
   if (manner_ == Manner::heedless || hold.job == job_->id) return false;
@@ -76,6 +78,9 @@ const Hold* Access::hold_on(NodeId node) const {
 GpuSet Access::reserved_on(NodeId node) const {
   GpuSet gpus;
   if (manner_ == Manner::heedless) return gpus;
+  for (const Target& shunned : job_->form->needs.shunned) {
+    if (shunned.node == node) gpus.set(shunned.gpu.value_or(0));
+  }
   for (const Reserved& reserved : state_->reservations) {
     const auto there = reserved.gpus.find(node);
     if (there != reserved.gpus.end() && keeps_off(*state_, *job_, reserved)) gpus |= there->second;
@@ -83,24 +88,40 @@ GpuSet Access::reserved_on(NodeId node) const {
   return gpus;
 }
 
+bool Access::keeps_something_on(NodeId node) const {
+  const auto is_there = [&](const auto& entry) {
+    const auto& [id, pledge] = entry;
+    return id != job_->id && is_bound_by(pledge, *job_, ends_) &&
+           std::ranges::count(pledge.place, node, &Replica::node) > 0;
+  };
+  return hold_on(node) != nullptr || reserved_on(node).any() ||
+         (manner_ != Manner::heedless && std::ranges::any_of(state_->pledges, is_there));
+}
+
+void Access::narrow(NodeId node, Stock& stock) const {
+  if (const Hold* hold = hold_on(node)) stock.meet(spare_beside(*state_, *hold, node));
+  keep_off_pledges(*state_, *job_, ends_, node, stock);
+  stock.restrict_to(state_->ledger.open(node), reserved_on(node));
+}
+
 std::map<NodeId, Stock> Access::narrowed() const {
   std::map<NodeId, Stock> stocks;
-  const auto narrow = [&](NodeId node) {
+  const auto add = [&](NodeId node) {
     const Room& room = state_->ledger.room(node);
     const auto takes = [&](const Fit& fit) { return fit.slots(room) > 0 && fit.allows(node); };
-    if (std::ranges::none_of(job_->form->fits, takes)) return;
-    const Hold* hold = hold_on(node);
-    const GpuSet reserved = reserved_on(node);
-    if (hold == nullptr && reserved.none()) return;
-    Stock stock = state_->ledger.free(node);
-    if (hold != nullptr) stock.meet(spare_beside(*state_, *hold, node));
-    stock.restrict_to(true, reserved);
-    stocks.emplace(node, std::move(stock));
+    if (std::ranges::none_of(job_->form->fits, takes) || stocks.contains(node) ||
+        !keeps_something_on(node))
+      return;
+    narrow(node, stocks.emplace(node, state_->ledger.free(node)).first->second);
   };
-  for (const auto& [node, holder] : state_->holds.by_node) narrow(node);
+  for (const auto& [node, holder] : state_->holds.by_node) add(node);
   for (const Reserved& reserved : state_->reservations) {
-    for (const auto& [node, gpus] : reserved.gpus) narrow(node);
+    for (const auto& [node, gpus] : reserved.gpus) add(node);
   }
+  for (const auto& [id, pledge] : state_->pledges) {
+    for (const Replica& replica : pledge.place) add(replica.node);
+  }
+  for (const Target& shunned : job_->form->needs.shunned) add(shunned.node);
   return stocks;
 }
 

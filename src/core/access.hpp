@@ -17,7 +17,7 @@ Stock spare_beside(const State& state, const Hold& hold, NodeId node);
 // Whether the job must keep off the reservation's GPUs, if it starts now.
 bool keeps_off(const State& state, const Job& job, const Reserved& reserved);
 
-// What holds and reservations leave for one job.
+// What holds, reservations and pledges leave for one job.
 class Access {
  public:
   enum class Manner {
@@ -26,12 +26,19 @@ class Access {
     heedless,  // as if nothing were held
   };
 
-  Access(const State& state, const Job& job, Manner manner);
+  // `ends` is when it will be gone, if that is known by more than its time limit.
+  Access(const State& state, const Job& job, Manner manner, std::optional<Time> ends = {});
 
   const Job& job() const { return *job_; }
+  Time ends() const { return ends_; }
   // The hold that the job must leave room for there, if any.
   const Hold* hold_on(NodeId node) const;
+  // With those that it shuns.
   GpuSet reserved_on(NodeId node) const;
+  // Whether a hold, a reservation or a pledge may leave it less there than is free.
+  bool keeps_something_on(NodeId node) const;
+  // Leaves of what is free there only what the job may use.
+  void narrow(NodeId node, Stock& stock) const;
   // The nodes where a replica fits in what is free, but the job may use less, and what it may use.
   std::map<NodeId, Stock> narrowed() const;
 
@@ -41,6 +48,7 @@ class Access {
   const State* state_;
   const Job* job_;
   Manner manner_;
+  Time ends_;
 };
 
 }  // namespace allot

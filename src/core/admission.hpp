@@ -18,6 +18,8 @@ class Admission {
   const State& idle() const { return idle_; }
 
  private:
+  const std::vector<const Variant*>& fitting_models(const Job& job);
+
   State idle_;
   std::map<FormId, std::vector<const Variant*>> fitting_;
 };

@@ -28,6 +28,11 @@ class Checker {
     return misfit(needs, placement, placement);
   }
 
+  // The same, if only these of its replicas are on GPUs that are new to it.
+  std::optional<std::string> misfit(const Needs& needs, const Placement& placement,
+                                    std::span<const Replica> added) const;
+  std::optional<std::string> overbooking(std::span<const Replica> replicas) const;
+
   // In place of whatever the job held.
   void hold(JobId job, const Placement& placement);
   void release(JobId job);
@@ -47,12 +52,10 @@ class Checker {
   };
 
   void add(Use& use, const Replica& replica, int sign) const;
-  std::optional<std::string> misfit(const Needs& needs, const Placement& placement,
-                                    std::span<const Replica> added) const;
+
   std::optional<std::string> gang_fault(const Needs& needs, const Placement& placement) const;
   std::optional<std::string> mismatch(const Shape& shape, const Replica& replica) const;
   std::optional<std::string> gpu_mismatch(const Shape& shape, const Replica& replica) const;
-  std::optional<std::string> overbooking(std::span<const Replica> replicas) const;
 
   const Cluster* cluster_;
   std::vector<Use> use_;  // by node

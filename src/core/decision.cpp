@@ -9,6 +9,7 @@
 #include "core/holding.hpp"
 #include "core/reservations.hpp"
 #include "core/scheduler.hpp"
+#include "core/sizing/soundness.hpp"
 #include "core/starter.hpp"
 
 namespace allot {
@@ -39,14 +40,8 @@ bool is_lost(const State& state, const Job& job) {
 }
 
 bool is_vacant(const State& state, const Placement& placement) {
-  std::map<NodeId, Stock> stocks;
-  return std::ranges::all_of(placement, [&](const Replica& replica) {
-    Stock& stock =
-        stocks.try_emplace(replica.node, state.ledger.present_stock(replica.node)).first->second;
-    if (!stock.covers(state.cluster(), replica)) return false;
-    stock.take(state.cluster(), replica);
-    return true;
-  });
+  return fits_in(state.cluster(), placement,
+                 [&](NodeId node) { return state.ledger.present_stock(node); });
 }
 
 }  // namespace
@@ -64,15 +59,42 @@ Plan Scheduler::decide(Time now, int most_actions) {
   review_reservations(state_);
   for (const auto& [id, reservation] : due_to_leave(state_))
     evict({id, Rule::reservation}, reservation, plan);
+  if (!needs_an_answer(plan)) begin_steering(plan);
   if (needs_an_answer(plan) || !act_in_order(plan, most_actions)) return plan;
+  if (steering_due_ && serve_deadlines(Turn::after_others, plan)) return plan;
 
   plan.rejections = take_due(Alarm::max_wait);
   if (plan.rejections.empty()) grow(plan);
   if (!plan.rejections.empty() || needs_an_answer(plan)) return plan;
+  if (std::exchange(steering_due_, false)) {
+    end_steering(plan);
+    if (needs_an_answer(plan) || state_.changes.urgent()) return plan;
+  }
   const Time next =
       std::min({state_.timers.next(), next_reservation_change(state_), picker_.next_turn()});
   plan.wake_at = next == end_of_time ? std::nullopt : std::optional(next);
   return plan;
+}
+
+void Scheduler::begin_steering(Plan& plan) {
+  if (state_.courses.empty()) return;
+  redeem_pledges(plan);
+  steering_due_ |= state_.changes.any();
+  if (!steering_due_ || needs_an_answer(plan)) return;
+  const std::vector<NodeId>& nodes = state_.changes.nodes;
+  changed_for_sizes_.insert(nodes.begin(), nodes.end());
+  review_courses();
+  serve_deadlines(Turn::before_others, plan);
+  // What sized jobs can give up changes with time, and no line follows that.
+  state_.changes.everything |= !state_.sized.empty() && !backlog().forms().empty();
+}
+
+void Scheduler::end_steering(Plan& plan) {
+  review_courses();
+  give_out_leftovers();
+  announce_drafts(plan);
+  make_pledges(plan);
+  tell_of_risks(plan);
 }
 
 std::vector<JobId> Scheduler::take_due(Alarm alarm) {
@@ -86,14 +108,19 @@ std::vector<JobId> Scheduler::take_due(Alarm alarm) {
 }
 
 void Scheduler::sound_alarms() {
-  for (const Alarm alarm :
-       {Alarm::pause, Alarm::hold_after, Alarm::min_runtime, Alarm::turn, Alarm::hold_limit}) {
+  for (const Alarm alarm : {Alarm::pause, Alarm::hold_after, Alarm::min_runtime, Alarm::turn,
+                            Alarm::hold_limit, Alarm::estimate}) {
     for (const JobId id : take_due(alarm)) {
       Job& job = state_.job(id);
       leave_stage(job);
       if (alarm == Alarm::pause) job.stage = Stage::waiting;
       if (alarm == Alarm::hold_limit) lapse(state_, job);
+      if (alarm == Alarm::estimate) {
+        state_.course(id).overran = true;
+        lose_protection(job, Risk::estimate);
+      }
       resume_stage(job);
+      steering_due_ |= job.steered;
       if (job.evictable()) state_.touch(state_.ledger.planned(id));
     }
   }
@@ -127,24 +154,40 @@ void Scheduler::begin_round(Plan& plan) {
 
 void Scheduler::carry_out(Action action, Plan& plan) {
   Job& job = state_.job(action.job);
-  if (action.kind == Action::Kind::start) {
-    start(job, std::move(action.placement), plan);
-  } else if (action.kind == Action::Kind::hold) {
+  if (action.kind == Action::Kind::hold) {
     picker_.remove(state_, job);
     establish(state_, std::move(action.hold));
     picker_.add(state_, job);
+  } else if (action.kind == Action::Kind::start && !job.steered) {
+    start(job, std::move(action.placement), plan);
   } else {
-    leave_stage(job);
-    job.from_hold = release(state_, job);
-    // This is judged before its victims are gone.
-    const std::set<JobId> outranked = outranked_by(state_, job);
-    for (const Victim& victim : action.victims) evict(victim, job.id, plan);
-    if (!action.victims.empty() && job.restraint != Restraint::none)
-      job.restraint = Restraint::no_evictions;
-    let_on(state_, job, action.placement, outranked);
+    if (job.steered) action.size = state_.course(job.id).size;
+    const bool timed = job.steered || !action.redraws.empty();
+    const Millis lead = timed ? lead_of(sketch_of(state_, action)) : Millis{};
+    claim(std::move(action), lead, plan);
+  }
+}
+
+void Scheduler::claim(Action action, Millis lead, Plan& plan) {
+  Job& job = state_.job(action.job);
+  const bool is_new = job.size == 0 || !job.steered;
+  leave_stage(job);
+  if (is_new) job.from_hold = release(state_, job);
+  // This is judged before its victims are gone.
+  const std::set<JobId> outranked = outranked_by(state_, job);
+  for (const Redraw& change : action.redraws) redraw(change, lead, {{Rule::spare, job.id}});
+  for (const Victim& victim : action.victims) evict(victim, job.id, plan);
+  if (!action.victims.empty() && job.restraint != Restraint::none)
+    job.restraint = Restraint::no_evictions;
+  if (is_new) let_on(state_, job, action.placement, outranked);
+  state_.changes.loosened |= action.kind == Action::Kind::claim;
+  steering_due_ |= job.steered || !action.redraws.empty();
+  if (job.steered) {
+    resume_stage(job);
+    redraw({job.id, action.size, std::move(action.placement)}, lead, {});
+  } else {
     begin_waiting(job, Stage::claiming, std::move(action.placement));
     doubtful_claims_.insert(job.id);
-    state_.changes.loosened = true;
   }
 }
 
@@ -156,6 +199,12 @@ void Scheduler::start(Job& job, Placement placement, Plan& plan) {
     let_on(state_, job, placement, outranked_by(state_, job));
   const bool claimed = job.stage == Stage::claiming;
   job.since = state_.now;
+  if (state_.courses.contains(job.id)) {
+    Course& course = state_.course(job.id);
+    course.had = course.size;
+    course.due_by = {};
+    course.progress.start(state_.now, course.sizes[course.size].speed);
+  }
   begin_running(job, placement);
   // Only now can a claimant be a victim or a guest. And with a victim in sight, others may claim
   // places that are merely emptying.
@@ -177,12 +226,15 @@ void Scheduler::settle_claims(Plan& plan) {
     }
   }
   for (const JobId id : due) {
-    if (state_.claims.contains(id)) settle_claim(state_.job(id), plan);
+    if (state_.claims.contains(id) && !state_.job(id).drafted) settle_claim(state_.job(id), plan);
   }
 }
 
 void Scheduler::settle_claim(Job& job, Plan& plan) {
-  const std::optional<Barrier> blocked = barrier(state_, job, job.account.planned);
+  // Only the need of a promised job is firm, and that has had its room since the promise.
+  Job asking = job;
+  asking.preemptible |= job.promised;
+  const std::optional<Barrier> blocked = barrier(state_, asking, job.account.planned);
   if ((blocked && !blocked->passing) || is_lost(state_, job)) {
     leave_stage(job);
     job.from_hold = false;
@@ -202,13 +254,19 @@ void Scheduler::settle_claim(Job& job, Plan& plan) {
 void Scheduler::evict(const Victim& victim, std::int64_t beneficiary, Plan& plan) {
   Job& job = state_.job(victim.job);
   const Plan::Cause cause{victim.rule, beneficiary};
-  leave_stage(job);
-  state_.enter(job, victim.keeps.empty() ? Stage::leaving : Stage::resizing,
-               state_.ledger.placement(job.id), victim.keeps);
+  if (!job.has_resources()) {
+    leave_stage(job);
+    job.from_hold = false;
+    begin_waiting(job, Stage::waiting);
+    return;
+  }
   if (!victim.keeps.empty()) {
+    leave_stage(job);
+    state_.enter(job, Stage::resizing, state_.ledger.placement(job.id), victim.keeps);
     plan.resizes.push_back({job.id, victim.keeps, cause});
     return;
   }
+  leave(job);
   plan.evictions.push_back({job.id, cause});
   restrain(job);
 }

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/access.hpp"
+#include "core/sizing/pledges.hpp"
 #include "core/starter.hpp"
 #include "core/warrant.hpp"
 
@@ -93,7 +94,12 @@ Diagnosis by_what_is_kept(const State& state, const Job& job) {
               .in_the_way = {hold->blockers.begin(), hold->blockers.end()}};
     }
   }
-  return {};
+  const auto is_bound = [&](const auto& entry) {
+    return is_bound_by(entry.second, job, job.ends_by(state.now));
+  };
+  const auto pledge = std::ranges::find_if(state.pledges, is_bound);
+  if (pledge == state.pledges.end()) return {};
+  return {.cause = Cause::pledge, .pledged = pledge->first};
 }
 
 Diagnosis by_the_hardware(const Scheduler& scheduler, const Job& job, const Models& open) {
@@ -109,8 +115,9 @@ Diagnosis by_the_hardware(const Scheduler& scheduler, const Job& job, const Mode
 }  // namespace
 
 const char* to_string(Diagnosis::Cause cause) {
-  return std::array{"never",       "limit",   "lend",     "firm",      "room_held", "hold",
-                    "reservation", "victims", "hardware", "resources", "pause",     "none"}
+  return std::array{"never", "limit",       "lend",    "firm",     "room_held",
+                    "hold",  "reservation", "victims", "hardware", "resources",
+                    "pause", "promised",    "pledge",  "none"}
       .at(static_cast<std::size_t>(cause));
 }
 
@@ -119,6 +126,7 @@ Diagnosis diagnose(const Scheduler& scheduler, JobId id) {
   const Job& job = state.job(id);
   if (job.stage == Stage::claiming)
     return {.cause = Cause::victims, .in_the_way = victims_of(state, job)};
+  if (state.pledges.contains(id)) return {.cause = Cause::promised, .pledged = id};
   // It was admitted, but the rules or the machine may have changed since.
   if (std::optional<Refusal> never = scheduler.never_runs({.queue = state.tree()[job.queue].name,
                                                            .needs = job.form->needs,
@@ -159,6 +167,7 @@ bool has_a_case(const State& state, const Job& job, const Job& other) {
 }
 
 Immunity immunity_of(const State& state, const Job& job, const Job& other) {
+  if (other.promised) return Immunity::promised;
   if (!other.preemptible) return Immunity::firm;
   if (!job.may_evict) return Immunity::meek;
   for (const Variant& model : job.form->variants) {

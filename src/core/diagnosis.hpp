@@ -20,8 +20,10 @@ struct Diagnosis {
     victims,      // jobs that were told to stop have yet to exit
     hardware,     // drained or failed
     resources,
-    pause,  // after a start that failed
-    none,   // the scheduler has yet to come to it
+    pause,     // after a start that failed
+    promised,  // its deadline is, and a later place is kept for it
+    pledge,    // it fits, but would be in the way of such a job
+    none,      // the scheduler has yet to come to it
   };
 
   Cause cause = Cause::none;
@@ -29,6 +31,7 @@ struct Diagnosis {
   std::optional<Refusal> barred_model;  // it would fit on another model, but for this
   const Hold* hold = nullptr;
   const Reservation* reservation = nullptr;
+  std::optional<JobId> pledged;  // the job itself, or the one that it would be in the way of
   // The victims; else those that have what it lacks, or that the holder waits for.
   std::vector<JobId> in_the_way;
 };
@@ -43,6 +46,7 @@ Diagnosis diagnose(const Scheduler& scheduler, JobId id);
 enum class Immunity {
   none,  // it may, but that would not be enough
   firm,
+  promised,
   min_runtime,
   shielded,   // the driver could not evict it
   meek,       // the waiting job may evict nobody

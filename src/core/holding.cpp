@@ -175,6 +175,17 @@ void let_on(State& state, const Job& job, const Placement& placement,
   }
 }
 
+void move_on_holds(State& state, const Job& job, const Placement& next) {
+  for (Hold& hold : state.holds.all) {
+    const auto is_held = [&](const Replica& replica) {
+      return state.holds.on(replica.node) == &hold;
+    };
+    if (std::ranges::any_of(next, is_held)) continue;
+    hold.blockers.erase(job.id);
+    hold.let_on.erase(job.id);
+  }
+}
+
 void reopen_stuck_holds(State& state) {
   for (Hold& hold : state.holds.all) {
     if (!hold.imminent) continue;

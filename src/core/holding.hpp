@@ -19,6 +19,8 @@ std::set<JobId> outranked_by(const State& state, const Job& job);
 // Notes the holds that a job passes or breaks by getting these replicas, before it has them.
 void let_on(State& state, const Job& job, const Placement& placement,
             const std::set<JobId>& outranked);
+// Before a job that has a planned place gets this one instead.
+void move_on_holds(State& state, const Job& job, const Placement& next);
 // Once every job has had its turn: lets guests back onto places that their holders did not take.
 void reopen_stuck_holds(State& state);
 // Moves each hold to its best place after what has changed. Returns the holders that have nothing

@@ -104,6 +104,15 @@ std::optional<JobId> kept_for(const State& state, const Target& target) {
   return hold && touches(hold->place, target) ? std::optional(hold->job) : std::nullopt;
 }
 
+Past past_of(const State& state, JobId id, Past past) {
+  const Course* course = state.find_course(id);
+  if (course == nullptr) return past;
+  past.work = {static_cast<std::int64_t>(course->progress.saved())};
+  past.promised = course->standing == Course::Standing::promised;
+  past.at_risk = course->standing == Course::Standing::at_risk;
+  return past;
+}
+
 std::vector<Booking> bookings(const State& state, Time now) {
   std::vector<Booking> all;
   for (const Reserved& reserved : state.reservations) {

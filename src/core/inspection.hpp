@@ -21,6 +21,9 @@ bool in_service(const State& state, const Target& target);
 // The waiting job that claims or holds it.
 std::optional<JobId> kept_for(const State& state, const Target& target);
 
+// `past`, with what the job has saved of its estimate and where it stands with its deadline.
+Past past_of(const State& state, JobId id, Past past);
+
 // The reservations that are not over.
 std::vector<Booking> bookings(const State& state, Time now);
 

@@ -23,8 +23,18 @@ enum class Stage {
 enum class Restraint { none, reclaim_only, no_evictions };
 
 // The moments at which a rule changes for a job by itself.
-enum class Alarm { time_limit, max_wait, pause, hold_after, min_runtime, turn, hold_limit };
-inline constexpr std::size_t alarm_count = 7;
+enum class Alarm {
+  time_limit,
+  max_wait,
+  pause,
+  hold_after,
+  min_runtime,
+  turn,
+  hold_limit,
+  estimate,
+  pledge
+};
+inline constexpr std::size_t alarm_count = 9;
 
 // A job that has not ended.
 struct Job {
@@ -55,7 +65,12 @@ struct Job {
   Restraint restraint = Restraint::none;
   int lapses = 0;  // of its holds
   int failed_starts = 0;
-  int size = 0;  // its planned replicas
+  int size = 0;          // its planned replicas
+  bool steered = false;  // it has sizes or a deadline, so it starts from a draft
+  bool drafted = false;  // its planned place may yet change, and the driver has not been told of it
+  bool promised = false;             // a promise protects it, which makes it firm
+  std::optional<GpuUnits> demand;    // if that is not its full size
+  std::optional<Charge> guaranteed;  // the part of a promised job that is firm
   Shares::Account account;
   std::array<std::optional<Time>, alarm_count> alarms;
 

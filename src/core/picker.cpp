@@ -4,6 +4,8 @@
 
 #include "core/access.hpp"
 #include "core/hold_search.hpp"
+#include "core/sizing/pledges.hpp"
+#include "core/sizing/squeeze.hpp"
 #include "core/starter.hpp"
 
 namespace allot {
@@ -30,6 +32,7 @@ std::set<Millis> windows(const State& state) {
   }
   for (const Reserved& reserved : state.reservations)
     all.insert(reserved.reservation.from - state.now);
+  for (const auto& [id, pledge] : state.pledges) all.insert(pledge.from - state.now);
   return all;
 }
 
@@ -47,7 +50,8 @@ std::set<Ticket> passers(const State& state, const Line& line, const Job& first)
 
 // False only if the job is bound by every hold, as one that was just hindered was.
 bool might_pass(const State& state, const Job& job, const Round::Outlook& outlook) {
-  if (!state.reservations.empty() || job.form->gpus <= outlook.by_quota) return true;
+  if (!state.reservations.empty() || !state.pledges.empty() || job.form->gpus <= outlook.by_quota)
+    return true;
   return std::ranges::any_of(state.holds.all, [&](const Hold& hold) {
     if (hold.place.empty()) return false;
     if (state.job(hold.job).queue == job.queue) return true;
@@ -203,14 +207,22 @@ std::optional<Action> Picker::try_line(const State& state, Placer& placer, Line&
       round_.set_hindered(job.form_id);
     }
   }
+  if (due.squeeze) {
+    if (auto action = find_squeeze(state, placer, job, due.evict > Look::nowhere)) return action;
+  }
   // If it has a place now and lacks only room in the queues, a victim anywhere will do.
   const bool newly_barred = line.memory.barred && !was_barred && due.evict != Look::powerless;
   if (const Look look = newly_barred ? Look::everywhere : due.evict; look > Look::nowhere) {
-    if (auto action = try_evict(state, line, job, look, due.near, line.gpus <= outlook.by_quota))
+    auto action = try_evict(state, line, job, look, due.near, line.gpus <= outlook.by_quota);
+    if (action && leaves_pledges(state, job, action->placement, job.ends_by(state.now)))
       return action;
   }
   if (!job.ripe || job.stage == Stage::claiming) return std::nullopt;
   if (!due.hold && line.memory.barred == was_barred) return std::nullopt;
+  return try_hold(state, line, job);
+}
+
+std::optional<Action> Picker::try_hold(const State& state, Line& line, const Job& job) {
   backlog_.set_barred(line, is_barred(state, job));
   const std::uint64_t stamp = holding_stamp(state, job);
   if (line.memory.holds_version == stamp) return std::nullopt;

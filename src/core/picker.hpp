@@ -37,6 +37,7 @@ class Picker {
   std::optional<Action> try_line(const State& state, Placer& placer, Line& line, const Job& job,
                                  const Round::Due& due, const Round::Outlook& outlook);
   std::optional<Action> try_start(const State& state, Placer& placer, Line& line, const Job& job);
+  std::optional<Action> try_hold(const State& state, Line& line, const Job& job);
   std::optional<Action> try_evict(const State& state, Line& line, const Job& job,
                                   Round::Due::Look look, bool near, bool claims_quota);
 

@@ -12,19 +12,15 @@ Millis time_for(double work, double speed) {
   return {static_cast<std::int64_t>(std::clamp(time, 0.0, end_of_time.real() / 4))};
 }
 
-Time Progress::ready_if_started(Time at) const {
-  return at + costs_.startup + (has_run_ ? costs_.restart : Millis{});
-}
-
 void Progress::start(Time now, double speed) {
-  ready_ = ready_if_started(now);
+  ready_ = now + costs_.startup + (has_run_ ? costs_.restart : Millis{});
   speed_ = speed;
   has_run_ = true;
 }
 
-void Progress::resize(Time now, double speed, bool anew) {
+void Progress::resize(Time now, double speed) {
   end_spell(now);
-  ready_ = anew ? ready_if_started(now) : std::max(ready_, now + costs_.restart);
+  ready_ = std::max(ready_, now + costs_.restart);
   speed_ = speed;
 }
 

@@ -20,8 +20,7 @@ class Progress {
   explicit Progress(const Costs& costs) : costs_(costs) {}
 
   void start(Time now, double speed);
-  // `anew`: its processes are started again.
-  void resize(Time now, double speed, bool anew = false);
+  void resize(Time now, double speed);
   // From its eviction on, a job does no work.
   void halt(Time now);
   // Ends the run, and loses what was not saved. A job whose hardware fails has no time to save.
@@ -33,8 +32,7 @@ class Progress {
 
   // When the present run gets, or got, to work; `end_of_time` if there is none.
   Time ready_at() const { return ready_; }
-  // The same for a run that starts at `at`.
-  Time ready_if_started(Time at) const;
+
   double done(Time now) const;
   double saved() const { return saved_; }
   // REQUIRES: it runs, and was not halted.

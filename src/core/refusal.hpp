@@ -62,7 +62,8 @@ struct QueueShortfall {
 
 // Why a job does not start. Every view of that question renders this one record.
 struct Refusal {
-  bool never = false;  // it would not run even alone; the amounts are then capacities
+  bool never = false;    // it would not run even alone; the amounts are then capacities
+  std::size_t size = 0;  // of its listed ones, that cannot run
   std::optional<QueueShortfall> queues;  // if that is set, the hardware is not the reason
 
   // The replicas that must start together: of a gang of unlike parts, those of `role`.

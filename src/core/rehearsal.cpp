@@ -18,7 +18,9 @@ Rehearsal::Rehearsal(Scheduler scheduler, JobId job, Time now, std::set<JobId> e
       now_(now),
       wake_at_(now),
       ending_(std::move(ending)) {
-  for (const JobId leaving : scheduler_.state().departing) expect_exit(leaving, std::nullopt);
+  for (const JobId leaving : scheduler_.state().departing) {
+    if (!scheduler_.state().job(leaving).drafted) expect_exit(leaving, std::nullopt);
+  }
 }
 
 void Rehearsal::propose(const JobRequest& request) {
@@ -71,7 +73,10 @@ void Rehearsal::decide() {
 }
 
 void Rehearsal::expect_exit(JobId job, const std::optional<Plan::Cause>& cause) {
-  exits_.emplace(now_ + scheduler_.state().job(job).stop_grace, job);
+  const Job& leaving = scheduler_.state().job(job);
+  const bool sized = leaving.steered && leaving.stage == Stage::resizing;
+  exits_.emplace(now_ + (sized ? scheduler_.state().course(job).resize_delay : leaving.stop_grace),
+                 job);
   if (cause && cause->rule != Rule::reservation && cause->beneficiary == job_)
     takings_.push_back({job, cause->rule});
 }

@@ -43,6 +43,7 @@ struct Terms {
   // The smallest first, which is also the request's `needs`. They are slices of one GPU, or numbers
   // of like replicas. None if the scheduler has no sizes to choose from.
   std::vector<Size> sizes;
+  bool listed = false;             // by its owner, so the hardware must have each
   bool pliable = false;            // it may be shrunk and moved once it runs
   std::optional<Millis> estimate;  // at speed 1
   std::optional<Time> deadline;

@@ -16,7 +16,7 @@ constexpr GpuUnits nothing{-1};
 bool is_bound(const State& state, const Lane& lane, const Line& line,
               const Round::Outlook& outlook) {
   return !line.traits.preemptible && line.by_time_left.empty() && line.gpus > outlook.by_quota &&
-         !lane.fresh && !lane.summary.holds && state.reservations.empty();
+         !lane.fresh && !lane.summary.holds && state.reservations.empty() && state.pledges.empty();
 }
 
 }  // namespace
@@ -286,6 +286,7 @@ Round::Due Round::due(const State& state, const Line& line, const Outlook& outlo
   due.start = open && !form.asleep &&
               (memory.fresh || form.roomy || opened ||
                (memory.hindered && use_changed_ && line.gpus <= outlook.by_quota));
+  due.squeeze = everything_ && !state.sized.empty() && !traits.claiming;
   if (!traits.ripe || traits.claiming) return due;
   const bool room_unheld = leeway.unheld_limit || (leeway.unheld_firm_room && !traits.preemptible);
   due.hold = memory.fresh || traits.holder || (memory.barred && room_unheld && holds_changed_) ||

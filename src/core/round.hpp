@@ -18,8 +18,9 @@ class Round {
     Look evict = Look::powerless;
     bool near = false;  // evicting could make room for a replica on a changed node
     bool hold = false;
+    bool squeeze = false;  // others may shrink or move for it
 
-    bool any() const { return start || evict > Look::nowhere || hold; }
+    bool any() const { return start || squeeze || evict > Look::nowhere || hold; }
   };
   // The bounds on what the jobs of one queue can do.
   struct Outlook {

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "core/holding.hpp"
+#include "core/inspection.hpp"
 #include "core/reservations.hpp"
+#include "core/sizing/pace.hpp"
 
 namespace allot {
 namespace {
@@ -14,8 +16,10 @@ namespace {
 constexpr Millis first_pause{1000};
 constexpr int most_pause_doublings = 6;
 
+// A promised job waits for its pledge, and a steered one keeps to its claim.
 bool is_in_line(const Job& job) {
-  return job.stage == Stage::waiting || job.stage == Stage::claiming;
+  return (job.stage == Stage::waiting && !job.promised) ||
+         (job.stage == Stage::claiming && !job.steered);
 }
 
 }  // namespace
@@ -36,6 +40,7 @@ void Scheduler::submit(const JobRequest& request, Time now, const Past& past) {
   if (!past.returning) lift_restraints();
   Job& job = state_.jobs[request.id] = state_.make_job(request);
   job.ran = past.ran;
+  enrol(job, request, past);
   if (past.evicted) restrain(job);
   if (past.stopped_at) {
     job.since = *past.stopped_at;
@@ -56,10 +61,13 @@ void Scheduler::amend(const JobRequest& request, Time now) {
   next.ran = job.ran;
   next.restraint = job.restraint;
   next.lapses = job.lapses;
+  const Past past = past_of(state_, job.id, {});
   leave_stage(job);
   release(state_, job);
   state_.forget(job);
-  begin_waiting(state_.jobs[request.id] = next, Stage::waiting);
+  Job& amended = state_.jobs[request.id] = next;
+  enrol(amended, request, past);
+  begin_waiting(amended, Stage::waiting);
 }
 
 void Scheduler::adopt(const JobRequest& request, const Placement& placement, Time started, Time now,
@@ -69,19 +77,25 @@ void Scheduler::adopt(const JobRequest& request, const Placement& placement, Tim
   next.ran = past.ran;
   next.since = started;
   next.from_hold = past.from_hold;
+  std::optional<Course> so_far;
   if (const auto known = state_.jobs.find(request.id); known != state_.jobs.end()) {
     Job& job = known->second;
     leave_stage(job);
     release(state_, job);
-    for (std::size_t alarm = 0; alarm < alarm_count; ++alarm)
-      state_.timers.set(job, static_cast<Alarm>(alarm), std::nullopt);
+    lose_protection(job, Risk::displaced);
+    state_.timers.clear(job);
+    if (auto known_course = state_.courses.extract(job.id))
+      so_far = std::move(known_course.mapped());
     next.account = job.account;
     if (job.queue != next.queue) {
       state_.shares.book(job.queue, std::exchange(next.account, {}), {}, now);
       state_.changes.queues.push_back(job.queue);
     }
   }
-  begin_running(state_.jobs[request.id] = next, placement);
+  Job& job = state_.jobs[request.id] = next;
+  enrol(job, request, past);
+  if (state_.courses.contains(job.id)) resume_course(state_, job, placement, so_far);
+  begin_running(job, placement);
   // Claims and holds there must be looked at again, and it may itself be a victim.
   if (!state_.claims.empty() || !state_.holds.all.empty() || request.preemptible)
     state_.touch(placement);
@@ -91,15 +105,24 @@ void Scheduler::stopping(JobId id, Time now) {
   state_.now = now;
   Job& job = state_.job(id);
   if (!job.has_resources() || job.stage == Stage::leaving) return;
-  leave_stage(job);
-  state_.enter(job, Stage::leaving, state_.ledger.placement(id), {});
+  leave(job);
 }
 
-void Scheduler::stopped(JobId id, Time now, bool /*failed*/) {
+void Scheduler::leave(Job& job) {
+  leave_stage(job);
+  job.drafted = false;
+  state_.timers.set(job, Alarm::estimate, std::nullopt);
+  if (state_.courses.contains(job.id)) state_.course(job.id).progress.halt(state_.now);
+  state_.enter(job, Stage::leaving, state_.ledger.placement(job.id), {});
+}
+
+void Scheduler::stopped(JobId id, Time now, bool failed) {
   state_.now = now;
   Job& job = state_.job(id);
   leave_stage(job);
   vacate(job);
+  if (state_.courses.contains(id)) state_.course(id).progress.stop(now, failed);
+  lose_protection(job, Risk::hardware);
   job.give_up_at.reset();
   job.ran += now - job.since;
   job.since = now;
@@ -109,7 +132,8 @@ void Scheduler::stopped(JobId id, Time now, bool /*failed*/) {
 bool Scheduler::resized(JobId id, Time now) {
   state_.now = now;
   Job& job = state_.job(id);
-  if (job.stage != Stage::resizing) return true;
+  if (job.stage != Stage::resizing || job.drafted) return true;
+  if (job.steered) return take_new_size(job);
   leave_stage(job);
   begin_running(job, state_.ledger.planned(id));
   state_.touch(state_.ledger.planned(id));
@@ -121,6 +145,7 @@ void Scheduler::start_failed(JobId id, Time now) {
   Job& job = state_.job(id);
   leave_stage(job);
   vacate(job);
+  if (state_.courses.contains(id)) state_.course(id).progress.stop(now, true);
   job.since = now;
   const Millis pause = first_pause * (1 << std::min(job.failed_starts++, most_pause_doublings));
   state_.timers.set(job, Alarm::pause, now + pause);
@@ -205,9 +230,22 @@ void Scheduler::resume_stage(Job& job) {
 }
 
 void Scheduler::begin_waiting(Job& job, Stage stage, Placement claim) {
+  if (job.steered && claim.empty()) wait_for_a_size(job);
   set_wait_alarms(job);
   state_.enter(job, stage, {}, std::move(claim));
   if (is_in_line(job)) picker_.add(state_, job);
+}
+
+// It asks for the least size at which it could be done within its time limit.
+void Scheduler::wait_for_a_size(Job& job) {
+  lose_protection(job, state_.ledger.impaired().empty() ? Risk::delay : Risk::hardware);
+  Course& course = state_.course(job.id);
+  job.drafted = false;
+  course.due_by = {};
+  course.cause.reset();
+  course.need = least_within_limit(state_, job);
+  state_.set_size(job, course.need);
+  if (!job.demand) job.demand = state_.rules.saving ? job.form->gpus : course.sizes.back().gpus();
 }
 
 void Scheduler::begin_running(Job& job, const Placement& placement) {
@@ -230,7 +268,11 @@ void Scheduler::set_run_alarms(Job& job) {
   timers.set(job, Alarm::max_wait, std::nullopt);
   if (job.time_limit && job.stage != Stage::leaving)
     timers.set(job, Alarm::time_limit, job.since + *job.time_limit - job.ran);
-  if (!job.preemptible) return;
+  if (const Course* course = state_.find_course(job.id); course && job.stage != Stage::leaving) {
+    const Time done = finish_unchanged(state_, job);
+    timers.set(job, Alarm::estimate, done == end_of_time ? std::nullopt : std::optional(done));
+  }
+  if (!job.preemptible && !job.promised) return;
   job.mature = is_past(job, Alarm::min_runtime,
                        std::max(job.since + state_.rules.min_runtime, job.shielded_until));
   const std::optional<Millis> turn = state_.tree()[job.queue].turn;
@@ -247,7 +289,7 @@ bool Scheduler::is_past(Job& job, Alarm alarm, std::optional<Time> moment) {
 }
 
 void Scheduler::vacate(Job& job) {
-  for (const Alarm alarm : {Alarm::time_limit, Alarm::min_runtime, Alarm::turn})
+  for (const Alarm alarm : {Alarm::time_limit, Alarm::min_runtime, Alarm::turn, Alarm::estimate})
     state_.timers.set(job, alarm, std::nullopt);
   job.from_hold = false;
   checker_.release(job.id);
@@ -271,7 +313,4 @@ void Scheduler::lift_restraints() {
   }
 }
 
-}  // namespace allot
-namespace allot {
-void Scheduler::revise(JobId, Millis, const std::vector<double>&, Time) {}
 }  // namespace allot

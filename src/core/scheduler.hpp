@@ -9,6 +9,7 @@
 #include "core/checker.hpp"
 #include "core/picker.hpp"
 #include "core/plan.hpp"
+#include "core/sizing/footing.hpp"
 
 namespace allot {
 
@@ -67,6 +68,10 @@ class Scheduler {
   // Throws std::logic_error, rather than return a start that the checker refuses.
   Plan decide(Time now, int most_actions = 256);
 
+  // The soonest deadline that the job could be promised as things stand, if any.
+  // REQUIRES: it has an estimate and a deadline.
+  std::optional<Time> earliest_promise(JobId id, Time now) const;
+
   const State& state() const { return state_; }
   const State& idle() const { return admission_->idle(); }
   const Ledger& ledger() const { return state_.ledger; }
@@ -82,19 +87,47 @@ class Scheduler {
   void set_run_alarms(Job& job);
   bool is_past(Job& job, Alarm alarm, std::optional<Time> moment);
   void vacate(Job& job);
+  void wait_for_a_size(Job& job);
+  void leave(Job& job);
   void restrain(Job& job);
+  void inherit_courses(const State& earlier);
 
   std::vector<JobId> take_due(Alarm alarm);
   void sound_alarms();
   bool act_in_order(Plan& plan, int most_actions);
   void begin_round(Plan& plan);
   void carry_out(Action action, Plan& plan);
+  void claim(Action action, Millis lead, Plan& plan);
   void start(Job& job, Placement placement, Plan& plan);
   void settle_claims(Plan& plan);
   void settle_claim(Job& job, Plan& plan);
   void evict(const Victim& victim, std::int64_t beneficiary, Plan& plan);
   void grow(Plan& plan);
   void check(const Job& job, const Placement& placement) const;
+  void begin_steering(Plan& plan);
+  void end_steering(Plan& plan);
+
+  // sizing/drafts.cpp
+  void redraw(const Redraw& change, Millis lead, std::optional<Plan::Cause> cause);
+  void drop_draft(Job& job);
+  void give_out_leftovers();
+  void announce_drafts(Plan& plan);
+  void announce_resize(Job& job, Plan& plan);
+  bool take_new_size(Job& job);
+
+  // sizing/promises.cpp
+  void enrol(Job& job, const JobRequest& request, const Past& past);
+  void lose_protection(Job& job, Risk risk);
+  void promise(Job& job, Plan& plan);
+  void review_course(Job& job);
+  void review_courses();
+  void redeem_pledges(Plan& plan);
+  bool redeem_early(Job& job, Plan& plan);
+  void take_footing(Job& job, Footing footing, Plan& plan);
+  bool serve_deadlines(Turn turn, Plan& plan);
+  void make_pledges(Plan& plan);
+  void keep_pledge(Job& job, Pledge pledge, Plan& plan);
+  void tell_of_risks(Plan& plan);
 
   State state_;
   std::shared_ptr<Admission> admission_;
@@ -104,6 +137,8 @@ class Scheduler {
   std::vector<JobId> restrained_;
   std::set<JobId> doubtful_claims_;  // new, or waiting for room in the queues and not for a place
   bool may_grow_ = false;
+  bool steering_due_ = false;  // sizes and deadlines have not been looked at since the last change
+  std::set<NodeId> changed_for_sizes_;
 };
 
 }  // namespace allot

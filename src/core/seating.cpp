@@ -67,20 +67,20 @@ std::vector<std::size_t> name_gpus(const Node& node, const Stock& stock, const O
   return gpus;
 }
 
-Replica replica_on(const Fit& fit, NodeId node, const Option& option,
-                   std::vector<std::size_t> gpus) {
+}  // namespace
+
+Replica replica_on(const Fit& fit, NodeId node, std::vector<std::size_t> gpus, KindId kind,
+                   int start) {
   Replica replica{node, fit.shape().host, std::move(gpus)};
   std::ranges::sort(replica.gpus);
-  if (const MigProfile* slice = fit.slice_of(option.kind)) {
-    const MigProfile* first = fit.cluster().kinds[option.kind].mig.data();
-    replica.slice = {static_cast<std::size_t>(slice - first), option.start};
+  if (const MigProfile* slice = fit.slice_of(kind)) {
+    const MigProfile* first = fit.cluster().kinds[kind].mig.data();
+    replica.slice = {static_cast<std::size_t>(slice - first), start};
   } else {
-    replica.part = fit.part_of(option.kind);
+    replica.part = fit.part_of(kind);
   }
   return replica;
 }
-
-}  // namespace
 
 Rank Seater::rank(const Room& room, double cost, const Fit& fit, std::size_t pool, GpuPart left) {
   if (policy_ == nullptr) return {left.value};
@@ -131,8 +131,8 @@ std::int64_t Seater::seat(const Fit& fit, NodeId node, int replicas, Stock& stoc
     const std::vector<std::size_t> gpus =
         name_gpus(cluster.nodes[node], stock, option, each, whole ? replicas : 1);
     for (auto first = gpus.begin(); first != gpus.end(); first += each, --replicas) {
-      const Replica& replica =
-          placement.emplace_back(replica_on(fit, node, option, {first, first + each}));
+      const Replica& replica = placement.emplace_back(
+          replica_on(fit, node, {first, first + each}, option.kind, option.start));
       stock.take(cluster, replica);
       if (!replica.slice && !fit.shape().stacks) stock.gpus[replica.gpus[0]].left = {};
       score += option.rank.score;

@@ -15,6 +15,10 @@ struct Option {
   int start = 0;  // of a slice
 };
 
+// A replica on these GPUs, which are of that kind. `start` is that of its slice, if it has one.
+Replica replica_on(const Fit& fit, NodeId node, std::vector<std::size_t> gpus, KindId kind,
+                   int start);
+
 // Chooses a node's GPUs for replicas.
 class Seater {
  public:

@@ -39,13 +39,13 @@ void Shares::book(QueueId leaf, const Account& before, const Account& after, Tim
     tally.add(tree_, leaf, from, -1);
     tally.add(tree_, leaf, to, +1);
   };
-  const auto firm_part = [](const Account& of) { return of.firm ? of.planned : Charge{}; };
+
   if (before.present != after.present) {
     for (QueueId queue = leaf; queue != whole_cluster; queue = tree_[queue].parent) age(queue, now);
   }
   move(present_, before.present, after.present);
   move(planned_, before.planned, after.planned);
-  move(firm_, firm_part(before), firm_part(after));
+  move(firm_, before.firm, after.firm);
   if (before.demand != after.demand) add_demand(leaf, after.demand - before.demand);
 }
 

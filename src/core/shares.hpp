@@ -25,7 +25,7 @@ class Shares {
     Charge present;
     Charge planned;
     GpuUnits demand;
-    bool firm = false;
+    Charge firm;  // of what is planned
   };
 
   // Forgets all use and demand, but not history.

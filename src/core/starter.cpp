@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/clearing.hpp"
+#include "core/sizing/pledges.hpp"
 
 namespace allot {
 namespace {
@@ -10,7 +11,8 @@ namespace {
 // How many more replicas the queues let the job have on this model: none, or from `least` up.
 int most_allowed(const State& state, const Job& job, const Variant& variant, int least, int most) {
   const auto allowed = [&](int replicas) {
-    return !barrier(state, job, state.charge_of(*job.form, variant, replicas));
+    const Charge charge = state.charge_of(*job.form, variant, replicas);
+    return !barrier(state, job, charge) && leaves_pledged_room(state, job, charge);
   };
   if (allowed(most)) return most;
   if (least == most || !allowed(least)) return 0;
@@ -79,7 +81,11 @@ std::optional<Placement> place_on_reserved(const State& state, Placer& placer, c
 
 std::optional<Placement> place(const State& state, Placer& placer, const Access& access,
                                const Order& order) {
-  if (order.form->has_roles()) return place_roles(state, access, order.models);
+  if (order.form->has_roles()) {
+    std::optional<Placement> placement = place_roles(state, access, order.models);
+    const bool fits = placement && leaves_pledges(state, access.job(), *placement, access.ends());
+    return fits ? placement : std::nullopt;
+  }
   if (std::optional<Placement> placement = place_on_reserved(state, placer, access.job(), order))
     return placement;
   for (const FilterId preferred : order.form->needs.roles[0].preferred_nodes) {
@@ -153,6 +159,31 @@ StartAttempt find_start(const State& state, Placer& placer, const Job& job) {
   }
   attempt.hindered = !attempt.placement && !order.narrowed.empty();
   return attempt;
+}
+
+std::optional<Placement> find_place(const State& state, Placer& placer, const Access& access,
+                                    std::map<NodeId, Stock> stocks, const Placement& has,
+                                    const std::function<bool(const Charge&)>& allows) {
+  const Form& form = *access.job().form;
+  const int more = form.least - static_cast<int>(has.size());
+  const Variant* own = has.empty() ? nullptr : variant_of(state, form, has[0]);
+  Order order{&form, {}, more};
+  for (const Variant& variant : form.variants) {
+    if ((has.empty() || &variant == own) && allows(state.charge_of(form, variant, form.least)))
+      order.models.push_back({&variant, more});
+  }
+  if (order.models.empty()) return std::nullopt;
+  for (const Replica& replica : has) {
+    if (replica.slice || replica.gpus.size() != 1) continue;
+    // Replicas never share a GPU.
+    stocks.try_emplace(replica.node, state.ledger.free(replica.node))
+        .first->second.gpus[replica.gpus[0]] = {};
+  }
+  for (auto& [node, stock] : stocks) access.narrow(node, stock);
+  stocks.merge(access.narrowed());
+  order.narrowed = std::move(stocks);
+  if (form.within && !has.empty()) order.domain = form.within->of_node[has[0].node];
+  return place(state, placer, access, order);
 }
 
 Placement find_growth(const State& state, Placer& placer, const Job& job) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+
+#include "core/access.hpp"
 #include "core/gate.hpp"
 #include "core/placer.hpp"
 
@@ -15,6 +18,11 @@ struct StartAttempt {
 StartAttempt find_start(const State& state, Placer& placer, const Job& job);
 // The replicas that a running elastic job can add; none if it cannot grow.
 Placement find_growth(const State& state, Placer& placer, const Job& job);
+// What a job that `has` some replicas lacks of its least size, where some nodes have other `stocks`
+// free than the ledger says. `allows` judges what it would have in all.
+std::optional<Placement> find_place(const State& state, Placer& placer, const Access& access,
+                                    std::map<NodeId, Stock> stocks, const Placement& has,
+                                    const std::function<bool(const Charge&)>& allows);
 // Whether the form's least size fits in what is free, whatever queues, holds and reservations say.
 bool fits(const State& state, const Job& job, const Variant& variant);
 

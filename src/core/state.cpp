@@ -13,6 +13,15 @@ bool extends(const Placement& next, const Placement& last) {
 
 GpuUnits full_size(const Form& form) { return {form.gpus.value * form.most / form.least}; }
 
+template <class Entry>
+void tell(std::set<Entry>& set, const Entry& entry, int sign) {
+  if (sign > 0) {
+    set.insert(entry);
+  } else {
+    set.erase(entry);
+  }
+}
+
 std::int64_t capped_sum(std::int64_t sum, std::int64_t more) {
   return std::min(sum + more, unlimited);
 }
@@ -79,25 +88,31 @@ void State::enter(Job& job, Stage stage, Placement present, Placement planned) {
   count(job, +1);
 }
 
+void State::reenter(Job& job) {
+  if (job.steered) rebook(job);
+  count(job, +1);
+}
+
+void State::set_size(Job& job, std::size_t size) {
+  Course& its = course(job.id);
+  its.size = size;
+  job.form = its.sizes[size].form;
+  job.form_id = its.sizes[size].form_id;
+}
+
 void State::forget(Job& job) {
   enter(job, Stage::waiting, {}, {});
   withdraw(job);
   shares.book(job.queue, job.account, {}, now);
   changes.queues.push_back(job.queue);
-  for (std::size_t alarm = 0; alarm < alarm_count; ++alarm)
-    timers.set(job, static_cast<Alarm>(alarm), std::nullopt);
+  timers.clear(job);
+  changes.everything |= pledges.erase(job.id) > 0;
+  courses.erase(job.id);
   jobs.erase(jobs.find(job.id));
 }
 
 void State::count(const Job& job, int sign) {
   Members& queue = members[job.queue];
-  const auto tell = [&](auto& set, const auto& entry) {
-    if (sign > 0) {
-      set.insert(entry);
-    } else {
-      set.erase(entry);
-    }
-  };
   (job.has_resources() ? queue.running : queue.waiting) += sign;
   if (!job.has_resources()) queue.wanted += job.account.demand * sign;
   user_use[job.user] += job.account.planned.gpus * sign;
@@ -105,24 +120,39 @@ void State::count(const Job& job, int sign) {
     ledger.set_badge(
         job.id, {job.queue, job.priority, job.evictable(), !job.yields_its_turn(), job.from_hold});
   }
-  if (job.stage == Stage::claiming) tell(claims, job.id);
-  if (job.stage > Stage::running) tell(departing, job.id);
+  if (job.stage == Stage::waiting && !job.promised)
+    add_count(queue.waiting_priorities, job.priority, sign);
+  if (job.steered) count_steered(job, sign);
+  if (job.stage == Stage::claiming) tell(claims, job.id, sign);
+  if (job.stage > Stage::running) tell(departing, job.id, sign);
   if (job.stage != Stage::running) return;
-  if (job.form->elastic() && job.size < job.form->most) tell(growable, job.id);
+  if (job.form->elastic() && job.size < job.form->most) tell(growable, job.id, sign);
   if (!job.evictable()) return;
   GpuUnits least_loss = job.account.planned.gpus;
   if (job.form->elastic() && job.size > job.form->least) least_loss.value /= job.size;
-  tell(queue.evictable, Evictable{job.priority, !job.yields_its_turn(), -job.since.value, job.id,
-                                  least_loss, ledger.planned(job.id)[0].node, job.size > 1});
+  tell(queue.evictable,
+       Evictable{job.priority, !job.yields_its_turn(), -job.since.value, job.id, least_loss,
+                 ledger.planned(job.id)[0].node, job.size > 1},
+       sign);
   add_count(queue.least_losses, least_loss, sign);
+}
+
+void State::count_steered(const Job& job, int sign) {
+  const Course& its = course(job.id);
+  if (its.sizes.size() > 1 && job.size > 0) tell(sized, job.id, sign);
+  if (its.may_be_on_time() || its.standing == Course::Standing::promised) tell(dated, job.id, sign);
+  if (job.promised) tell(promised, job.id, sign);
+  if (job.drafted) tell(drafts, job.id, sign);
 }
 
 void State::rebook(Job& job) {
   const Placement& planned = ledger.planned(job.id);
   Shares::Account account{charge_of(ledger.placement(job.id)), charge_of(planned),
-                          full_size(*job.form), !job.preemptible};
+                          job.demand.value_or(full_size(*job.form))};
+  if (!job.preemptible && !planned.empty()) account.firm = job.guaranteed.value_or(account.planned);
   // A share of a GPU's memory counts for more on a small GPU than it was reckoned at.
-  account.demand = std::max(account.demand, account.planned.gpus);
+  if (!job.steered) account.demand = std::max(account.demand, account.planned.gpus);
+  changes.loosened |= account.firm.gpus < job.account.firm.gpus;
   const bool replanned = account.planned != job.account.planned;
   // Once no unlent quota is idle, it bars nobody.
   changes.loosened |=

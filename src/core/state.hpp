@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/course.hpp"
 #include "core/hold.hpp"
 #include "core/ledger.hpp"
 #include "core/timers.hpp"
@@ -30,7 +31,8 @@ struct Members {
   std::map<GpuUnits, int> least_losses;  // of those, counted
   std::int64_t running = 0;
   std::int64_t waiting = 0;
-  GpuUnits wanted;  // by the waiting
+  GpuUnits wanted;                        // by the waiting
+  std::map<int, int> waiting_priorities;  // of those without a place or a promise, counted
 };
 
 // The GPUs that are set aside for a reservation.
@@ -62,13 +64,22 @@ class State {
   const Job& job(JobId id) const { return jobs.at(id); }
   Job& job(JobId id) { return jobs.at(id); }
 
+  const Course& course(JobId id) const { return courses.at(id); }
+  Course& course(JobId id) { return courses.at(id); }
+  const Course* find_course(JobId id) const {
+    const auto found = courses.find(id);
+    return found == courses.end() ? nullptr : &found->second;
+  }
+
   // The job that a request would be. It is not entered.
   Job make_job(const JobRequest& request);
   // A job's stage, its resources, and what makes it evictable change only between these two.
   void withdraw(Job& job);
   void enter(Job& job, Stage stage, Placement present, Placement planned);
   // With all that it had.
-  void reenter(Job& job) { count(job, +1); }
+  void reenter(Job& job);
+  // Gives a job the form of one of its sizes. REQUIRES: it is withdrawn.
+  void set_size(Job& job, std::size_t size);
   // REQUIRES: it is withdrawn.
   void forget(Job& job);
 
@@ -93,12 +104,20 @@ class State {
   std::set<JobId> claims;          // the jobs that are claiming
   std::set<JobId> departing;       // those that are leaving or resizing
   std::set<JobId> growable;        // those that run below their full size
+  std::unordered_map<JobId, Course> courses;
+  std::map<JobId, Pledge> pledges;
+  std::set<JobId> sized;  // those with several sizes that have a planned place
+  std::set<JobId> dated;  // those that may yet meet a deadline, or are owed one
+  std::set<JobId> promised;
+  std::set<JobId> drafts;
+  Millis resize_lead;  // the longest that one of the sized may take to leave its place
   Changes changes;
   // Where a claim has come or gone since the last decision began.
   std::vector<NodeId> claims_changed_at;
 
  private:
   void count(const Job& job, int sign);
+  void count_steered(const Job& job, int sign);
   void rebook(Job& job);
   void leave_holds(const Job& job, const Placement& planned);
   void measure_capacity();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <map>
 #include <vector>
 
 #include "core/placement.hpp"
@@ -38,5 +39,18 @@ struct Stock {
  private:
   void add(const Cluster& cluster, const Replica& replica, int sign);
 };
+
+// Whether all of a placement fits, where `stock_of` tells what each node has.
+template <class StockOf>
+bool fits_in(const Cluster& cluster, const Placement& placement, StockOf stock_of) {
+  std::map<NodeId, Stock> stocks;
+  for (const Replica& replica : placement) {
+    auto found = stocks.find(replica.node);
+    if (found == stocks.end()) found = stocks.emplace(replica.node, stock_of(replica.node)).first;
+    if (!found->second.covers(cluster, replica)) return false;
+    found->second.take(cluster, replica);
+  }
+  return true;
+}
 
 }  // namespace allot

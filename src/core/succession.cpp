@@ -5,6 +5,7 @@
 
 #include "core/holding.hpp"
 #include "core/scheduler.hpp"
+#include "core/sizing/pace.hpp"
 
 namespace allot {
 namespace {
@@ -41,6 +42,20 @@ std::optional<Hold> translated(const State& state, const Job& job, const Hold& o
 
 }  // namespace
 
+// The earlier one has followed each run through its changes of size.
+void Scheduler::inherit_courses(const State& earlier) {
+  for (auto& [id, course] : state_.courses) {
+    const Course* old = earlier.find_course(id);
+    Job& job = state_.job(id);
+    if (old == nullptr || job.stage != Stage::running || !earlier.job(id).has_resources() ||
+        old->progress.ready_at() == end_of_time)
+      continue;
+    leave_stage(job);
+    resume_course(state_, job, state_.ledger.placement(id), *old);
+    resume_stage(job);
+  }
+}
+
 void Scheduler::inherit(const State& earlier) {
   NodeIds nodes;
   for (const Node& node : state_.cluster().nodes) nodes.emplace(node.name, nodes.size());
@@ -53,6 +68,18 @@ void Scheduler::inherit(const State& earlier) {
     const Placement place = translated(earlier, old, nodes, *job.form);
     return place.empty() || checker_.misfit(job.form->needs, place) ? Placement{} : place;
   };
+  inherit_courses(earlier);
+  for (const auto& [id, old] : earlier.pledges) {
+    Job* job = waiting(id);
+    if (job == nullptr || !job->steered || old.size >= state_.course(id).sizes.size()) continue;
+    Job sized = *job;
+    sized.form = state_.course(id).sizes[old.size].form;
+    Pledge pledge = old;
+    pledge.place = still_suits(sized, old.place);
+    pledge.charge = state_.charge_of(pledge.place);
+    Plan told;
+    if (!pledge.place.empty()) keep_pledge(*job, std::move(pledge), told);
+  }
   for (const JobId id : earlier.claims) {
     Job* job = waiting(id);
     Placement place = job ? still_suits(*job, earlier.ledger.planned(id)) : Placement{};

@@ -21,6 +21,11 @@ class Timers {
     current = at;
   }
 
+  void clear(Job& job) {
+    for (std::size_t alarm = 0; alarm < alarm_count; ++alarm)
+      set(job, static_cast<Alarm>(alarm), std::nullopt);
+  }
+
   const Pending& pending(Alarm alarm) const { return pending_.at(static_cast<std::size_t>(alarm)); }
 
   Time next() const {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "spec/answer.hpp"
+#include "spec/deadline_answer.hpp"
 #include "spec/reasons.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -22,6 +23,19 @@ std::string ending_of(const std::string& event, const Json& fields, Time now) {
   if (event == "reject") return fmt::format("it was rejected at {}: {}", at, reason);
   return reason == "time_limit" ? "it reached its time_limit at " + at
                                 : "it was cancelled at " + at;
+}
+
+std::string size_in(const Json& replicas) {
+  if (replicas.size() > 1 || !replicas[0].contains("mig"))
+    return count_of(std::ssize(replicas), "replica");
+  return "a slice of " + replicas[0]["mig"]["profile"].get<std::string>();
+}
+
+std::string how_it_met_its_deadline(const JobSpec& spec, const Outcome& outcome) {
+  if (!spec.deadline || outcome.state != Phase::succeeded) return "";
+  const Millis late = outcome.end.value_or(Time{}) - spec.deadline->at(spec.submit, {});
+  return fmt::format(", {} its deadline{}", late.any() ? format_duration(late) + " after" : "by",
+                     outcome.promised ? ", which was promised" : "");
 }
 
 }  // namespace
@@ -64,11 +78,10 @@ void Inquiries::hear(std::size_t job, const std::string& event, const Json& fiel
   }
   if (!fields.contains("rule")) return;
   Taking taking{now, fields.at("for"), fields.at("rule")};
-  taking.message = event == "evict"
-                       ? eviction_sentence(taking.beneficiary, taking.rule)
-                       : fmt::format("it was shrunk to {} for {} by the rule {}",
-                                     count_of(std::ssize(fields.at("replicas")), "replica"),
-                                     taking.beneficiary, taking.rule);
+  taking.message = event == "evict" ? eviction_sentence(taking.beneficiary, taking.rule)
+                                    : fmt::format("it was shrunk to {} for {} by the rule {}",
+                                                  size_in(fields.at("replicas")),
+                                                  taking.beneficiary, taking.rule);
   story.last_eviction = std::move(taking);
 }
 
@@ -76,25 +89,31 @@ bool Inquiries::any_before(Time time) const {
   return !pending_.empty() && pending_.begin()->first < time;
 }
 
-void Inquiries::answer_before(Time time, Question question, const std::vector<Outcome>& outcomes) {
+void Inquiries::answer_before(Time time, Question question, const std::vector<Outcome>& outcomes,
+                              const Asking& asking) {
   for (; any_before(time); pending_.erase(pending_.begin())) {
     const std::size_t index = pending_.begin()->second;
     const auto [job, at] = options_->inquiries[index];
     question.now = at;
-    options_->on_answer(index, answer(question, job, outcomes[job]));
+    options_->on_answer(index, answer(question, job, asking(job), outcomes[job]));
   }
 }
 
-Json Inquiries::answer(const Question& question, std::size_t job, const Outcome& outcome) const {
+Json Inquiries::answer(const Question& question, std::size_t job, std::optional<JobId> id,
+                       const Outcome& outcome) const {
   const JobSpec& spec = scenario_->jobs[job];
   Json json{{"job", spec.name},
             {"t", thousandths_to_json(question.now.value)},
             {"state", to_string(outcome.state)}};
-  if (outcome.state == Phase::waiting) {
-    json.update(waiting_answer(question, static_cast<JobId>(job), spec));
+  if (outcome.state == Phase::waiting && id) {
+    json.update(waiting_answer(question, *id, spec));
   } else {
     json["reason"] = reason_of(question, job, outcome);
   }
+  if (spec.deadline) json["deadline"] = id ? deadline_answer(question, *id) : Json();
+  if (spec.is_service() && id && outcome.state != Phase::waiting &&
+      question.scheduler->state().jobs.contains(*id))
+    json["notes"] = {"It asks for one more replica, but " + wait_reason(question, *id, &spec)};
   json["last_eviction"] = nullptr;
   if (const std::optional<Taking>& last = stories_.at(job).last_eviction) {
     json["last_eviction"] = {{"for", last->beneficiary},
@@ -110,11 +129,15 @@ std::string Inquiries::reason_of(const Question& question, std::size_t job,
   const JobSpec& spec = scenario_->jobs[job];
   const Story& story = stories_.at(job);
   if (outcome.state == Phase::unsubmitted) return "it arrives at " + format_duration(spec.submit);
-  if (outcome.end) return story.ending;
+  if (outcome.end) return story.ending + how_it_met_its_deadline(spec, outcome);
   if (outcome.state == Phase::stopping && story.last_eviction) return story.last_eviction->message;
+  if (outcome.state == Phase::asleep) return "it has no requests, and the next one wakes it";
+  if (spec.is_service())
+    return fmt::format("it has {} of its {}", outcome.replicas, count_of(spec.replicas, "replica"));
   const State& state = question.scheduler->state();
   std::string text =
       "it has " + describe_place(state, state.ledger.placement(static_cast<JobId>(job)));
+  if (!spec.speeds.empty()) return text + ", at the size " + outcome.size + " of its speeds";
   if (spec.elastic())
     text += fmt::format(", for {} of its {} replicas", outcome.replicas, spec.replicas);
   return text;

@@ -15,6 +15,9 @@ Inquiry read_inquiry(const Value& value, const Scenario& scenario);
 // Answers a replay's inquiries as their times come.
 class Inquiries {
  public:
+  // What the scheduler knows a job as. A service has that only while it asks for replicas.
+  using Asking = std::function<std::optional<JobId>(std::size_t job)>;
+
   Inquiries(const Scenario& scenario, const ReplayOptions& options);
 
   bool concern(std::size_t job) const { return stories_.contains(job); }
@@ -22,7 +25,8 @@ class Inquiries {
   void hear(std::size_t job, const std::string& event, const Json& fields, Time now);
   bool any_before(Time time) const;
   // Answers those about earlier instants. Nothing must have happened since the first of them.
-  void answer_before(Time time, Question question, const std::vector<Outcome>& outcomes);
+  void answer_before(Time time, Question question, const std::vector<Outcome>& outcomes,
+                     const Asking& asking);
 
  private:
   struct Taking {
@@ -36,7 +40,8 @@ class Inquiries {
     std::string ending;
   };
 
-  Json answer(const Question& question, std::size_t job, const Outcome& outcome) const;
+  Json answer(const Question& question, std::size_t job, std::optional<JobId> id,
+              const Outcome& outcome) const;
   std::string reason_of(const Question& question, std::size_t job, const Outcome& outcome) const;
 
   const Scenario* scenario_;

@@ -7,9 +7,8 @@
 #include <utility>
 
 #include "core/inspection.hpp"
-#include "journal/event.hpp"
-#include "sim/inquiries.hpp"
-#include "sim/progress.hpp"
+#include "core/sizing/pace.hpp"
+#include "sim/service.hpp"
 #include "spec/answer.hpp"
 #include "spec/compile.hpp"
 #include "spec/text.hpp"
@@ -33,7 +32,7 @@ std::unique_ptr<Policy> make_policy(PolicyName name, const Cluster& cluster, Job
 // Something that will happen. Within one instant, steps go in the order of their kinds, and then
 // the scheduler decides.
 struct Step {
-  enum class Kind { ready, finish, stop, submit, event };
+  enum class Kind { ready, finish, stop, submit, service, event };
 
   Time at;
   Kind kind;
@@ -44,14 +43,19 @@ struct Step {
 
 // What the simulator knows of a job beyond its outcome.
 struct Run {
-  OldProgress progress;
+  Progress progress;
   Placement placement;       // empty unless it has resources
-  std::optional<Step> next;  // ready, finish or stop
+  std::optional<Step> next;  // ready, finish or stop; or when a service is to be tended
 };
 
 Accounts::Use use_in(Phase phase) {
   if (phase == Phase::starting) return Accounts::Use::starting;
   return phase == Phase::running ? Accounts::Use::busy : Accounts::Use::idle;
+}
+
+// Without `speeds`, work is counted in milliseconds of one replica, which keeps it exact.
+double work_of(const JobSpec& job, Millis duration) {
+  return duration.real() * (sizes_of(job).empty() ? job.total_replicas() : 1);
 }
 
 class Simulator {
@@ -63,12 +67,12 @@ class Simulator {
         compiler_(cluster_),
         scheduler_(cluster_, make_policy(options.policy, cluster_, compiler_, scenario.jobs),
                    scenario.rules),
-        accounts_(scheduler_),
-        inquiries_(scenario, options) {
-    result_.outcomes.resize(scenario.jobs.size());
+        log_(scenario, options, scheduler_),
+        setting_{&scheduler_, &compiler_, &log_, {}, id_of(scenario.jobs.size())} {
     runs_.reserve(scenario.jobs.size());
     for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
-      runs_.push_back({OldProgress(spec(job))});
+      runs_.push_back(
+          {Progress({spec(job).checkpoint, spec(job).startup, spec(job).restart_cost})});
       agenda_.insert({spec(job).submit, Step::Kind::submit, job});
     }
     for (std::size_t event = 0; event < scenario.events.size(); ++event)
@@ -78,30 +82,36 @@ class Simulator {
   Replay run() {
     for (std::optional<Time> next = next_instant(); next; next = next_instant()) {
       answer_before(*next);
-      move_clock(*next);
-      while (!agenda_.empty() && agenda_.begin()->at == now_)
+      log_.move_clock(*next);
+      while (!agenda_.empty() && agenda_.begin()->at == now())
         take(agenda_.extract(agenda_.begin()).value());
-      accounts_.follow_claims();
-      carry_out(scheduler_.decide(now_));
-      accounts_.follow_claims();
-      result_.peak_gpus = std::max(result_.peak_gpus, accounts_.allocated_gpus());
+      log_.accounts.follow_claims();
+      carry_out(scheduler_.decide(now()));
+      log_.accounts.follow_claims();
+      log_.result.peak_gpus = std::max(log_.result.peak_gpus, log_.accounts.allocated_gpus());
       if (options_->on_progress) options_->on_progress(progress_, 2 * scenario_->jobs.size());
-      if (options_->on_instant) options_->on_instant(now_);
+      if (options_->on_instant) options_->on_instant(now());
     }
     answer_before(end_of_time);
     if (scenario_->until) {
-      move_clock(*scenario_->until);
-      mark_end();
+      log_.move_clock(*scenario_->until);
+      log_.mark_end();
     }
-    result_.allocated_gpus = accounts_.allocated_gpus();
-    return std::move(result_);
+    log_.result.allocated_gpus = log_.accounts.allocated_gpus();
+    return std::move(log_.result);
   }
 
  private:
   static JobId id_of(std::size_t job) { return static_cast<JobId>(job); }
-  static std::size_t index_of(JobId id) { return static_cast<std::size_t>(id); }
+  std::size_t index_of(JobId id) const {
+    return id < std::ssize(runs_) ? static_cast<std::size_t>(id) : setting_.owners.at(id);
+  }
+  Time now() const { return log_.now(); }
+  Service* service_of(JobId id) {
+    return id < std::ssize(runs_) ? nullptr : &services_.at(index_of(id));
+  }
   const JobSpec& spec(std::size_t job) const { return scenario_->jobs[job]; }
-  Outcome& outcome(std::size_t job) { return result_.outcomes[job]; }
+  Outcome& outcome(std::size_t job) { return log_.result.outcomes[job]; }
 
   std::optional<Time> next_instant() const {
     std::optional<Time> next = wake_at_;
@@ -110,38 +120,19 @@ class Simulator {
     return next;
   }
 
-  void move_clock(Time to) {
-    accounts_.pass(to - now_);
-    now_ = to;
-  }
-
-  // The replay lasts at least until now. A later wake-up at which nothing happens does not count.
-  void mark_end() {
-    result_.until = now_;
-    result_.gpu_seconds = accounts_.totals();
-  }
-
-  // The fields are a function, because most replays write no journal and some fields take work.
-  template <class Fields>
-  void record(const char* event, std::size_t job, Fields fields) {
-    mark_end();
-    if (!options_->on_event && !inquiries_.concern(job)) return;
-    const Json more = fields();
-    if (options_->on_event) options_->on_event(make_event(now_, event, spec(job).name, more));
-    if (inquiries_.concern(job)) inquiries_.hear(job, event, more, now_);
-  }
-  void record(const char* event, std::size_t job) {
-    record(event, job, [] { return Json(); });
-  }
-
   JobLabel label() const {
     return [this](JobId id) { return spec(index_of(id)).name; };
   }
 
-  Question question() { return {&scheduler_, &compiler_, label(), format_duration, now_}; }
+  Question question() { return {&scheduler_, &compiler_, label(), format_duration, now()}; }
 
   void answer_before(Time time) {
-    if (inquiries_.any_before(time)) inquiries_.answer_before(time, question(), result_.outcomes);
+    const auto asking = [this](std::size_t job) {
+      const auto service = services_.find(job);
+      return service == services_.end() ? std::optional(id_of(job)) : service->second.asking();
+    };
+    if (log_.inquiries.any_before(time))
+      log_.inquiries.answer_before(time, question(), log_.result.outcomes, asking);
   }
 
   void take(const Step& step) {
@@ -150,16 +141,19 @@ class Simulator {
         submit(step.index);
         break;
       case Step::Kind::ready:
-        record("ready", step.index);
+        log_.record("ready", step.index);
         change_phase(step.index, Phase::running);
         plan_work(step.index);
         break;
       case Step::Kind::finish:
-        record("finish", step.index);
+        log_.record("finish", step.index);
         end(step.index, Phase::succeeded);
         break;
       case Step::Kind::stop:
         stop(step.index, std::nullopt);
+        break;
+      case Step::Kind::service:
+        tend(step.index);
         break;
       case Step::Kind::event:
         apply(scenario_->events[step.index]);
@@ -173,49 +167,93 @@ class Simulator {
       if (!outcome(event.job).end) cancel(event.job, "cancelled");
       return;
     }
-    mark_end();
+    log_.mark_end();
     if (options_->on_event) {
       const char* name =
           std::array{"cancel", "drain", "resume", "fail"}.at(static_cast<std::size_t>(event.kind));
-      options_->on_event(hardware_event(now_, name, cluster_, event.target));
+      options_->on_event(hardware_event(now(), name, cluster_, event.target));
     }
-    scheduler_.set_in_service(event.target, event.kind == Kind::resume, now_);
-    accounts_.touch(event.target.node);
+    scheduler_.set_in_service(event.target, event.kind == Kind::resume, now());
+    log_.accounts.touch(event.target.node);
     if (event.kind != Kind::fail) return;
-    for (const JobId id : jobs_on(scheduler_.state(), event.target))
-      stop(index_of(id), event.target);
+    std::set<std::size_t> hit;
+    for (const JobId id : jobs_on(scheduler_.state(), event.target)) {
+      if (Service* service = service_of(id)) {
+        service->fail(id, target_name(event.target, cluster_));
+        hit.insert(index_of(id));
+      } else {
+        stop(index_of(id), event.target);
+      }
+    }
+    for (const std::size_t job : hit) tend(job);
+  }
+
+  void tend(std::size_t job) {
+    Service& service = services_.at(job);
+    if (service.is_past_its_limit()) {
+      cancel(job, "time_limit");
+      return;
+    }
+    service.tend();
+    const Time next = service.next_change();
+    set_next(job, Step::Kind::service, next == end_of_time ? std::nullopt : std::optional(next));
+  }
+
+  JobRequest request_of(std::size_t job) {
+    JobRequest request = compiler_.request(id_of(job), spec(job), now());
+    // Nothing is killed in a replay, so promises must allow for all the time that it takes.
+    request.stop_grace = std::max(request.stop_grace, spec(job).stop_time);
+    return request;
   }
 
   void submit(std::size_t job) {
     ++progress_;
-    record("submit", job, [&] { return submit_fields(spec(job)); });
+    log_.record("submit", job, [&] { return submit_fields(spec(job)); });
     if (const std::optional<std::string> above = above_max(scenario_->config, spec(job))) {
       reject(job, [&] { return *above; });
       return;
     }
-    const JobRequest request = compiler_.request(id_of(job), spec(job), now_);
+    const JobRequest request = request_of(job);
     if (const std::optional<Refusal> never = scheduler_.never_runs(request)) {
       reject(job, [&] { return describe(*never, cluster_, label(), &spec(job)); });
       return;
     }
-    scheduler_.submit(request, now_);
     outcome(job).state = Phase::waiting;
+    if (spec(job).is_service()) {
+      services_.try_emplace(job, setting_, spec(job), job);
+      tend(job);
+    } else {
+      scheduler_.submit(request, now());
+    }
   }
 
   template <class Reason>
   void reject(std::size_t job, Reason reason) {
-    record("reject", job, [&] { return Json{{"reason", reason()}}; });
+    log_.record("reject", job, [&] { return Json{{"reason", reason()}}; });
     end(job, Phase::failed);
   }
 
   void carry_out(Plan plan) {
     for (const JobId id : plan.over_time) cancel(index_of(id), "time_limit");
-    for (Plan::Start& planned : plan.starts)
-      start(index_of(planned.job), std::move(planned.placement));
+    for (const Plan::Notice& notice : plan.notices) tell(index_of(notice.job), notice);
+    for (Plan::Start& planned : plan.starts) {
+      if (Service* service = service_of(planned.job)) {
+        service->start(planned.job, planned.placement);
+        set_next(index_of(planned.job), Step::Kind::service, now());
+      } else {
+        start(index_of(planned.job), std::move(planned.placement));
+      }
+    }
     for (Plan::Resize& planned : plan.resizes)
       resize(index_of(planned.job), std::move(planned.placement), planned.cause);
-    for (const Plan::Eviction& planned : plan.evictions)
-      evict(index_of(planned.job), planned.cause);
+    for (const Plan::Eviction& planned : plan.evictions) {
+      if (Service* service = service_of(planned.job)) {
+        service->evict(planned.job, fields_of(planned.cause));
+        set_next(index_of(planned.job), Step::Kind::service, now());
+      } else {
+        evict(index_of(planned.job), planned.cause);
+      }
+    }
     for (const JobId id : plan.rejections) {
       const JobSpec& job = spec(index_of(id));
       reject(index_of(id), [&] { return max_wait_reason(job, wait_reason(question(), id, &job)); });
@@ -223,88 +261,115 @@ class Simulator {
     wake_at_ = plan.wake_at;
   }
 
+  void tell(std::size_t job, const Plan::Notice& notice) {
+    log_.record(event_of(notice), job, [&] { return notice_fields(notice); });
+    outcome(job).at_risk |= notice.risk.has_value();
+    if (!notice.risk && !outcome(job).promised) outcome(job).promised = now();
+  }
+
+  // Notes its size, too.
+  double speed_on(std::size_t job, const Placement& placement) {
+    const Course* course = scheduler_.state().find_course(id_of(job));
+    const std::vector<Speed> sizes = course ? sizes_of(spec(job)) : std::vector<Speed>{};
+    if (course == nullptr || sizes.empty()) return static_cast<double>(placement.size());
+    const Speed& size = sizes.at(size_of(scheduler_.state(), *course, placement));
+    outcome(job).size = size.name();
+    return size.speed;
+  }
+
   Json fields_of(const Plan::Cause& cause) const {
     return cause_fields(cause, spec(index_of(cause.beneficiary)).name);
   }
 
   void start(std::size_t job, Placement placement) {
-    record("start", job,
-           [&] { return Json{{"replicas", placement_to_json(cluster_, placement)}}; });
-    if (!outcome(job).start) outcome(job).start = now_;
-    outcome(job).last_start = now_;
-    runs_[job].progress.start(now_, static_cast<int>(placement.size()));
+    log_.record("start", job,
+                [&] { return Json{{"replicas", placement_to_json(cluster_, placement)}}; });
+    if (!outcome(job).start) outcome(job).start = now();
+    outcome(job).last_start = now();
+    runs_[job].progress.start(now(), speed_on(job, placement));
     occupy(job, std::move(placement));
   }
 
   void resize(std::size_t job, Placement placement, const std::optional<Plan::Cause>& cause) {
-    record("resize", job, [&] {
+    if (!scheduler_.resized(id_of(job), now())) {
+      log_.record("stop", job, [] { return Json{{"reason", "resize"}}; });
+      runs_[job].progress.stop(now(), false);
+      vacate(job);
+      outcome(job).state = Phase::waiting;
+      return;
+    }
+    ++outcome(job).resizes;
+    log_.record("resize", job, [&] {
       Json fields{{"replicas", placement_to_json(cluster_, placement)}};
       if (cause) fields.update(fields_of(*cause));
       return fields;
     });
     vacate(job);
-    runs_[job].progress.resize(now_, static_cast<int>(placement.size()));
+    runs_[job].progress.resize(now(), speed_on(job, placement));
     occupy(job, std::move(placement));
-    scheduler_.resized(id_of(job), now_);
   }
 
   // Even with no `stop_time` the stop is a step, so that it follows all of the plan's evictions.
   void evict(std::size_t job, const Plan::Cause& cause) {
-    record("evict", job, [&] { return fields_of(cause); });
+    log_.record("evict", job, [&] { return fields_of(cause); });
     ++outcome(job).evictions;
-    runs_[job].progress.halt(now_);
+    runs_[job].progress.halt(now());
     change_phase(job, Phase::stopping);
-    set_next(job, Step::Kind::stop, now_ + spec(job).stop_time);
+    set_next(job, Step::Kind::stop, now() + spec(job).stop_time);
   }
 
   void stop(std::size_t job, std::optional<Target> failed) {
-    record("stop", job,
-           [&] { return failed ? Json{{"failed", target_name(*failed, cluster_)}} : Json(); });
-    runs_[job].progress.stop(now_, failed.has_value());
+    log_.record("stop", job,
+                [&] { return failed ? Json{{"failed", target_name(*failed, cluster_)}} : Json(); });
+    runs_[job].progress.stop(now(), failed.has_value());
     vacate(job);
     outcome(job).state = Phase::waiting;
-    scheduler_.stopped(id_of(job), now_);
+    scheduler_.stopped(id_of(job), now(), failed.has_value());
   }
 
   void cancel(std::size_t job, const char* reason) {
-    record("cancel", job, [&] { return Json{{"reason", reason}}; });
+    log_.record("cancel", job, [&] { return Json{{"reason", reason}}; });
     end(job, Phase::cancelled);
   }
 
   void end(std::size_t job, Phase phase) {
     ++progress_;
     vacate(job);
-    if (outcome(job).state != Phase::unsubmitted) scheduler_.end(id_of(job), now_);
+    if (auto service = services_.extract(job)) {
+      service.mapped().close();
+    } else if (outcome(job).state != Phase::unsubmitted) {
+      scheduler_.end(id_of(job), now());
+    }
     outcome(job).state = phase;
-    outcome(job).end = now_;
+    outcome(job).end = now();
   }
 
   void occupy(std::size_t job, Placement placement) {
-    Outcome& now = outcome(job);
-    now.state = runs_[job].progress.ready_at() > now_ ? Phase::starting : Phase::running;
-    now.node = placement[0].node;
-    now.replicas = static_cast<int>(placement.size());
-    accounts_.take(placement, use_in(now.state));
+    Outcome& its = outcome(job);
+    its.state = runs_[job].progress.ready_at() > now() ? Phase::starting : Phase::running;
+    its.node = placement[0].node;
+    its.replicas = static_cast<int>(placement.size());
+    log_.accounts.take(placement, use_in(its.state));
     runs_[job].placement = std::move(placement);
     plan_work(job);
   }
 
   void vacate(std::size_t job) {
-    accounts_.give_back(std::exchange(runs_[job].placement, {}), use_in(outcome(job).state));
+    log_.accounts.give_back(std::exchange(runs_[job].placement, {}), use_in(outcome(job).state));
     set_next(job, Step::Kind::stop, std::nullopt);
   }
 
   void change_phase(std::size_t job, Phase phase) {
-    accounts_.change_use(runs_[job].placement, use_in(outcome(job).state), use_in(phase));
+    log_.accounts.change_use(runs_[job].placement, use_in(outcome(job).state), use_in(phase));
     outcome(job).state = phase;
   }
 
   void plan_work(std::size_t job) {
-    const OldProgress& progress = runs_[job].progress;
+    const Progress& progress = runs_[job].progress;
     if (outcome(job).state == Phase::starting) {
       set_next(job, Step::Kind::ready, progress.ready_at());
-    } else {
-      set_next(job, Step::Kind::finish, progress.finish_at());
+    } else if (const std::optional<Millis>& duration = spec(job).duration) {
+      set_next(job, Step::Kind::finish, progress.finish_at(work_of(spec(job), *duration)));
     }
   }
 
@@ -321,14 +386,13 @@ class Simulator {
   Cluster cluster_;
   JobCompiler compiler_;
   Scheduler scheduler_;
-  Accounts accounts_;
-  Inquiries inquiries_;
-  std::vector<Run> runs_;  // by job
+  Recorder log_;
+  Service::Setting setting_;
+  std::map<std::size_t, Service> services_;  // by job, until each ends
+  std::vector<Run> runs_;                    // by job
   std::set<Step> agenda_;
-  Time now_;
   std::optional<Time> wake_at_;
   std::size_t progress_ = 0;
-  Replay result_;
 };
 
 }  // namespace
@@ -346,8 +410,8 @@ const char* to_string(PolicyName policy) {
 }
 
 const char* to_string(Outcome::State state) {
-  return std::array{"unsubmitted", "waiting",   "starting", "running",
-                    "stopping",    "succeeded", "failed",   "cancelled"}
+  return std::array{"unsubmitted", "waiting", "starting",  "running", "stopping",
+                    "succeeded",   "failed",  "cancelled", "asleep"}
       .at(static_cast<std::size_t>(state));
 }
 

@@ -43,7 +43,8 @@ struct Outcome {
     stopping,
     succeeded,
     failed,
-    cancelled
+    cancelled,
+    asleep
   };
 
   State state = State::unsubmitted;
@@ -54,6 +55,11 @@ struct Outcome {
   std::optional<NodeId> node;  // of its first replica
   int replicas = 0;
   int evictions = 0;  // not shrinks, nor stops by a failure
+  int resizes = 0;
+  std::string size;                                  // "2g" or "4", of a job with sizes
+  std::optional<Time> promised;                      // first
+  bool at_risk = false;                              // it was ever told so
+  std::vector<std::optional<Millis>> request_waits;  // of a service, until each last began
 };
 
 const char* to_string(Outcome::State state);

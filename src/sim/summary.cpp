@@ -21,6 +21,9 @@ std::string observed(const Expectation& expected, const Outcome& outcome, const 
   if (expected.key == "last_start") return time(outcome.last_start);
   if (expected.key == "evictions") return std::to_string(outcome.evictions);
   if (expected.key == "replicas") return std::to_string(outcome.replicas);
+  if (expected.key == "resizes") return std::to_string(outcome.resizes);
+  if (expected.key == "size") return outcome.size.empty() ? "none" : outcome.size;
+  if (expected.key == "promise") return time(outcome.promised);
   if (expected.key == "end") return time(outcome.end);
   if (expected.key == "finish")
     return time(outcome.state == Phase::succeeded ? outcome.end : std::nullopt);
@@ -32,21 +35,15 @@ Json rounded(double amount) { return thousandths_to_json(std::llround(amount * 1
 
 Json job_counts(const Replay& replay) {
   Json counts{{"total", replay.outcomes.size()}};
-  for (const Phase state : {Phase::succeeded, Phase::failed, Phase::cancelled, Phase::running,
-                            Phase::starting, Phase::stopping, Phase::waiting, Phase::unsubmitted}) {
+  for (const Phase state :
+       {Phase::succeeded, Phase::failed, Phase::cancelled, Phase::running, Phase::starting,
+        Phase::stopping, Phase::waiting, Phase::asleep, Phase::unsubmitted}) {
     counts[to_string(state)] = std::ranges::count(replay.outcomes, state, &Outcome::state);
   }
   return counts;
 }
 
-// From submission to start, of the jobs that started.
-Json waits(const Scenario& scenario, const Replay& replay) {
-  std::vector<double> seconds;
-  for (std::size_t job = 0; job < replay.outcomes.size(); ++job) {
-    if (const auto& start = replay.outcomes[job].start) {
-      seconds.push_back((*start - scenario.jobs[job].submit).real() / 1000);
-    }
-  }
+Json spread_of(std::vector<double> seconds) {
   if (seconds.empty()) return nullptr;
   std::ranges::sort(seconds);
   const auto percentile = [&](std::size_t percent) {
@@ -55,8 +52,52 @@ Json waits(const Scenario& scenario, const Replay& replay) {
   const double sum = std::accumulate(seconds.begin(), seconds.end(), 0.0);
   return {{"mean", rounded(sum / static_cast<double>(seconds.size()))},
           {"p50", percentile(50)},
+          {"p95", percentile(95)},
           {"p99", percentile(99)},
           {"max", percentile(100)}};
+}
+
+// From submission to start, of the jobs that started.
+Json waits(const Scenario& scenario, const Replay& replay) {
+  std::vector<double> seconds;
+  for (std::size_t job = 0; job < replay.outcomes.size(); ++job) {
+    const auto& start = replay.outcomes[job].start;
+    if (start && !scenario.jobs[job].sleep_after)
+      seconds.push_back((*start - scenario.jobs[job].submit).real() / 1000);
+  }
+  return spread_of(std::move(seconds));
+}
+
+Json requests(const Replay& replay) {
+  std::vector<double> seconds;
+  std::size_t total = 0;
+  for (const Outcome& outcome : replay.outcomes) {
+    total += outcome.request_waits.size();
+    for (const std::optional<Millis>& wait : outcome.request_waits) {
+      if (wait) seconds.push_back(wait->real() / 1000);
+    }
+  }
+  return {{"total", total}, {"served", seconds.size()}, {"wait_seconds", spread_of(seconds)}};
+}
+
+Json deadlines(const Scenario& scenario, const Replay& replay) {
+  Json counts{
+      {"total", 0}, {"on_time", 0}, {"promised", 0}, {"promised_on_submission", 0}, {"broken", 0}};
+  const auto count = [&](const char* key, bool so) {
+    counts[key] = counts[key].get<int>() + (so ? 1 : 0);
+  };
+  for (std::size_t job = 0; job < replay.outcomes.size(); ++job) {
+    const JobSpec& spec = scenario.jobs[job];
+    const Outcome& outcome = replay.outcomes[job];
+    if (!spec.deadline) continue;
+    const Time deadline = spec.deadline->at(spec.submit, {});
+    count("total", true);
+    count("on_time", outcome.state == Phase::succeeded && outcome.end <= deadline);
+    count("promised", outcome.promised.has_value());
+    count("promised_on_submission", outcome.promised == spec.submit);
+    count("broken", outcome.promised && outcome.end.value_or(replay.until) > deadline);
+  }
+  return counts;
 }
 
 Json evictions(const Replay& replay) {
@@ -118,6 +159,8 @@ Json summarise(const Scenario& scenario, const Replay& replay, PolicyName policy
       {"jobs", job_counts(replay)},
       {"wait_seconds", waits(scenario, replay)},
       {"evictions", evictions(replay)},
+      {"deadlines", deadlines(scenario, replay)},
+      {"requests", requests(replay)},
       {"gpu_seconds", gpu_seconds(replay.gpu_seconds)},
       {"expect",
        {{"total", scenario.expectations.size()}, {"unmet", unmet_expectations(scenario, replay)}}}};

@@ -127,6 +127,7 @@ JobRequest JobCompiler::bare_request(JobId id, const JobSpec& job, Time submitte
   Terms& terms = request.terms;
   terms.pliable =
       job.preemptible && (job.checkpoint.kind == Checkpoint::Kind::signal || job.elastic());
+  terms.listed = !job.speeds.empty();
   terms.estimate = job.estimate;
   if (job.deadline) terms.deadline = job.deadline->at(submitted, origin_);
   terms.startup = job.startup;

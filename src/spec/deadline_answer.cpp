@@ -1,20 +1,79 @@
 #include "spec/deadline_answer.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <nlohmann/json.hpp>
 
-namespace allot {
+#include "core/sizing/pace.hpp"
+#include "spec/units.hpp"
 
-std::string describe(Risk risk) {
-  return std::string("its promised deadline is at risk: ") +
-         std::array{"its work takes longer than its estimate",
+namespace allot {
+namespace {
+
+const char* cause_of(Risk risk) {
+  return std::array{"its work takes longer than its estimate",
                     "hardware that it needs has failed or was drained",
                     "it started, or changed size, later than planned",
                     "the place that was kept for it is not free"}
-             .at(static_cast<std::size_t>(risk));
+      .at(static_cast<std::size_t>(risk));
 }
 
-}  // namespace allot
-namespace allot {
-Json deadline_answer(const Question&, JobId) { return nullptr; }
+Millis in_whole_seconds(Millis span) { return {(span.value + 999) / 1000 * 1000}; }
+
+// What follows from there being no promise.
+std::string outlook(const Question& question, const Course& course, Time expected,
+                    std::optional<Time> earliest) {
+  if (!course.work) return "It has no estimate, so it runs as best it can";
+  std::string text = "It runs as best it can";
+  if (course.overran) return text;
+  if (expected != end_of_time)
+    text += fmt::format(", and at its present size ends at {}", question.clock_time(expected));
+  if (!earliest) {
+    return text +
+           ". No time can be promised yet: the GPUs that it needs are another queue's due, or "
+           "their jobs have no estimate or time_limit";
+  }
+  return fmt::format("{}. The earliest that could be promised is {} (in {})", text,
+                     question.clock_time(*earliest),
+                     format_duration(in_whole_seconds(*earliest - question.now)));
+}
+
+}  // namespace
+
+Json deadline_answer(const Question& question, JobId id) {
+  const State& state = question.scheduler->state();
+  const Course* course = state.find_course(id);
+  if (course == nullptr || !course->deadline) return nullptr;
+  const Job& job = state.job(id);
+  const bool promised = course->standing == Course::Standing::promised;
+  const bool at_risk = course->standing == Course::Standing::at_risk;
+  const Time expected = job.size > 0 ? expected_finish(state, job) : end_of_time;
+  const std::optional<Time> earliest = promised || !course->is_timed()
+                                           ? std::nullopt
+                                           : question.scheduler->earliest_promise(id, question.now);
+  const std::string at = question.clock_time(*course->deadline);
+  std::string message = fmt::format("Its deadline, {}, ", at);
+  if (promised) {
+    message += "is promised";
+  } else {
+    const char* state_of_it = *course->deadline < question.now ? "has passed" : "is not promised";
+    message += at_risk ? fmt::format("was promised, but is at risk: {}", cause_of(course->risk))
+                       : state_of_it;
+    message += ". " + outlook(question, *course, expected, earliest);
+  }
+  return {{"at", at},
+          {"promised", promised},
+          {"at_risk", at_risk},
+          {"expected", expected == end_of_time ? Json() : Json(question.clock_time(expected))},
+          {"earliest", earliest ? Json(question.clock_time(*earliest)) : Json()},
+          {"earliest_in_seconds",
+           earliest ? thousandths_to_json((*earliest - question.now).value) : Json()},
+          {"message", message}};
+}
+
+std::string describe(Risk risk) {
+  return fmt::format("its promised deadline is at risk: {}", cause_of(risk));
+}
+
 }  // namespace allot

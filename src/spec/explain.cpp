@@ -220,6 +220,12 @@ std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLa
                      const JobSpec* spec) {
   if (refusal.never && refusal.queues)
     return "can never run: " + describe_room(*refusal.queues, true, label);
+  if (refusal.never && spec != nullptr && !spec->speeds.empty()) {
+    const Speed size = sizes_of(*spec).at(refusal.size);
+    const JobSpec fixed = at_size(*spec, size);
+    return fmt::format("can never run at the size {} of its speeds: {}. {}", size.name(),
+                       describe_never(refusal, cluster, &fixed), describe_hardware(cluster));
+  }
   if (refusal.never) {
     return fmt::format("can never run: {}. {}", describe_never(refusal, cluster, spec),
                        describe_hardware(cluster));

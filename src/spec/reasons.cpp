@@ -51,6 +51,23 @@ std::string describe_reservation(const Question& question, const Reservation& re
                      begun ? "" : ", and it might not be gone by the start");
 }
 
+std::string describe_pledge(const Question& question, JobId id, Cause cause) {
+  const State& state = question.scheduler->state();
+  const Pledge& pledge = state.pledges.at(id);
+  const std::string place = describe_place(state, pledge.place);
+  if (cause == Cause::promised) {
+    return fmt::format(
+        "it starts when there is room, and at the latest on the place that is kept for it from {}: "
+        "{}",
+        question.clock_time(pledge.from), place);
+  }
+  return fmt::format(
+      "it would fit, but {} is promised {} from {}; only a job that is preemptible with a "
+      "stop_grace of at most {}, or whose time_limit ends by then, may pass",
+      question.label(id), place, question.clock_time(pledge.from),
+      format_duration(pledge.allowance));
+}
+
 std::string describe_room(const State& state, const Hold::Room& room) {
   const std::string& queue = state.tree()[room.queue].name;
   if (room.kind == Bar::Kind::limit) return "room under the limit of queue " + queue;
@@ -101,6 +118,8 @@ std::string describe_immunity(const Question& question, const Job& job, const Jo
       return "what it may evict would not make enough room";
     case Immunity::firm:
       return "not preemptible";
+    case Immunity::promised:
+      return "its deadline is promised";
     case Immunity::min_runtime:
       return "protected by min_runtime until " +
              question.clock_time(other.since + state.rules.min_runtime);
@@ -178,6 +197,7 @@ std::string reason_for(const Question& question, const Diagnosis& diagnosis, con
   }
   if (diagnosis.hold) return describe_hold(question, *diagnosis.hold);
   if (diagnosis.reservation) return describe_reservation(question, *diagnosis.reservation);
+  if (diagnosis.pledged) return describe_pledge(question, *diagnosis.pledged, diagnosis.cause);
   if (diagnosis.cause == Cause::pause) return "its last start failed, and will be tried again";
   if (diagnosis.in_the_way.empty()) return "nothing is in its way, and it is about to start";
   return fmt::format("its place is kept, and it starts when {} {} exited",

@@ -79,20 +79,20 @@ ScenarioEvent read_event(const Value& entry, const JobList& jobs, const Scenario
 }
 
 std::string read_wanted(const Value& entry) {
-  if (entry.key == "node") return read_name(entry);
-  if (entry.key == "evictions" || entry.key == "replicas")
+  if (entry.key == "node" || entry.key == "size") return read_name(entry);
+  if (entry.key == "evictions" || entry.key == "replicas" || entry.key == "resizes")
     return std::to_string(read_integer(entry, 0, INT32_MAX));
   std::string word = lower(trim(entry.as_text()));
   if (entry.key != "state") return word == "never" ? word : format_duration(read_duration(entry));
   const std::vector<std::string> states =
-      split("waiting starting running stopping succeeded failed cancelled", " ");
+      split("waiting starting running stopping asleep succeeded failed cancelled", " ");
   if (std::ranges::count(states, word) == 0) entry.fail("is none of " + join(states, ", "));
   return word;
 }
 
 void read_expectation(const Value& entry, const JobList& jobs, Scenario& scenario) {
-  entry.check_keys(
-      {"job", "start", "last_start", "finish", "end", "state", "node", "evictions", "replicas"});
+  entry.check_keys({"job", "start", "last_start", "finish", "end", "state", "node", "evictions",
+                    "replicas", "size", "resizes", "promise"});
   const Value* job = entry.find("job");
   if (job == nullptr || entry.items.size() < 2)
     entry.fail("needs `job`, and something to expect of it");

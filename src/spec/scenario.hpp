@@ -20,7 +20,7 @@ struct ScenarioEvent {
 // One thing that a scenario says must be so at the end.
 struct Expectation {
   std::size_t job = 0;
-  std::string key;     // start, last_start, finish, end, state, node, evictions or replicas
+  std::string key;     // start, finish, state, ...
   std::string wanted;  // as the simulator would write it
   Origin origin;
 };

@@ -1,0 +1,164 @@
+// How the scheduler carries out sketches. A job whose size it chooses is first given a draft, which
+// stands only in the ledger's plans, and may change again at no cost. The driver hears of it once
+// the decision is complete, so no job starts at one size only to be resized in the same instant.
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "core/holding.hpp"
+#include "core/scheduler.hpp"
+#include "core/sizing/leftovers.hpp"
+#include "core/sizing/pace.hpp"
+#include "core/sizing/soundness.hpp"
+
+namespace allot {
+namespace {
+
+constexpr int most_improvements = 256;
+
+Placement added_to(const Placement& last, const Placement& next) {
+  Placement added;
+  for (const Replica& replica : next) {
+    const auto same_gpus = [&](const Replica& old) {
+      return old.node == replica.node && old.gpus == replica.gpus;
+    };
+    if (std::ranges::none_of(last, same_gpus)) added.push_back(replica);
+  }
+  return added;
+}
+
+// Whether a GPU that is new to it has gone out of service, or a job was adopted onto its new place.
+bool is_spoilt(const State& state, JobId id) {
+  const Ledger& ledger = state.ledger;
+  return std::ranges::any_of(
+      added_to(ledger.placement(id), ledger.planned(id)), [&](const Replica& replica) {
+        Stock without = ledger.planned_stock(replica.node);
+        without.give(state.cluster(), replica);
+        without.restrict_to(ledger.open(replica.node), ledger.out_of_service(replica.node));
+        return !ledger.open(replica.node) || !without.covers(state.cluster(), replica);
+      });
+}
+
+}  // namespace
+
+void Scheduler::redraw(const Redraw& change, Millis lead, std::optional<Plan::Cause> cause) {
+  Job& job = state_.job(change.job);
+  Course& course = state_.course(job.id);
+  leave_stage(job);
+  move_on_holds(state_, job, change.placement);
+  state_.set_size(job, change.size);
+  course.due_by = std::max(course.due_by, state_.now + lead);
+  const Placement& runs = state_.ledger.placement(job.id);
+  job.drafted = change.placement != runs;
+  if (cause || !job.drafted || change.size > course.had) course.cause = cause;
+  if (!job.has_resources()) {
+    begin_waiting(job, Stage::claiming, change.placement);
+    return;
+  }
+  if (!job.drafted) course.due_by = {};
+  state_.enter(job, job.drafted ? Stage::resizing : Stage::running, runs, change.placement);
+}
+
+// The job keeps what it runs on, or waits again.
+void Scheduler::drop_draft(Job& job) {
+  if (!job.drafted) return;
+  if (job.has_resources()) {
+    redraw({job.id, state_.course(job.id).had, state_.ledger.placement(job.id)}, {}, {});
+    return;
+  }
+  leave_stage(job);
+  begin_waiting(job, Stage::waiting);
+}
+
+void Scheduler::give_out_leftovers() {
+  Leftovers leftovers(std::exchange(changed_for_sizes_, {}));
+  for (int count = 0; count < most_improvements && !state_.sized.empty(); ++count) {
+    const std::optional<Sketch> sketch = leftovers.next(state_, placer_);
+    if (!sketch) return;
+    const Millis lead = lead_of(*sketch);
+    for (const Redraw& change : sketch->redraws()) redraw(change, lead, {});
+  }
+}
+
+void Scheduler::announce_drafts(Plan& plan) {
+  std::map<JobId, const Placement*> moves;
+  std::vector<JobId> under_way;
+  for (const JobId id : state_.departing) {
+    const Job& job = state_.job(id);
+    if (job.drafted) moves[id] = &state_.ledger.planned(id);
+    if (!job.drafted && job.steered && job.stage == Stage::resizing) under_way.push_back(id);
+  }
+  if (std::ranges::any_of(moves, [&](const auto& move) { return is_spoilt(state_, move.first); })) {
+    // Each may count on another's old place. The claims that do are then found to be lost.
+    for (const auto& [id, place] : moves) drop_draft(state_.job(id));
+    state_.changes.everything = true;
+    return;
+  }
+  // One that waits for a job to exit goes on as it is meanwhile.
+  for (const JobId id : order_of_moves(state_, std::move(moves), under_way))
+    announce_resize(state_.job(id), plan);
+  for (const JobId id : std::set(state_.drafts)) {
+    Job& job = state_.job(id);
+    if (job.has_resources()) continue;
+    leave_stage(job);
+    job.drafted = false;
+    resume_stage(job);
+    settle_claim(job, plan);
+  }
+}
+
+void Scheduler::announce_resize(Job& job, Plan& plan) {
+  Course& course = state_.course(job.id);
+  const Placement& next = state_.ledger.planned(job.id);
+  if (const auto fault =
+          checker_.misfit(job.form->needs, next, added_to(state_.ledger.placement(job.id), next)))
+    throw std::logic_error("the checker refused to resize job " + std::to_string(job.id) + ": " +
+                           *fault);
+  leave_stage(job);
+  job.drafted = false;
+  if (course.resize_delay.any()) course.progress.halt(state_.now);
+  resume_stage(job);
+  std::optional<Plan::Cause> cause = std::exchange(course.cause, {});
+  if (cause && !state_.jobs.contains(cause->beneficiary)) cause.reset();
+  plan.resizes.push_back({job.id, next, cause});
+}
+
+bool Scheduler::take_new_size(Job& job) {
+  Course& course = state_.course(job.id);
+  const Placement next = state_.ledger.planned(job.id);
+  const bool spoilt = is_spoilt(state_, job.id);
+  const bool grows = job.account.planned.gpus > job.account.present.gpus;
+  leave_stage(job);
+  checker_.release(job.id);
+  state_.enter(job, Stage::resizing, {}, next);
+  const bool ready = !spoilt && fits_in(state_.cluster(), next, [&](NodeId node) {
+    return state_.ledger.present_stock(node);
+  }) && !(grows && state_.shares.present().bar(state_.tree(), job.queue, job.account.planned));
+  leave_stage(job);
+  if (!ready || course.resize_delay.any()) course.progress.stop(state_.now, false);
+  if (!ready) {
+    vacate(job);
+    job.give_up_at.reset();
+    job.ran += state_.now - std::exchange(job.since, state_.now);
+    begin_waiting(job, Stage::claiming, next);
+    doubtful_claims_.insert(job.id);
+    return false;
+  }
+  if (const auto fault = checker_.overbooking(next))
+    throw std::logic_error("the checker refused to resize job " + std::to_string(job.id) + ": " +
+                           *fault);
+  const double speed = course.sizes[course.size].speed;
+  if (course.resize_delay.any()) {
+    course.progress.start(state_.now, speed);
+  } else {
+    course.progress.resize(state_.now, speed);
+  }
+  course.had = course.size;
+  course.due_by = {};
+  begin_running(job, next);
+  state_.touch(next);
+  return true;
+}
+
+}  // namespace allot
