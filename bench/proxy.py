@@ -2,6 +2,7 @@
 
 Client and replica are Python, so requests a second are bounded by them; the differences are the
 proxy's. Each figure is the median of several rounds, which alternate between the two ways.
+Then it counts the requests lost while a service sleeps, wakes and is evicted, and fails if any is.
 """
 
 import argparse
@@ -13,11 +14,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import Pool
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 
 ALLOT = Path(os.environ.get("ALLOT_BUILD", Path(__file__).resolve().parents[1] / "build")) / "allot"
 SMALL = 100
@@ -53,13 +56,16 @@ def connect(port: int) -> socket.socket:
     return connection
 
 
-def fetch(connection: socket.socket, size: int, buffer: bytearray = bytearray(BLOCK)) -> None:
+def fetch(connection: socket.socket, size: int) -> None:
     connection.sendall(b"GET /%d HTTP/1.1\r\nHost: bench\r\n\r\n" % size)
-    left = len(head_for(size)) + size
+    left = whole = len(head_for(size)) + size
+    buffer = bytearray(min(whole, len(BLOCK)))
     while left > 0:
         got = connection.recv_into(buffer)
         if got == 0:
             raise ConnectionError("the reply was cut short")
+        if left == whole and not buffer.startswith(b"HTTP/1.1 200"):
+            raise ConnectionError("the request was refused")
         left -= got
 
 
@@ -139,27 +145,67 @@ def compare(rounds: int) -> None:
         print(f"| {name} | {direct:,.0f} | {proxied:,.0f} | {proxied - direct:+,.0f} |")
 
 
-def time_wakes(count: int) -> None:
-    wakes = []
-    with service("--sleep-after", "0.01s") as (job, port):
+def await_sleep(job: str) -> None:
+    while json.loads(allot("show", job, "--json"))["state"] != "asleep":
+        time.sleep(0.02)
+
+
+def keep_asking(port: int, enough: Event) -> Counter[str]:
+    """Every other request is on a connection that is kept alive."""
+    tally: Counter[str] = Counter()
+    with connect(port) as kept:
+        while not enough.is_set():
+            for request in (lambda: fetch(kept, SMALL), lambda: fetch_anew(port)):
+                try:
+                    request()
+                    tally["answered"] += 1
+                except OSError:
+                    tally["lost"] += 1
+            time.sleep(0.001)
+    return tally
+
+
+def evict_under_load(port: int) -> Counter[str]:
+    enough = Event()
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients = [pool.submit(keep_asking, port, enough) for _ in range(CLIENTS)]
+        try:
+            allot("wait", allot("submit", "--priority", "1", "--", "true"))
+        finally:
+            enough.set()
+    return sum((client.result() for client in clients), Counter())
+
+
+def cycle(count: int) -> int:
+    """Returns how many requests were lost."""
+    wakes: list[float] = []
+    tally: Counter[str] = Counter()
+    with service("--sleep-after", "0.2s", "--preemptible") as (job, port):
         for _ in range(count):
-            while json.loads(allot("show", job, "--json"))["state"] != "asleep":
-                time.sleep(0.02)
             wakes.append(seconds(lambda: fetch_anew(port)))
+            tally += evict_under_load(port)
+            await_sleep(job)
+        events = Counter(event["event"]
+                         for event in map(json.loads, allot("events", "--json").splitlines())
+                         if event["id"] == int(job))
     print(f"\nA request that wakes the service: {statistics.median(wakes) * 1000:.0f} ms, "
           "with the start of Python")
+    print(f"{events['sleep']} sleeps, {events['start']} starts and {events['evict']} evictions: "
+          f"{tally['answered'] + count:,} requests answered, {tally['lost']} lost")
+    return tally["lost"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--cycles", type=int, default=100, help="of waking, eviction and sleep")
     parser.add_argument("--replica", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.replica:
         replica()
     with server():
         compare(arguments.rounds)
-        time_wakes(2 * arguments.rounds)
+        sys.exit(cycle(arguments.cycles) > 0)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ namespace {
 
 // How long after the end of a grace the server leaves the killing to the job's shepherd.
 constexpr Millis shepherds_leeway{2000};
-Past past_of(const State&, JobId, Past past) { return past; }  // UNTIL MERGE
 
 }  // namespace
 

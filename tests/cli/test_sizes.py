@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from support import (ROOT, allot, ended, events, eventually, finish, listed, logged, output,
-                     reaches, refusal, shell, show, sleeper, story, submit, until_exists)
+                     reaches, refusal, shell, show, sleeper, states, story,
+                     submit, until_exists)
 
 PLIABLE = ["--preemptible", "--checkpoint", "signal"]
 DUE = ["--estimate", "1h", "--deadline", "2h"]
@@ -19,6 +21,10 @@ def train(*flags, seconds):
     folder = ROOT / "examples/training"
     return submit(folder / "job.yaml", "--workdir", folder, *flags, "--", sys.executable,
                   "train.py", "--steps", 60, "--step-seconds", seconds)
+
+
+def listed_submit(*flags):
+    return json.loads(allot("submit", "--json", *flags, "--", "true").stdout)
 
 
 def done(job):
@@ -77,7 +83,7 @@ def test_a_deadline_is_answered_at_once(server):
     assert told.stdout == "2\n"
     tight = ["--estimate", "1h", "--deadline", "10m"]
     for flags in [["--dry-run"], []]:
-        answer = json.loads(allot("submit", "--json", *flags, *tight, "--", "true").stdout)
+        answer = listed_submit(*flags, *tight)
         assert not answer["deadline"]["promised"]
         assert 3600 <= answer["deadline"]["earliest_in_seconds"] < 7200
 
@@ -89,6 +95,42 @@ def test_a_promise_outlives_the_server_and_the_job(server):
     Path("go").touch()
     assert ended(job)["promised"] and story(job).count("promise") == 1
     assert "Deadline: it met its deadline of" in allot("why", job).stdout
+
+
+def test_the_earliest_deadline_is_promised_and_its_place_is_kept_over_a_restart(server):
+    first = shell(until_exists("go"), "--gpus", 4, "--time-limit", "1h", "--stop-grace", "0s")
+    wide = ["--gpus", 4, "--estimate", "1h"]
+    told = listed_submit("--dry-run", *wide, "--deadline", "90m")["deadline"]
+    assert not told["promised"] and 7000 < told["earliest_in_seconds"] <= 7300
+    elder = sleeper("--gpus", 4)
+    job = sleeper(*wide, "--deadline", f"{told['earliest_in_seconds'] + 1}s")
+    assert show(job).items() >= {"state": "waiting", "promised": True}.items()
+    server.restart()
+    assert "is promised" in allot("why", job).stdout
+    Path("go").touch()
+    reaches(job, "running")
+    assert states(first, elder) == ["succeeded", "waiting"]
+    assert story(job) == ["submit", "promise", "start"]
+
+
+def test_a_promised_job_is_not_evicted_even_by_the_next_server(server):
+    job = sleeper(*DUE, *PLIABLE, "--gpus", 4)
+    urgent = sleeper("--priority", 1)
+    server.restart()
+    assert states(job, urgent) == ["running", "waiting"]
+    assert story(job) == ["submit", "promise", "start"] or story(job) == [
+        "submit", "start", "promise"]
+
+
+@pytest.mark.parametrize("flags, words", [
+    (["--deadline", "2020-01-01 09:00"], "deadline: 2020-01-01 09:00"),
+    (["--deadline", "-1h"], "is in the past"),
+    (["--speeds", "1=0,2=1"], "speeds of 1"), (["--speeds", "1=-0.5,2=1"], "must be above zero"),
+    (["--speeds", "1g=0.2,7g=1"], "1g"), (["--speeds", "2=0.3,8=1"], "8")])
+def test_what_cannot_be_is_refused_by_name(server, flags, words):
+    message = refusal("submit", *flags, "--", "true")
+    assert words in message and flags[0][2:] in message
+    assert listed("ps", "--all") == []
 
 
 def test_a_risk_is_journalled_explained_and_notified(server):
@@ -121,11 +163,12 @@ def test_a_date_is_the_clients_local_time_and_must_be_to_come(server):
 
 
 def test_progress_is_read_as_people_write_it(server):
-    forms = ["0.25", ".25\n", "0,25", "2.5e-1", "25%", " 25.0 % done\r\n", "1/4", "1 4",
+    forms = ["0.25", ".25\n", "0,25", "2.5e-1", "25%", " 25.0 % done\r\n", "1/4", "\ufeff.25",
              "step 250 of 1,000", "epoch 3: 250/1000, loss 0.1", "0.1\n0.2\n0.25\n\n",
              "\r 10%|#| 1/10\r 25%|###| 25/100 [00:01<00:03]", '{"done": 1, "total": 4}',
              '{\n "total": 4,\n "done": 1\n}', '{"progress": 0.25}']
-    faults = ["soon", "-0.25", "25", "5/4", "0/0", "nan", "1e999", "\x1b[2J\x00"]
+    faults = ["soon", "-0.25", "25", "5/4", "0/0", "nan", "1e999", "\x1b[2J\x00", "epoch 1",
+              "loss 0.25", "1 4", "epoch 3/10, step 250/1000", '{"step": 1}', '{"done": true}']
     jobs = []
     for index, text in enumerate(forms + faults):
         Path(str(index)).write_text(text)
@@ -134,7 +177,7 @@ def test_progress_is_read_as_people_write_it(server):
     for job, text in zip(jobs, forms + faults):
         progress = ended(job)["progress"]
         assert progress["done"] == (0.25 if text in forms else None), text
-        assert text in forms or "is not 0.42, 42% or 420/1000" in progress["problem"]
+        assert text in forms or re.search("progress file (is not|has figures)", progress["problem"])
     assert "25%" in allot("show", jobs[0]).stdout
     eventually(lambda: not list((server.state / "progress").iterdir()))
 
@@ -154,9 +197,10 @@ def test_a_root_server_reads_only_a_plain_file_of_the_owners(lab):
 
 def reporter(*flags):
     """It is ten times as fast with several replicas as with one."""
-    return shell('[ "${ALLOT_RANK:-0}" = 0 ] || exec sleep 600; n=0; step=1${ALLOT_RANK};'
-                 'while echo $((n += step))/2000 > "$ALLOT_PROGRESS_FILE"; '
-                 'do sleep 0.05; done', "--name", "fit", *flags)
+    return shell('[ "${ALLOT_RANK:-0}" = 0 ] || exec sleep 600;'
+                 'n=0; step=$((${ALLOT_REPLICAS:-1} > 1 ? 20 : 2));'
+                 'while echo $((n += step))/5000 > "$ALLOT_PROGRESS_FILE"; '
+                 'do sleep 0.02; done', "--name", "fit", *flags)
 
 
 def measured(job):
@@ -170,6 +214,22 @@ def test_a_short_estimate_is_corrected_before_it_runs_out(server):
     assert (risk[0]["id"], risk[0]["cause"]) == (job, "estimate") and measured(job)
 
 
+def test_a_long_estimate_is_corrected_and_the_job_ends_at_no_risk(server):
+    tight = ["--estimate", "1h", "--deadline", "10m"]
+    job = shell('for n in 1 2 3 4; do echo $n/4 > "$ALLOT_PROGRESS_FILE"; sleep 0.5; done', *tight)
+    assert ended(job)["promised"] and story(job) == ["submit", "start", "promise", "finish"]
+
+
+def test_one_job_learns_its_speed_at_each_size_and_the_next_server_knows_them(server):
+    job = reporter(*PLIABLE, "--speeds", "1=0.9,4=1")
+    measured(job)
+    sleeper("--priority", 1, "--gpus", 3)
+    eventually(lambda: show(job)["progress"]["speeds"]["1"] != 0.9)
+    server.restart()
+    assert show(job)["progress"]["speeds"]["1"] < 0.9 and show(job)["attempt"] == 2
+    gets_further(job)
+
+
 def test_what_was_measured_is_offered_to_the_next_job_of_that_name(server):
     for replicas in [1, 4]:
         job = reporter("--replicas", replicas)
@@ -177,7 +237,7 @@ def test_what_was_measured_is_offered_to_the_next_job_of_that_name(server):
         finish(job)
     server.restart()
     same = ["--name", "fit", "--replicas", 4]
-    offer = json.loads(allot("submit", "--json", *same, "--", "true").stdout)["offer"]
+    offer = listed_submit(*same)["offer"]
     assert list(offer["speeds"]) == ["1", "4"] and offer["speeds"]["1"] < offer["speeds"]["4"] == 1
     for flags in [[], ["--dry-run"]]:
         assert f"suggest {offer['flags']}" in allot("submit", *flags, *same, "--", "true").stderr

@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "core/amounts.hpp"
 
@@ -17,10 +16,8 @@ struct ProgressReport {
   Millis written;              // since 1970
 };
 
+// Reads the last line: "0.42", "42%", "step 420 of 1,000", `{"done": 420, "total": 1000}`.
 // The file is its owner's to replace with anything, and the server may be root.
 ProgressReport read_progress_file(const std::string& path, uid_t owner);
-
-// "0.42", "42%", "step 420/1000", "420 of 1,000", `{"done": 420, "total": 1000}`.
-std::optional<double> progress_in(std::string_view line);
 
 }  // namespace allot

@@ -19,6 +19,10 @@ constexpr Millis time_to_write{10};  // the first sign of a report is often the 
 constexpr Millis shortest_period{250};
 constexpr Millis longest_period{5000};
 constexpr Millis longest_unrevised{60'000};
+// A job still saves and exits after its last report. With nothing allowed for that, every job
+// would overrun its corrected estimate, and be told of a risk.
+constexpr double wind_up_work = 0.01;
+constexpr Millis wind_up_time{2000};
 
 // Sizes mean the same only where each replica has the same.
 std::string name_for(const JobSpec& job, uid_t owner) {
@@ -127,13 +131,13 @@ void Timekeeper::revise(const JobRecord& job) const {
   if (!corrected) return;
   const bool starts_over =
       !job.holds_resources() && job.spec.checkpoint.kind == Checkpoint::Kind::none;
-  const double left = 1 - (starts_over ? 0 : job.pace.done.value_or(0));
+  const double part = 1 - (starts_over ? 0 : job.pace.done.value_or(0)) + wind_up_work;
+  const Millis left = Millis{std::llround(corrected->estimate.real() * part)} + wind_up_time;
   std::vector<double> speeds;
   if (!sizes_of(job.spec).empty()) {
     for (const Speed& size : corrected->speeds) speeds.push_back(size.speed);
   }
-  site_->scheduler.revise(job.id, {std::llround(corrected->estimate.real() * left)}, speeds,
-                          site_->now());
+  site_->scheduler.revise(job.id, left, speeds, site_->now());
 }
 
 Durations Timekeeper::remembered(const JobSpec& job, uid_t owner) const {

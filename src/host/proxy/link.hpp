@@ -49,7 +49,9 @@ class Link {
 
   Phase phase() const { return phase_; }
   // Whether to close it would cut nothing short.
-  bool is_spare() const { return phase_ == Phase::idle && spoken_ && reply_bytes_.empty(); }
+  bool is_spare() const {
+    return phase_ == Phase::idle && (spoken_ || greeted_) && reply_bytes_.empty();
+  }
   // When its request arrived.
   Time since() const { return since_; }
 
