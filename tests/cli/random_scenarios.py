@@ -13,6 +13,7 @@ QUIET_FROM = 30 * DAY
 FEATURES = ["tree", "quotas", "model_quotas", "host_quotas", "limits", "lend", "weights", "turn",
             "min_runtime", "holds", "priorities", "firm", "slow", "time_limits", "endless", "gangs",
             "elastic", "roles", "topology", "parts", "mig", "host", "models", "faults", "cancels"]
+SIZING_FEATURES = ["slices", "counts", "deadlines"]
 
 
 class Drawer(random.Random):
@@ -182,8 +183,47 @@ class Drawer(random.Random):
         return policy
 
 
-def random_scenario(seed):
-    dice = Drawer(seed)
+class SizingDrawer(Drawer):
+    """The same, with sizes and deadlines for some of the jobs."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.features |= {name for name in SIZING_FEATURES if self.random() < 0.6}
+        self.features |= {name for name in ("saving", "wrong") if self.random() < 0.2}
+
+    def speeds(self, sizes):
+        # Now and then a larger size is slower.
+        speeds = [self.randint(15, 100) / 100 for _ in sizes[1:]]
+        return dict(zip(sizes, [*(speeds if self.random() < 0.1 else sorted(speeds)), 1]))
+
+    def size(self):
+        if "mig" in self.features and self.sometimes("slices", 0.7):
+            sizes = [size for size in ("1g", "2g", "3g", "4g") if self.random() < 0.8]
+            return {"speeds": self.speeds([*(sizes or ["2g"]), "7g"]), **self.host()}
+        if self.sometimes("counts", 0.5):
+            sizes = list(map(str, sorted({self.choice([1, 1, 2]), *self.sample([2, 3, 4, 6], 2)})))
+            return {"gpus": self.choice([1, 1, 2]), "replicas": int(sizes[-1]),
+                    "speeds": self.speeds(sizes), **self.host()}
+        return super().size()
+
+    def job(self, index, queues, span):
+        job = super().job(index, queues, span)
+        if "speeds" in job and self.random() < 0.8:
+            job.update(preemptible=True, checkpoint="signal")
+        if "duration" in job and self.random() < 0.85:
+            job["estimate"] = job["duration"] * self.choice([1, 1, 1, 2])
+            if self.sometimes("wrong", 0.3):
+                job["estimate"] = job["duration"] / 2
+        if self.sometimes("deadlines", 0.6):
+            job["deadline"] = job.get("duration", 3600) * self.choice([1, 1.5, 2, 4, 10]) + 60
+        return job
+
+    def policy(self):
+        return {**super().policy(), "goal": "saving" if "saving" in self.features else "speed"}
+
+
+def random_scenario(seed, drawer=Drawer):
+    dice = drawer(seed)
     queues = dice.queues()
     leaves = [queue["name"] for queue in queues if queue["name"].startswith("q")]
     span = dice.minutes(30, 120, 300)

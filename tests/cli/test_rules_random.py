@@ -5,7 +5,8 @@ import os
 import pytest
 
 from judge.replay import judge
-from random_scenarios import QUIET_FROM, random_scenario
+from judge.sizing import SizingReplay
+from random_scenarios import QUIET_FROM, SizingDrawer, random_scenario
 from support import replayed
 
 
@@ -14,11 +15,11 @@ def seeds():
     return range(int(first or 1), int(last) + 1)
 
 
-def check_scenario(scenario):
+def check_scenario(scenario, follower=None):
     journal, summary = replayed(scenario)
     late = [event for event in journal[-100:] if event["t"] >= QUIET_FROM]
     assert late == [], "it never settles"
-    jobs = judge(scenario, journal, summary)
+    jobs = judge(scenario, journal, summary, follower)
     if all("duration" in job.keys for job in jobs):
         assert [job for job in jobs if job.state != "ended"] == [], "some jobs never end"
 
@@ -26,6 +27,11 @@ def check_scenario(scenario):
 @pytest.mark.parametrize("seed", seeds())
 def test_a_random_scenario_keeps_the_rules(seed):
     check_scenario(random_scenario(seed))
+
+
+@pytest.mark.parametrize("seed", seeds())
+def test_sizes_and_deadlines_keep_the_rules_and_the_promises(seed):
+    check_scenario(random_scenario(seed, SizingDrawer), SizingReplay)
 
 
 def test_the_random_scenarios_bring_up_every_rule():

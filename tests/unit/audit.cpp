@@ -1,8 +1,10 @@
 #include "unit/audit.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/hold_search.hpp"
+#include "core/sizing/pledges.hpp"
 #include "core/starter.hpp"
 
 namespace allot {
@@ -17,6 +19,7 @@ class Audit {
     check_ledger();
     check_seats();
     check_stages();
+    check_courses();
     check_shares();
     check_members();
     check_timers();
@@ -111,11 +114,35 @@ class Audit {
     expect(growable == state_->growable, "growable");
   }
 
+  void check_courses() {
+    std::set<JobId> sized;
+    std::set<JobId> promised;
+    std::set<JobId> drafts;
+    std::set<JobId> pledged;
+    for (const auto& [id, job] : state_->jobs) {
+      expect(job.steered || (!job.promised && !job.drafted), "course", id);
+      if (!job.steered) continue;
+      const Course& course = state_->course(id);
+      expect(job.form == course.sizes.at(course.size).form, "form", id);
+      expect(job.size == 0 || job.size == job.form->most, "planned size", id);
+      expect(job.preemptible == (course.preemptible && !job.promised), "protection", id);
+      if (course.sizes.size() > 1 && job.size > 0) sized.insert(id);
+      if (job.promised) promised.insert(id);
+      if (job.promised && job.stage == Stage::waiting) pledged.insert(id);
+      if (job.drafted) drafts.insert(id);
+    }
+    expect(sized == state_->sized, "sized jobs");
+    expect(promised == state_->promised, "promised jobs");
+    expect(drafts == state_->drafts, "drafts");
+    expect(std::ranges::equal(pledged, state_->pledges | std::views::keys), "pledges");
+  }
+
   Shares::Account account_of(const Job& job) const {
     const Charge planned = state_->charge_of(ledger_->planned(job.id));
     const GpuUnits full{job.form->gpus.value * job.form->most / job.form->least};
-    return {state_->charge_of(ledger_->placement(job.id)), planned, std::max(full, planned.gpus),
-            !job.preemptible};
+    return {state_->charge_of(ledger_->placement(job.id)), planned,
+            job.steered ? job.demand.value_or(full) : std::max(full, planned.gpus),
+            job.preemptible || job.size == 0 ? Charge{} : job.guaranteed.value_or(planned)};
   }
 
   Usage capacity() const {
@@ -277,7 +304,8 @@ class Audit {
   void check_backlog() {
     std::vector<std::map<Traits, std::vector<const Job*>>> lanes(backlog_->lanes().size());
     for (const auto& [id, job] : state_->jobs) {
-      if (job.stage != Stage::waiting && job.stage != Stage::claiming) continue;
+      if (job.stage == Stage::waiting ? job.promised : job.stage != Stage::claiming || job.steered)
+        continue;
       Traits traits{
           job.priority,  job.spent,  job.preemptible, job.ripe, job.stage == Stage::claiming,
           job.restraint, job.form_id};
@@ -343,7 +371,9 @@ bool may_be_missed(const State& state, const Job& job, const Action& claim) {
 std::string missed_eviction(const State& state, const Donors& donors, const Job& job) {
   if (job.stage != Stage::waiting || job.restraint == Restraint::no_evictions) return {};
   const std::optional<Action> claim = Evictor(state, donors, job).search({}, true).claim;
-  if (!claim || claim->victims.empty() || may_be_missed(state, job, *claim)) return {};
+  if (!claim || claim->victims.empty() || may_be_missed(state, job, *claim) ||
+      !leaves_pledges(state, job, claim->placement, job.ends_by(state.now)))
+    return {};
   return std::string("missed eviction by ") + to_string(claim->victims[0].rule) + ": " +
          std::to_string(job.id) + " could take from " + std::to_string(claim->victims[0].job);
 }
@@ -362,7 +392,7 @@ std::string missed_action(const Scheduler& scheduler) {
   const State& state = scheduler.state();
   Placer placer(best_fit_policy(state.cluster()));
   for (const auto& [id, job] : state.jobs) {
-    if (job.stage != Stage::waiting) continue;
+    if (job.stage != Stage::waiting || job.promised) continue;
     if (find_start(state, placer, job).placement) return "missed start: " + std::to_string(id);
     if (!job.ripe || state.holds.of(id) != nullptr) continue;
     if (const std::optional<Hold> hold = find_hold(state, job).hold; hold && !hold->place.empty())

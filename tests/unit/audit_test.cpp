@@ -24,9 +24,10 @@ std::string shortest_transcript(const Script& script) {
 }
 
 TEST(Audit, CachedStateEqualsFreshStateAndNoJobIsOverlooked) {
-  std::set<std::string> unseen{"by reclaim", "by fair-share",  "by priority",  "by turn",
-                               "by hold",    "by reservation", "> shrink",     "> grow",
-                               "and room",   "> over time",    "start failed", "> reject"};
+  std::set<std::string> unseen{
+      "by reclaim", "by fair-share", "by priority", "by turn",     "by hold",      "by reservation",
+      "> shrink",   "> grow",        "and room",    "> over time", "start failed", "> reject",
+      "by spare",   "by deadline",   "> promise",   "> risk",      "is not free"};
   const std::uint64_t seeds = seeds_or(300);
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
     const Script script = small_script(seed);

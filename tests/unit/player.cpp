@@ -130,7 +130,7 @@ void Player::answer(JobId id) {
     end(id);
   } else if (scheduler_.state().job(id).stage == Stage::resizing) {
     note("resized " + std::to_string(id));
-    scheduler_.resized(id, now_);
+    if (!scheduler_.resized(id, now_)) note("> its new place is not free");
   } else {
     note("stopped " + std::to_string(id));
     scheduler_.stopped(id, now_);
@@ -163,6 +163,8 @@ bool Player::follow(const Plan& plan) {
     note("> evict " + std::to_string(eviction.job) + because(eviction.cause));
     await_answer(eviction.job);
   }
+  for (const Plan::Notice& notice : plan.notices)
+    note((notice.risk ? "> risk " : "> promise ") + std::to_string(notice.job));
   note_holds();
   bool failed = false;
   for (const Plan::Start& start : plan.starts) {

@@ -34,6 +34,9 @@ enum class Feature {
   failed_starts,
   late_answers,
   amend,
+  sizes,
+  deadlines,
+  saving,
   count
 };
 
@@ -115,6 +118,7 @@ class Author {
     made.hold_after = has(Feature::holds) ? seconds({0, 10, 30}) : seconds({100'000});
     made.hold_limit = seconds({40, 400});
     if (has(Feature::min_runtime)) made.min_runtime = seconds({5, 20});
+    made.saving = draws(Feature::saving, 2);
     return made;
   }
 
@@ -143,6 +147,35 @@ class Author {
     return made;
   }
 
+  std::vector<Size> sizes() {
+    std::vector<Size> made;
+    const auto add = [&](Shape shape) {
+      if (has(Feature::cpus)) shape.host.cpus = {1000};
+      made.push_back({{.roles = {std::move(shape)}},
+                      (made.empty() ? 0 : made.back().speed) + pick(dice_, {0.1, 0.3})});
+    };
+    if (draws(Feature::mig, 2)) {
+      for (const char* profile : {"1g", "3g", ""}) add({.gpus = one_gpu, .mig = profile});
+    } else {
+      for (const int replicas : {1, 2, 4}) add({.gpus = one_gpu, .replicas = replicas});
+    }
+    return made;
+  }
+
+  void add_terms(JobRequest& made) {
+    Terms& terms = made.terms;
+    if (draws(Feature::sizes, 2)) {
+      terms.sizes = sizes();
+      made.needs = terms.sizes[0].needs;
+      terms.pliable = made.preemptible && made.checkpoint.kind == Checkpoint::Kind::signal;
+      if (has(Feature::late_answers)) terms.resize_delay = std::max(made.stop_grace, Millis{1});
+    }
+    if (draws(Feature::deadlines, 2)) {
+      terms.estimate = seconds({5, 20, 60});
+      terms.deadline = now_ + seconds({30, 100, 400});
+    }
+  }
+
   JobRequest request(JobId id) {
     JobRequest made{.id = id, .queue = queue(), .needs = needs(), .submitted = now_};
     // Like jobs share a line.
@@ -157,6 +190,7 @@ class Author {
     made.preemptible = !one_in(dice_, 3);
     if (!one_in(dice_, 3)) made.checkpoint.kind = Checkpoint::Kind::signal;
     made.stop_grace = seconds({0, 10});
+    add_terms(made);
     return made;
   }
 
@@ -225,6 +259,10 @@ void put(std::ostream& out, const JobRequest& request) {
   if (!request.needs.within.empty()) out << " within";
   if (!request.needs.prefer_within.empty()) out << " prefer_within";
   if (request.checkpoint.kind != Checkpoint::Kind::none) out << " checkpoint";
+  if (!request.terms.sizes.empty()) out << " sizes";
+  put(out, "estimate", request.terms.estimate);
+  put(out, "deadline", request.terms.deadline);
+  put(out, "resize_delay", request.terms.resize_delay);
   put(out, "time_limit", request.time_limit);
   put(out, "max_wait", request.max_wait);
   put(out, "stop_grace", request.stop_grace);
@@ -269,6 +307,7 @@ std::string to_string(const Rules& rules) {
     if (queue.weight != 1000) out << " weight=" << queue.weight;
     out << '}';
   }
+  if (rules.saving) out << " saving";
   put(out, "hold_after", rules.hold_after);
   put(out, "hold_limit", rules.hold_limit);
   put(out, "min_runtime", rules.min_runtime);

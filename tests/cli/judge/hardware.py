@@ -64,7 +64,7 @@ class Hardware:
     def read(self, job, entries):
         """The replicas of a `start` or `resize`, each checked against what the job asked for."""
         assert job.least <= len(entries) <= len(job.requests), "the gang is not whole"
-        replicas = [self._read_replica(*pair) for pair in zip(job.requests, entries)]
+        replicas = [self._read_replica(*pair) for pair in zip(job.requests_for(entries), entries)]
         assert len({one.node.model for one in replicas if one.gpus}) <= 1, "models are mixed"
         for label in job.within:
             values = {one.node.labels.get(label) for one in replicas}

@@ -105,6 +105,14 @@ class Job:
         for role in keys.get("roles", [keys]):
             self.requests += [Request({**keys, **role})] * role.get("replicas", 1)
         self.least = keys.get("min_replicas", len(self.requests))
+        self.speeds = keys.get("speeds", {})
+        self.slices = {}  # its request at each size, if it is sized by slice
+        if any("g" in size for size in self.speeds):
+            self.slices = {size: Request(keys if size == "7g" else {**keys, "mig": size})
+                           for size in sorted(self.speeds)}
+            self.requests = [self.slices[min(self.slices)]]
+        elif self.speeds:
+            self.least = min(map(int, self.speeds))
 
         self.queue = None
         self.state = "unsubmitted"  # then waiting, running, stopping or ended
@@ -114,6 +122,24 @@ class Job:
 
     def __repr__(self):
         return self.name
+
+    def requests_for(self, entries):
+        """What it asks for at the size that a `start` or `resize` gives it."""
+        if not self.speeds:
+            return self.requests
+        size = self.size_of(entries)
+        assert size in self.speeds, f"{size} is none of its sizes"
+        return [self.slices[size]] if self.slices else self.requests
+
+    def size_of(self, entries):
+        if not self.slices:
+            return str(len(entries))
+        return entries[0].get("mig", {"profile": "7g"})["profile"][:2]
+
+    def speed_on(self, entries):
+        if self.speeds:
+            return self.speeds[self.size_of(entries)]
+        return len(entries) / len(self.requests)
 
     def place(self, replicas):
         self.replicas = replicas

@@ -6,7 +6,6 @@ from .model import NEVER
 class Progress:
     def __init__(self, job):
         self.keys = job.keys
-        self.full_size = len(job.requests)
         self.saved = 0  # work kept from earlier runs
         self.ran = 0  # the length of earlier runs
         self.started = None  # the present or the last run
@@ -16,18 +15,18 @@ class Progress:
         self.speed = 0
         self.spells = []  # the present run's work before `ready`, as (seconds, speed)
 
-    def start(self, now, replicas):
+    def start(self, now, speed):
         cost = 0 if self.started is None else self.keys.get("restart_cost", 0)
         self.started = self.resized = now
         self.running = True
         self.ready = now + self.keys.get("startup", 0) + cost
-        self.speed = replicas / self.full_size
+        self.speed = speed
 
-    def resize(self, now, replicas):
+    def resize(self, now, speed):
         self._end_spell(now)
         self.resized = now
         self.ready = max(self.ready, now + self.keys.get("restart_cost", 0))
-        self.speed = replicas / self.full_size
+        self.speed = speed
 
     def halt(self, now):
         """From its eviction on, a job does no work."""

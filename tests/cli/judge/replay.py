@@ -9,16 +9,15 @@ from .model import NEVER, amounts_of
 from .neglect import check_admission, check_nobody_waits_in_vain
 
 
-def judge(scenario, journal, summary):
+def judge(scenario, journal, summary, follower=None):
     """Raises AssertionError at the first thing that the rules forbid. Returns the jobs."""
-    replay = Replay(scenario, journal)
+    replay = (follower or Replay)(scenario, journal)
     times = [event["t"] for event in journal]
     assert times == sorted(times), "time runs backwards"
     by_time = {at: list(indexes) for at, indexes in groupby(range(len(times)), times.__getitem__)}
     for at in sorted({*by_time, *(event["at"] for event in scenario["events"]), scenario["until"]}):
         replay.instant(at, by_time.get(at, []))
-    check_admission(scenario, replay.rejected)
-    replay.accounts.check(summary["gpu_seconds"])
+    replay.conclude(scenario, summary)
     return list(replay.books.jobs.values())
 
 
@@ -50,6 +49,10 @@ class Replay:
             self.check_settled()
         except AssertionError as error:
             raise AssertionError(f"{error}: {where}") from error
+
+    def conclude(self, scenario, summary):
+        check_admission(scenario, self.rejected)
+        self.accounts.check(summary["gpu_seconds"])
 
     def apply_outside_events(self):
         books = self.books
@@ -88,7 +91,10 @@ class Replay:
             assert job.state == "ended", f"{job} was not cancelled"
         for job in books.in_state("running", "stopping"):
             assert not self.has_failed(job), f"{job} runs on failed hardware"
-        check_nobody_waits_in_vain(books)
+        self.check_for_neglect()
+
+    def check_for_neglect(self):
+        check_nobody_waits_in_vain(self.books)
 
     def patience_ends(self, job):
         return job.keys["submit"] + job.keys.get("max_wait", NEVER)
@@ -109,7 +115,7 @@ class Replay:
         assert job.state == "waiting", "it does not wait"
         self.occupy(job, books.hardware.read(job, event["replicas"]))
         job.state = "running"
-        books.progress[job].start(books.now, len(job.replicas))
+        books.progress[job].start(books.now, job.speed_on(event["replicas"]))
         books.promised.pop(job, None)
 
     def occupy(self, job, replicas):
@@ -117,7 +123,7 @@ class Replay:
         for replica in set(replicas) - set(job.replicas):
             assert all(books.hardware.in_service(replica.node, gpu)
                        for gpu in [None, *replica.gpus]), "it is on drained or failed hardware"
-        if len(replicas) > len(job.replicas):
+        if amounts_of(replicas) - job.amounts:
             objection = books.objection(job, amounts_of(replicas))
             assert objection is None, objection
         books.hardware.release(job.replicas)
@@ -134,7 +140,7 @@ class Replay:
             assert len(replicas) > len(job.replicas) and set(replicas) >= set(job.replicas), \
                 "it moves"
         self.occupy(job, replicas)
-        self.books.progress[job].resize(self.books.now, len(replicas))
+        self.books.progress[job].resize(self.books.now, job.speed_on(event["replicas"]))
 
     def on_evict(self, job, event):
         books = self.books
