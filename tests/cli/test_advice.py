@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from support import (allot, events, evictions, finish, listed, reaches, refusal, sleeper,
-                     slow_leaver, states)
+from support import (allot, events, evictions, finish, listed, reaches, sleeper, slow_leaver,
+                     states)
 
 TEAMS = "queues: [{name: a, quota: 2, limit: 3}, {name: b, quota: 2}]\ndefaults: {queue: a}"
 RESERVE = "reserve --gpus 4 --from 46m --until 2h --queue b"

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from rig import OPENS, becomes, first_line, gpu, holder, need_root, uuid
-from support import (allot, ended, eventually, finish, gpus_of, listed, need, output, reaches,
-                     refusal, shell, show, sleeper, states, submit)
+from support import (allot, ended, eventually, finish, gpus_of, listed, logged, need, output,
+                     reaches, refusal, shell, show, sleeper, states, submit)
 
 pytest_plugins = ["rig"]
 
@@ -49,6 +49,19 @@ def test_each_profile_of_the_driver_can_be_had(rig, model, profiles, smallest):
     gang = shell("echo $ALLOT_GPUS; exec sleep 600", "--mig", "1g", "--replicas", smallest)
     eventually(lambda: len(set(allot("logs", gang).stdout.split())) == smallest)
     assert states(sleeper("--mig", "1g")) == ["waiting"] and gpu()["state"] == "busy"
+
+
+def test_a_resize_cuts_a_new_slice(cut):
+    job = shell("echo $ALLOT_SIZE; exec sleep 600", "--preemptible", "--checkpoint", "signal",
+                "--speeds", "1g=0.2,3g=0.6,7g=1")
+    logged(job, "7g\n")
+    assert cut.instances() == ["7g.80gb@0"]
+    other = holder(256, "--mig", "4g", "--priority", 1)
+    logged(job, "7g\n3g\n")
+    assert first_line(other) == "256" and cut.instances() == ["3g.40gb@4", "4g.40gb@0"]
+    finish(other)
+    logged(job, "7g\n3g\n7g\n")
+    assert cut.instances() == ["7g.80gb@0"]
 
 
 def test_a_gpu_is_cut_anew_while_other_slices_run(cut):

@@ -47,7 +47,8 @@ def test_a_connection_that_is_kept_alive_outlasts_a_sleep(service):
 
 def test_the_end_of_each_kind_of_message_is_found(service):
     requests = [b"HEAD / HTTP/1.1\r\n\r\n",
-                b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n1\r\nb\r\n0\r\n\r\n",
+                b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n",
+                b"1\r\na\r\n1\r\nb\r\n0\r\n\r\n",
                 b"POST /continue HTTP/1.1\r\ncontent-length:  2 \r\n\r\ncd\r\n", GET]
     with service.socket() as connection:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -63,7 +64,8 @@ def test_the_end_of_each_kind_of_message_is_found(service):
 
 
 @pytest.mark.parametrize("request_bytes, reply_end", [
-    (b"\x00not http\nat all", b"\x00NOT HTTP\nAT ALL"), (b"Say it\n" * 300000, b"SAY IT\n" * 300000),
+    (b"\x00not http\nat all", b"\x00NOT HTTP\nAT ALL"),
+    (b"Say it\n" * 300000, b"SAY IT\n" * 300000),
     (GET, b"\r\n\r\n1.0")], ids=["binary", "text", "http"])
 def test_a_half_close_passes(service, request_bytes, reply_end):
     connection = service.socket(request_bytes)

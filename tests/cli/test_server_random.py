@@ -6,12 +6,14 @@ Set ALLOT_RUNS for more than three runs.
 import json
 import os
 import random
+import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from support import ALLOT, PATIENCE, allot, events, eventually, listed, submit
+from support import ALLOT, PATIENCE, allot, events, eventually, free_port, listed, submit
 
 # Each replica locks its GPUs, lingers when it is told to stop, and ends once `done` exists.
 SCRIPT = """
@@ -20,8 +22,12 @@ for gpu in $(echo $ALLOT_GPUS | tr , ' '); do
   eval "exec $fd>> $gpu"; flock -n $fd || echo $ALLOT_JOB_ID $gpu >> clashes; fd=$((fd + 1))
 done
 trap 'sleep $LINGER; exit 1' TERM
-until [ -e done ]; do sleep 0.1 & wait; done
+n=0
+until [ -e done ]; do
+  echo $((n += 1))/1000 > "${ALLOT_PROGRESS_FILE:-/dev/null}"; sleep 0.1 & wait
+done
 """
+SLEEPY = ["--sleep-after", "0.05s", "--max-wait", "0.3s"]
 
 
 class Operator:
@@ -29,6 +35,7 @@ class Operator:
         self.dice = random.Random(seed)
         self.server = None
         self.clients = []
+        self.services = {}
 
     def configuration(self):
         pick = self.dice.choice
@@ -40,11 +47,15 @@ class Operator:
                        {"name": "b", "parent": pick(["top", None]), "weight": pick([0, 1, 2])},
                        {"name": "c", "quota": pick([0, 1])}]})
 
-    def job(self):
+    def job(self, size=None):
         pick = self.dice.choice
-        size = pick([["--gpus", 1], ["--gpus", 2], ["--gpus", 3], ["--replicas", 2],
-                     ["--replicas", 4, "--min-replicas", 1], ["--replicas", 3, "--min-replicas", 2],
-                     ["--roles", "[{name: x, gpus: 0}, {name: y, gpus: 2}]"]])
+        size = size or pick([
+            ["--gpus", 1], ["--gpus", 2], ["--gpus", 3], ["--replicas", 2],
+            ["--replicas", 4, "--min-replicas", 1], ["--replicas", 3, "--min-replicas", 2],
+            ["--roles", "[{name: x, gpus: 0}, {name: y, gpus: 2}]"],
+            ["--speeds", "1=0.4,2=0.7,4=1"], ["--speeds", "2=0.9,3=1"]]) + pick([
+                [], [], ["--estimate", "1m"], ["--estimate", "0.2s", "--deadline", "1h"],
+                ["--estimate", "20m", "--deadline", pick(["1s", "30m", "2h"])]])
         return [*size, "--queue", pick("abc"), "--priority", pick([0, 0, 1]),
                 "--preemptible", pick(["true", "true", "false"]), "--checkpoint", "signal",
                 "--time-limit", pick(["none", "none", "0.3s", "1h"]),
@@ -53,6 +64,18 @@ class Operator:
 
     def submit(self):
         submit(*self.job())
+
+    def serve(self):
+        port = free_port()
+        size = self.dice.choice([["--replicas", 2], ["--replicas", 3, *SLEEPY],
+                                 ["--replicas", 4, "--min-replicas", 2, *SLEEPY]])
+        self.services[submit(*self.job(["--port", port, "--ready", "true", *size]))] = port
+
+    def knock(self):
+        """No replica listens, so the requests wait until `max_wait`, and call for more replicas."""
+        for port in list(self.services.values())[-2:] * self.dice.choice([1, 4]):
+            with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)) as client:
+                client.sendall(b"GET / HTTP/1.1\r\n\r\n")
 
     def run(self):
         count = len(listed("ps", "--all"))
@@ -88,14 +111,14 @@ class Operator:
     def act(self):
         self.dice.choice([self.submit] * 4 + [self.on_a_job] * 3 + [
             self.run, self.outage, self.resume, self.reserve, self.reload, self.look,
-            self.server.restart])()
+            self.serve, self.knock, self.knock, self.server.restart])()
 
 
 def check_journal():
     """Read in order, it never gives a GPU to two jobs."""
     owners = {}
     for event in events():
-        if event["event"] in ("resize", "stop", "finish", "cancel"):
+        if event["event"] in ("resize", "stop", "sleep", "finish", "cancel"):
             owners = {gpu: job for gpu, job in owners.items() if job != event["id"]}
         for gpu in [gpu for replica in event.get("replicas", []) for gpu in replica["gpus"]]:
             assert owners.setdefault(gpu, event["id"]) == event["id"], event
@@ -109,6 +132,8 @@ def test_random_commands_and_crashes(configured, seed):
     for _ in range(80):
         operator.act()
     operator.resume()
+    for service in operator.services:
+        allot("cancel", service)
     Path("done").touch()
     for client in operator.clients:
         client.wait(PATIENCE)

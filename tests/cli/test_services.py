@@ -285,7 +285,8 @@ def test_a_user_gets_no_port_that_takes_root(unstarted_lab):
     for flags in [[], ["--dry-run"]]:
         assert "port: only root may listen on 80; give one from 1024 up" in ada.allot(
             "submit", *flags, "--port", 80, "--", "true", status=2).stderr
-    jobs = [{"command": "true", "port": f"0.0.0.0:{2000 + n}", "sleep_after": 1} for n in range(101)]
+    jobs = [{"command": "true", "port": f"0.0.0.0:{port}", "sleep_after": 1}
+            for port in range(2000, 2101)]
     assert "101 services, above the limit of 100" in ada.allot(
         "submit", ada.write("jobs.json", json.dumps(jobs)), status=1).stderr
 

@@ -50,7 +50,7 @@ def test_the_training_example_survives_eviction(server):
 @pytest.mark.parametrize("gpus, speeds, rival, sizes", [
     ("4xH100", "2=0.5,4=1", ["--gpus", 2], ["4", "2", "4"]),
     ("1xH100 MIG", "3g=0.5,7g=1", ["--mig", "4g"], ["7g", "3g", "7g"])])
-def test_the_training_example_ends_the_same_after_two_resizes(unstarted, gpus, speeds, rival, sizes):
+def test_training_ends_the_same_after_two_resizes(unstarted, gpus, speeds, rival, sizes):
     unstarted.start("--pretend", gpus)
     expected = output(train(seconds=0)).splitlines()[-1]
     job = train("--speeds", speeds, seconds=0.3 if sizes[0] == "4" else 0.075)
@@ -118,8 +118,7 @@ def test_a_promised_job_is_not_evicted_even_by_the_next_server(server):
     urgent = sleeper("--priority", 1)
     server.restart()
     assert states(job, urgent) == ["running", "waiting"]
-    assert story(job) == ["submit", "promise", "start"] or story(job) == [
-        "submit", "start", "promise"]
+    assert story(job) == ["submit", "promise", "start"]
 
 
 @pytest.mark.parametrize("flags, words", [

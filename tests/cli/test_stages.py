@@ -2,14 +2,12 @@
 
 import socket
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from support import (ALLOT, PATIENCE, allot, ended, events, eventually, finish, free_port, listed,
-                     logged, output, reaches, refusal, shell, show, sleeper, story, submit,
-                     until_exists)
+                     logged, output, reaches, refusal, shell, show, sleeper, story, until_exists)
 
 
 def outcome(job):
