@@ -85,6 +85,7 @@ void add_replay(Figures& figures, const Scenario& scenario, double weight) {
   ReplayOptions options;
   options.on_event = [&](const Json& event) {
     const std::size_t job = indexes.at(event["job"]);
+    if (getenv("DUMP")) puts(event.dump().c_str());  // TEMP
     const bool begins = event.contains("replicas");
     if (!begins && event["event"] != "stop" && event["event"] != "finish") return;
     if (const auto last = open.extract(job)) spells[last.mapped()].until = event["t"];
@@ -168,6 +169,10 @@ void print_least(const char* name, const SliceResult& result, double Figures::* 
 
 void slices(const std::string& data, Seeds seeds) {
   const SliceLoads loads(data);
+  if (const char* c = getenv("CASE")) { // TEMP
+    std::map<std::string, SliceCase> all{{"batch",{"batch"}},{"stream",{"stream",1}},{"due",{"due",1.5,1.2,3}},{"pushy",{"pushy",0,1.2,3,true}},{"quiet",{"quiet",0.6,2,6,false,true}}}; // TEMP
+    Figures f; for (auto s = seeds.first; s < seeds.first + seeds.count; ++s) add_replay(f, loads.draw(all[c], s), 1.0 / (double)seeds.count); // TEMP
+    printf("%s hours %.1f compl %.0f ontime %.2f prom %.1f fair %.3f resizes %.2f broken %.0f\n", c, f.gpu_hours, f.completion, f.on_time, f.promised, f.fairness, f.resizes, f.broken); return; } // TEMP
   SliceResult result = run_slices(loads, {"batch"}, seeds);
   print_ratio("GPU-hours", result, &Figures::gpu_hours, 0.64, 0.93);
   print_ratio("mean completion", result, &Figures::completion, 0.64, 1);
@@ -201,6 +206,7 @@ void gangs(const std::string& data, Seeds seeds) {
                                                      {"cluster10", 2, true, 77, 60},
                                                      {"cluster01", 64, false, 0, 0},
                                                      {"cluster05", 64, false, 0, 0}}) {
+    if (getenv("QUICK") && which.nodes > 16) continue; // TEMP
     const std::uint64_t runs = which.redrawn ? seeds.count : 1;
     const double weight = 1 / static_cast<double>(runs);
     Figures own;

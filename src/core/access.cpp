@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/sizing/pace.hpp"
 #include "core/sizing/pledges.hpp"
 
 namespace allot {
@@ -63,6 +64,7 @@ Access::Access(const State& state, const Job& job, Manner manner, std::optional<
 
 bool Access::binds(const Hold& hold) const {
   if (manner_ == Manner::heedless || hold.job == job_->id) return false;
+  if (job_->promised && gives_way_to_deadline(*state_, state_->job(hold.job), *job_)) return false;
   if (manner_ == Manner::passing && !hold.imminent) {
     const std::optional<Millis> left = job_->time_left();
     if (job_->preemptible || (left && *left <= window_of(*state_, hold))) return false;

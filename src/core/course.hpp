@@ -17,6 +17,8 @@ struct Rung {
   double speed = 1;
 
   GpuUnits gpus() const { return form->gpus; }
+  // Speed for each GPU. REQUIRES: it has some.
+  double yield() const { return speed * units_per_gpu.real() / gpus().real(); }
 };
 
 // What the scheduler follows of a job that has sizes, an estimate or a deadline. To all other rules
@@ -39,6 +41,7 @@ struct Course {
   std::size_t need = 0;              // the least that it can be cut to
   Time due_by;                       // of a start or a resize that is under way
   std::optional<Plan::Cause> cause;  // of that resize
+  bool hopeful = false; // `due_by` counts on others to leave at once
   bool overran = false;              // it has run past its estimate
   bool late = false;                 // no size meets its deadline any more
   bool judged = false;               // a later place has been looked for

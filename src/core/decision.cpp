@@ -90,6 +90,8 @@ void Scheduler::begin_steering(Plan& plan) {
 }
 
 void Scheduler::end_steering(Plan& plan) {
+  footings_.clear();
+  settle_for_less(plan);
   review_courses();
   give_out_leftovers();
   announce_drafts(plan);

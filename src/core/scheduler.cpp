@@ -243,7 +243,7 @@ void Scheduler::wait_for_a_size(Job& job) {
   job.drafted = false;
   course.due_by = {};
   course.cause.reset();
-  course.need = least_within_limit(state_, job);
+  course.need = std::max(least_within_limit(state_, job), least_thrifty(course));
   state_.set_size(job, course.need);
   if (!job.demand) job.demand = state_.rules.saving ? job.form->gpus : course.sizes.back().gpus();
 }

@@ -110,6 +110,7 @@ class Scheduler {
   // sizing/drafts.cpp
   void redraw(const Redraw& change, Millis lead, std::optional<Plan::Cause> cause);
   void drop_draft(Job& job);
+  void settle_for_less(Plan& plan);
   void give_out_leftovers();
   void announce_drafts(Plan& plan);
   void announce_resize(Job& job, Plan& plan);
@@ -139,6 +140,7 @@ class Scheduler {
   bool may_grow_ = false;
   bool steering_due_ = false;  // sizes and deadlines have not been looked at since the last change
   std::set<NodeId> changed_for_sizes_;
+  std::map<JobId, int> footings_;  // that each has taken since drafts were last announced
 };
 
 }  // namespace allot

@@ -141,6 +141,8 @@ void State::count_steered(const Job& job, int sign) {
   const Course& its = course(job.id);
   if (its.sizes.size() > 1 && job.size > 0) tell(sized, job.id, sign);
   if (its.may_be_on_time() || its.standing == Course::Standing::promised) tell(dated, job.id, sign);
+  if (its.by_slice && its.size > 0 && job.stage == Stage::waiting && !job.promised)
+    tell(choosy, job.id, sign);
   if (job.promised) tell(promised, job.id, sign);
   if (job.drafted) tell(drafts, job.id, sign);
 }

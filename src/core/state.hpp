@@ -108,6 +108,7 @@ class State {
   std::map<JobId, Pledge> pledges;
   std::set<JobId> sized;  // those with several sizes that have a planned place
   std::set<JobId> dated;  // those that may yet meet a deadline, or are owed one
+  std::set<JobId> choosy;  // those that wait for a slice above their least
   std::set<JobId> promised;
   std::set<JobId> drafts;
   Millis resize_lead;  // the longest that one of the sized may take to leave its place

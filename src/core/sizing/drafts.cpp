@@ -11,6 +11,7 @@
 #include "core/sizing/leftovers.hpp"
 #include "core/sizing/pace.hpp"
 #include "core/sizing/soundness.hpp"
+#include "core/sizing/squeeze.hpp"
 
 namespace allot {
 namespace {
@@ -69,6 +70,29 @@ void Scheduler::drop_draft(Job& job) {
   }
   leave_stage(job);
   begin_waiting(job, Stage::waiting);
+}
+
+// A job that waits for a thrifty slice takes a smaller one that nobody else has a use for.
+void Scheduler::settle_for_less(Plan& plan) {
+  if (Sketch(state_).free_gpus() <= GpuUnits{}) return;
+  std::vector<Ticket> tickets;
+  for (const JobId id : state_.choosy) tickets.push_back(ticket_of(state_, state_.job(id)));
+  std::ranges::sort(tickets);
+  std::set<std::pair<QueueId, FormId>> failed;
+  for (const Ticket& ticket : tickets) {
+    const Job& job = state_.job(ticket.job);
+    const std::size_t least = least_within_limit(state_, job);
+    for (std::size_t size = state_.course(job.id).size; size-- > least && job.size == 0;) {
+      const Want want = want_of(state_, job, size);
+      const bool typical = job.preemptible && !job.time_limit;
+      if (typical && failed.contains({job.queue, want.job.form_id})) continue;
+      if (Sketch sketch(state_); place(sketch, placer_, want) && is_sound(sketch)) {
+        claim(action_of(sketch, job.id, Rule::spare), lead_of(sketch), plan);
+      } else if (typical) {
+        failed.emplace(job.queue, want.job.form_id);
+      }
+    }
+  }
 }
 
 void Scheduler::give_out_leftovers() {

@@ -68,10 +68,7 @@ std::vector<const Job*> stoppable_for(const State& state, const Job& job) {
   if (job.restraint != Restraint::none) return jobs;
   for (const JobId id : state.sized) {
     const Job& other = state.job(id);
-    if (id == job.id || other.queue != job.queue || !other.preemptible ||
-        other.priority > job.priority || other.checkpoint.kind != Checkpoint::Kind::signal ||
-        !can_yield(state, other))
-      continue;
+    if (!gives_way_to_deadline(state, other, job) || !can_yield(state, other)) continue;
     const std::optional<Time>& deadline = state.course(id).deadline;
     if (!deadline || expected_finish(state, other) > *deadline || is_more_urgent(state, job, other))
       jobs.push_back(&other);
@@ -148,6 +145,7 @@ bool may_stay(const State& state, const Job& firm, const Placement& place, Time 
     const auto is_held = [&](const Replica& replica) {
       return state.holds.on(replica.node) == &hold;
     };
+    if (gives_way_to_deadline(state, state.job(hold.job), firm)) continue;
     if (!declared_firm && (hold.let_on.contains(firm.id) || hold.blockers.contains(firm.id)) &&
         (!moves || std::ranges::any_of(place, is_held)))
       return false;
@@ -178,19 +176,6 @@ bool has_firm_room(const Sketch& sketch, const Job& firm, std::size_t size) {
   return !planned_barrier(state, asking, charge) &&
          (course.standing == Course::Standing::promised ||
           state.shares.firm().use(firm.queue).gpus() + form.gpus <= room);
-}
-
-// In a crowded cluster, a size that wastes GPUs would keep cheaper deadlines from being met. Such a
-// job runs, and is promised once there is more room or it needs less.
-bool is_thrifty_enough(const State& state, const Job& job, std::size_t size) {
-  const Course& course = state.course(job.id);
-  if (is_owed(course) || !course.pliable || !course.sizes[0].gpus().any()) return true;
-  const auto yield = [](const Rung& rung) { return rung.speed / in_gpus(rung.gpus()); };
-  const double best = yield(std::ranges::max(course.sizes, {}, yield));
-  GpuUnits needed = state.shares.use(whole_cluster).gpus() - job.account.planned.gpus;
-  needed -= all_leftovers(state) - leftover_of(state, job);
-  const double load = needed.real() / state.tree()[whole_cluster].limit.gpus().real();
-  return yield(course.sizes[size]) / best >= tune("THRIFT", 0.8) * load;
 }
 
 // How long the promise may keep it on its place.
@@ -232,7 +217,8 @@ std::optional<Footing> footing_at(const State& state, Placer& placer, const Job&
     const Time finish = size == course.size
                             ? expected_finish(state, job)
                             : finish_after_change(state, job, size, state.resize_lead);
-    return Footing{{}, size, finish, {}, can_be_promised(Sketch(state), job, size, finish)};
+    const bool sure = !course.hopeful || job.stage == Stage::running;
+    return Footing{{}, size, finish, {}, sure && can_be_promised(Sketch(state), job, size, finish)};
   }
   if (job.size > 0 && !is_adjustable(job)) return std::nullopt;
   if (job.has_resources() && course.by_slice && !course.pliable) return std::nullopt;
@@ -264,18 +250,25 @@ std::optional<Footing> find_footing(const State& state, Placer& placer, const Jo
   const Time target = std::min(course.deadline.value_or(end_of_time), job.ends_by(state.now));
   const bool on_time = job.size > 0 && expected_finish(state, job) <= target;
   const std::size_t end = std::min(course.sizes.size(), *floor + most_sizes_tried);
+  std::optional<Footing> hope;
   for (std::size_t size = *floor; size < end; ++size) {
     std::optional<Footing> found = footing_at(state, placer, job, size, turn);
     if (!found) break;
-    if (found->finish > (job.has_resources() || !job.time_limit
-                             ? target
-                             : std::min(*course.deadline, target + found->lead)))
+    // A time limit runs only from the start.
+    const Millis grace = job.has_resources() ? Millis{} : found->lead;
+    if (found->finish > std::min(course.deadline.value_or(end_of_time), target + grace)) {
+      if (size == *floor && found->claim && !on_time && !job.promised) hope = std::move(found);
       continue;
+    }
     if (!found->claim && !on_time) continue;
     // One that has a pledge gives it up only for another promise.
     return found->promised || (!on_time && !job.promised) ? found : std::nullopt;
   }
-  return std::nullopt;
+  if (hope) {
+    hope->promised = false;
+    hope->hopeful = true;
+  }
+  return hope;
 }
 
 std::optional<Time> earliest_promise(const State& state, Placer& placer, const Job& job) {

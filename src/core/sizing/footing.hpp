@@ -19,6 +19,7 @@ struct Footing {
   Time finish;
   Millis lead;
   bool promised = false;
+  bool hopeful = false;  // it is on time only if others leave sooner than they must
 };
 
 // Whether one job's deadline is served before the other's, of the same queue.

@@ -1,6 +1,7 @@
 #include "core/sizing/pace.hpp"
 
 #include <algorithm>
+#include "core/sizing/worth.hpp"
 
 namespace allot {
 namespace {
@@ -24,6 +25,15 @@ Millis least_lead(const State& state, const Job& job) {
 }
 
 }  // namespace
+
+std::size_t least_thrifty(const Course& course) {
+  static const double nearly = tune("NEARLY", 0.97);
+  if (!course.by_slice || !course.sizes[0].gpus().any()) return 0;
+  const double best = std::ranges::max(course.sizes, {}, &Rung::yield).yield();
+  std::size_t size = 0;
+  while (course.sizes[size].yield() < nearly * best) ++size;
+  return size;
+}
 
 Course make_course(State& state, const JobRequest& request, const Past& past) {
   const Terms& terms = request.terms;
@@ -152,6 +162,12 @@ bool can_go_back(const State& state, const Job& job, std::size_t size, Time targ
   const Millis lead = std::max(state.resize_lead, course.resize_delay);
   return changed(course, grown, grown.ready_at(), lead, course.sizes[course.need].speed)
              .finish_at(course.work.value_or(0)) <= target;
+}
+
+bool gives_way_to_deadline(const State& state, const Job& job, const Job& due) {
+  return job.id != due.id && job.queue == due.queue && job.priority <= due.priority &&
+         job.preemptible && job.checkpoint.kind == Checkpoint::Kind::signal && job.steered &&
+         state.course(job.id).sizes.size() > 1;
 }
 
 bool is_adjustable(const Job& job) { return job.drafted || job.stage == Stage::running; }

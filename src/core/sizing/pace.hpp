@@ -7,6 +7,8 @@ namespace allot {
 // When a job with a course finishes at each size, and so which sizes will do.
 
 Course make_course(State& state, const JobRequest& request, const Past& past);
+// Its least slice that does not waste the GPU it is on; of a job that is sized by replicas, zero.
+std::size_t least_thrifty(const Course& course);
 // The largest of its sizes that is not above the placement.
 std::size_t size_of(const State& state, const Course& course, const Placement& placement);
 
@@ -35,6 +37,9 @@ std::size_t least_within_limit(const State& state, const Job& job);
 // Whether after a change to `size` it could still go back to its need, and finish by `target`.
 bool can_go_back(const State& state, const Job& job, std::size_t size, Time target);
 
+// Whether the job may be stopped, or its hold passed, for the other's deadline. It then loses no
+// work, and no other queue's share is touched.
+bool gives_way_to_deadline(const State& state, const Job& job, const Job& due);
 // Whether its place is still a draft, or it runs and may be given another size.
 bool is_adjustable(const Job& job);
 // Whether it may also lose some of that, or be moved.

@@ -4,6 +4,7 @@
 
 #include "core/access.hpp"
 #include "core/sizing/pace.hpp"
+#include "core/sizing/worth.hpp"
 
 namespace allot {
 namespace {
@@ -296,7 +297,7 @@ std::optional<Pledge> find_pledge(const State& state, Placer& placer, const Job&
   std::optional<Pledge> soonest;
   for (std::size_t size = 0; size < course.sizes.size(); ++size) {
     const Millis run = finish_after_change(state, job, size, {}) - state.now;
-    if (run > job.time_left().value_or(end_of_time)) continue;
+    if (run > job.time_left().value_or(end_of_time) || !is_thrifty_enough(state, job, size)) continue;
     if (deadline) {
       if (auto pledge = latest_pledge(state, timetable, size, run, *deadline)) return pledge;
     } else if (auto pledge = soonest_pledge(timetable, size)) {

@@ -11,6 +11,7 @@
 #include "core/sizing/pledges.hpp"
 #include "core/sizing/soundness.hpp"
 #include "core/sizing/squeeze.hpp"
+#include "core/sizing/worth.hpp"
 
 namespace allot {
 namespace {
@@ -20,6 +21,8 @@ using Standing = Course::Standing;
 // In one decision, besides each job's first: a queue's failures, and searches for a later place.
 constexpr int most_failures = 16;
 constexpr int most_pledges_sought_again = 4;
+// A job that others keep taking its draft from gives up, so that the decision ends.
+constexpr int most_footings = 3;
 
 // The jobs that could be on time and have no promise in hand, or only a pledge, by queue.
 std::map<QueueId, std::deque<JobId>> hopefuls(const State& state) {
@@ -116,7 +119,7 @@ void Scheduler::review_course(Job& job) {
   const Time target = slips ? end_of_time : target_of(state_, job);
   const std::size_t need =
       target == end_of_time
-          ? 0
+          ? std::min(course.size, least_thrifty(course))
           : std::min(course.size, floor_for(state_, job, target).value_or(course.size));
   const std::size_t wanted = floor ? *floor : state_.rules.saving ? need : course.sizes.size() - 1;
   const GpuUnits demand = course.sizes[wanted].gpus();
@@ -168,11 +171,14 @@ void Scheduler::take_footing(Job& job, Footing footing, Plan& plan) {
     if (was_pledged) lose_protection(job, Risk::displaced);
     resume_stage(job);
     claim(std::move(*footing.claim), footing.lead, plan);
+    if (footing.hopeful) state_.course(job.id).due_by = state_.now;
+    state_.course(job.id).hopeful = footing.hopeful;
   }
   if (footing.promised) {
     leave_stage(job);
     promise(job, plan);
     resume_stage(job);
+    for (Hold& hold : state_.holds.all) hold.unsettled |= hold.let_on.erase(job.id) > 0;
     // What it keeps from pledges, holds and reservations has changed.
     state_.touch(state_.ledger.planned(job.id));
   }
@@ -212,7 +218,9 @@ bool Scheduler::serve_deadlines(Turn turn, Plan& plan) {
     if (next->second.empty()) queues.erase(next);
     if (failures[job.queue] >= most_failures && job.size == 0 && state_.course(job.id).judged)
       continue;
+    if (footings_.contains(job.id) && footings_[job.id] == most_footings) continue;
     if (std::optional<Footing> footing = find_footing(state_, placer_, job, turn)) {
+      if (footing->claim) ++footings_[job.id];
       moved |= footing->claim.has_value();
       take_footing(job, std::move(*footing), plan);
     } else if (turn == Turn::after_others && redeem_early(job, plan)) {

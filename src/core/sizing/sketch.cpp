@@ -7,6 +7,11 @@ namespace {
 
 GpuUnits short_of(GpuUnits share, GpuUnits use) { return std::max(share - use, {}); }
 
+GpuUnits due_to(const State& state, QueueId queue, Sketch::Due due) {
+  const GpuUnits share = state.shares.share(queue);
+  return due == Sketch::Due::share ? share : std::min(share, state.tree()[queue].quota.gpus());
+}
+
 }  // namespace
 
 std::vector<Redraw> Sketch::redraws() const {
@@ -109,21 +114,21 @@ GpuUnits Sketch::use(QueueId queue) const {
   return state_->shares.use(queue).gpus() + (found == added_.end() ? GpuUnits{} : found->second);
 }
 
-GpuUnits Sketch::relief(QueueId leaf, GpuUnits more) const {
+GpuUnits Sketch::relief(QueueId leaf, GpuUnits more, Due due) const {
   GpuUnits sum;
   for (QueueId queue = leaf; queue != whole_cluster; queue = state_->tree()[queue].parent) {
-    const GpuUnits share = state_->shares.share(queue);
+    const GpuUnits share = due_to(*state_, queue, due);
     const GpuUnits now = use(queue);
     sum += short_of(share, now) - short_of(share, now + more);
   }
   return sum;
 }
 
-GpuUnits Sketch::added_shortfall() const {
+GpuUnits Sketch::added_shortfall(Due due) const {
   GpuUnits sum;
   for (const auto& [queue, more] : added_) {
     if (queue == whole_cluster) continue;
-    const GpuUnits share = state_->shares.share(queue);
+    const GpuUnits share = due_to(*state_, queue, due);
     sum += short_of(share, use(queue)) - short_of(share, use(queue) - more);
   }
   return sum;

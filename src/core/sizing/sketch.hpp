@@ -50,10 +50,12 @@ class Sketch {
   GpuUnits free_gpus() const;
 
   GpuUnits use(QueueId queue) const;
-  // By how much less the queue and those above it would fall short of their shares, with `more`.
-  GpuUnits relief(QueueId leaf, GpuUnits more) const;
-  // By how much more all queues fall short of their shares than without the sketch.
-  GpuUnits added_shortfall() const;
+  // What a queue is due: its share, or only the part of that which its quota covers.
+  enum class Due { share, quota };
+  // By how much less the queue and those above it would fall short of that, with `more`.
+  GpuUnits relief(QueueId leaf, GpuUnits more, Due due = Due::share) const;
+  // By how much more all queues fall short of it than without the sketch.
+  GpuUnits added_shortfall(Due due = Due::share) const;
 
  private:
   const Stock& planned(NodeId node) const;

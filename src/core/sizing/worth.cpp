@@ -4,15 +4,24 @@
 
 #include "core/sizing/pace.hpp"
 #include "core/sizing/soundness.hpp"
+#include "core/sizing/squeeze.hpp"
 
 namespace allot {
 namespace {
 
 // More than any job gains from a GPU, so that shares come before speed.
 constexpr double worth_of_a_due_gpu = 8;
+// The last slices of a GPU add little speed. Beyond its quota, a queue does not get them at the cost
+// of jobs that would do much more with them.
+const double worth_of_due_slices = tune("DUE", 0.25);
 // A size is expected to last about this long, before the next arrival or end changes it.
 constexpr Millis usual_spell{600'000};
 constexpr std::int64_t costs_in_a_spell = 10;
+
+double worth_of_relief(bool by_slice, GpuUnits of_shares, GpuUnits of_quotas) {
+  if (!by_slice) return worth_of_a_due_gpu * in_gpus(of_shares);
+  return worth_of_due_slices * in_gpus(of_shares) + worth_of_a_due_gpu * in_gpus(of_quotas);
+}
 
 // A slice is measured against the job's largest, and replicas against its best use of a GPU.
 double scale_of(const Course& course) {
@@ -79,7 +88,9 @@ Appraisal appraise(const Sketch& sketch, const Job& job, Time target) {
   const Placement& has = sketch.placement(job.id);
   const GpuUnits gpus = has.empty() ? GpuUnits{} : course.sizes[sketch.size(job.id)].gpus();
   const auto fairness = [&](std::size_t size) {
-    return worth_of_a_due_gpu * in_gpus(sketch.relief(job.queue, course.sizes[size].gpus() - gpus));
+    const GpuUnits more = course.sizes[size].gpus() - gpus;
+    return worth_of_relief(course.by_slice, sketch.relief(job.queue, more),
+                           sketch.relief(job.queue, more, Sketch::Due::quota));
   };
   Appraisal found{.anew = std::vector<std::optional<double>>(course.sizes.size()),
                   .as_sketched = speed_worth(state, job, sketch.size(job.id), has),
@@ -100,9 +111,21 @@ Appraisal appraise(const Sketch& sketch, const Job& job, Time target) {
   return found;
 }
 
+bool is_thrifty_enough(const State& state, const Job& job, std::size_t size) {
+  const Course& course = state.course(job.id);
+  if (course.standing != Course::Standing::none || !course.pliable || !course.sizes[0].gpus().any()) return true;
+  const double best = std::ranges::max(course.sizes, {}, &Rung::yield).yield();
+  GpuUnits needed = state.shares.use(whole_cluster).gpus() - job.account.planned.gpus;
+  needed -= all_leftovers(state) - leftover_of(state, job);
+  const double load = needed.real() / state.tree()[whole_cluster].limit.gpus().real();
+  return course.sizes[size].yield() / best >= tune("THRIFT", 0.8) * load;
+}
+
 double gain_of(const Sketch& sketch) {
   const State& state = sketch.state();
-  double gain = -worth_of_a_due_gpu * in_gpus(sketch.added_shortfall());
+  const bool by_slice = std::ranges::any_of(
+      sketch.changes(), [&](const auto& change) { return state.course(change.first).by_slice; });
+  double gain = -worth_of_relief(by_slice, sketch.added_shortfall(), sketch.added_shortfall(Sketch::Due::quota));
   for (const auto& [id, change] : sketch.changes()) {
     const Job& job = state.job(id);
     gain += speed_worth(state, job, change.size, change.placement) -

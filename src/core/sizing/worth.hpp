@@ -31,6 +31,9 @@ struct Appraisal {
 // No size is allowed that makes it finish after `target`. Besides speed, a size is worth much for
 // bringing its queue nearer to its share.
 Appraisal appraise(const Sketch& sketch, const Job& job, Time target);
+// In a crowded cluster, a promise at a size that wastes GPUs would keep cheaper deadlines from being
+// met. Such a job runs, and is promised once there is more room or it needs less.
+bool is_thrifty_enough(const State& state, const Job& job, std::size_t size);
 // The speed that the sketch adds and, with `goal: saving`, the GPUs that it empties.
 double gain_of(const Sketch& sketch);
 
