@@ -263,8 +263,7 @@ def test_what_cannot_be_served_is_refused_by_name(server, write):
     socket.create_server(("127.0.0.1", other)).close()
     assert "ALLOT_PORT would have no effect" in refusal(
         "submit", "--port", other, "--env", "ALLOT_PORT=1", "--", "true")
-    assert "port: a service outlives any terminal" in allot(
-        "run", "--port", other, "--", "true", status=125).stderr
+    assert "port: a service outlives any terminal" in refusal("run", "--port", other, "--", "true")
     assert len(listed("ps", "--all")) == 1
 
 

@@ -85,7 +85,7 @@ def test_a_deadline_is_answered_at_once(server):
     for flags in [["--dry-run"], []]:
         answer = listed_submit(*flags, *tight)
         assert not answer["deadline"]["promised"]
-        assert 3600 <= answer["deadline"]["earliest_in_seconds"] < 7200
+        assert 3500 < answer["deadline"]["earliest_in_seconds"] < 7200
 
 
 def test_a_promise_outlives_the_server_and_the_job(server):

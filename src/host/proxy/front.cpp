@@ -89,27 +89,27 @@ void Front::accept_some(Time now) {
 }
 
 void Front::take(const Fd& socket, Time now) {
-  if (tabs_->room_for(terms_.owner) <= 0) make_room();
   const std::ptrdiff_t room = tabs_->room_for(terms_.owner);
-  if (room <= -most_unwelcome) return;
+  const bool welcome = room > 0 || make_room();
+  if (!welcome && room <= -most_unwelcome) return;
   const ClientId id = ++last_id_;
   try {
     auto link = std::make_unique<Link>(*loop_, socket, terms_, tabs_->by_user[terms_.owner], now,
                                        [this, id] { ready_.insert(id); });
-    clients_[id] = {std::move(link), room > 0};
+    clients_[id] = {std::move(link), welcome};
   } catch (const std::system_error&) {
     return;  // with no descriptor to spare, all that the client can be told is the close
   }
 }
 
 // HTTP's clients expect to lose a connection that they have left idle.
-void Front::make_room() {
+bool Front::make_room() {
   std::optional<std::pair<Time, ClientId>> oldest;
   for (const auto& [id, client] : clients_) {
     const std::pair age(client.link->since(), id);
     if (client.link->is_spare() && !ready_.contains(id) && (!oldest || age < oldest)) oldest = age;
   }
-  if (oldest) clients_.erase(oldest->second);
+  return oldest && clients_.erase(oldest->second) > 0;
 }
 
 void Front::sweep(Time now) {

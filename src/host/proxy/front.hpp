@@ -46,7 +46,7 @@ class Front {
 
   void accept_some(Time now);
   void take(const Fd& socket, Time now);
-  void make_room();
+  bool make_room();
   void sweep(Time now);
   void pump(ClientId id, Time now);
   void dispatch(Time now);
