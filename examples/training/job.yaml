@@ -3,7 +3,7 @@ name: training
 command: [python3, train.py, --steps, "600"]
 preemptible: true
 checkpoint: signal
-stop_grace: 1m
+stop_grace: 10s
 retries: 2
 # To let allot choose its size, add one of these, or give it as a flag:
 #   speeds: {1: 0.25, 2: 0.5, 4: 1}

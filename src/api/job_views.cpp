@@ -71,9 +71,9 @@ std::string describe_outcome(const JobRecord& job, const std::string& deadline, 
       fmt::format("its deadline of {}, which {}", deadline,
                   job.past.promised || job.past.at_risk ? "was promised" : "was not promised");
   const std::string late = format_duration({(over.value + 999) / 1000 * 1000}) + " late for ";
-  if (job.live()) return (over.any() ? "it is " + late : "it has yet to meet ") + which;
-  if (job.state != JobState::succeeded) return "it ended without meeting " + which;
-  return (over.any() ? "it was " + late : "it met ") + which;
+  if (job.live()) return (over.any() ? "It is " + late : "It has yet to meet ") + which;
+  if (job.state != JobState::succeeded) return "It ended without meeting " + which;
+  return (over.any() ? "It was " + late : "It met ") + which;
 }
 
 Json progress_view(const JobRecord& job) {
@@ -174,6 +174,7 @@ Json job_view(Host& host, const JobRecord& job) {
       {"deadline_at", date_time(job.deadline(site.logbook.since_1970({})))},
       {"promised", job.past.promised},
       {"at_risk", job.past.at_risk},
+      {"risk", text_or_null(job.risk)},
       {"progress", progress_view(job)},
       {"traffic", traffic_view(host, job)}};
   view.update(job_to_json(job.spec));

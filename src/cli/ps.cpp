@@ -16,13 +16,24 @@ Json gpus_in(const Json& keys) {
   return nullptr;
 }
 
+// "1g-7g" or "2-8 x 1". The sizes come smallest first.
+std::string sizes_cell(const Json& job, const Json& speeds) {
+  const std::string least = speeds.begin().key();
+  const std::string most = std::prev(speeds.end()).key();
+  const std::string range = least == most ? most : least + "-" + most;
+  return most.find('g') == std::string::npos ? range + " x " + cell(gpus_in(job)) : range;
+}
+
 // "2", "16Gi", "1g.10gb", "4 x 1", "2-4 x 1", or for roles "0 + 3 x 1".
 std::string request_cell(const Json& job) {
+  if (const Json speeds = job.value("speeds", Json()); !speeds.empty())
+    return sizes_cell(job, speeds);
+  const bool sleeps = !job.value("sleep_after", Json()).is_null();
   const Json roles = job.value("roles", Json());
   std::vector<std::string> parts;
   for (const Json& part : roles.is_null() ? Json::array({job}) : roles) {
     const Json own = gpus_in(part);
-    const Json least = part.value("min_replicas", Json());
+    const Json least = sleeps ? Json(0) : part.value("min_replicas", Json());
     const Json& most = part.at("replicas");
     const std::string range = least.is_null() || least == most ? "" : cell(least) + "-";
     parts.push_back((most == 1 ? "" : range + cell(most) + " x ") +
@@ -40,6 +51,7 @@ std::vector<std::string> row_for(const Json& job) {
         (job["end_reason"] == "exit" ? "exit " + cell(job["exit_code"]) : cell(job["end_reason"])) +
         ")";
   }
+  if (job.value("at_risk", Json()) == true && job["end_reason"].is_null()) state += " (at risk)";
   return {cell(job.at("id")),
           cell(job.at("name")),
           cell(job.at("user")),

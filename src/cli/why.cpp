@@ -18,7 +18,7 @@ int why(const Arguments& arguments) {
   }
   print_answer(staged_sentence(answer, answer.at("reason")), answer);
   if (const Json deadline = answer.value("deadline", Json()); deadline.is_object()) {
-    print_line("Deadline: " + cell(deadline.at("message")));
+    print_line(cell(deadline.at("message")));
     const Json risk = deadline.value("risk", Json());
     if (!risk.is_null() && cell(deadline["message"]).find("at risk") == std::string::npos)
       print_line("It was warned: " + cell(risk));

@@ -3,15 +3,16 @@
 import json
 import os
 import re
+import subprocess
 import sys
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
 
-from support import (ROOT, allot, ended, events, eventually, finish, listed, logged, output,
-                     reaches, refusal, shell, show, sleeper, states, story,
-                     submit, until_exists)
+from support import (PATIENCE, ROOT, allot, ended, events, eventually, finish, listed, logged,
+                     output, reaches, refusal, shell, show, sleeper, states, story, submit,
+                     until_exists)
 
 PLIABLE = ["--preemptible", "--checkpoint", "signal"]
 DUE = ["--estimate", "1h", "--deadline", "2h"]
@@ -36,6 +37,11 @@ def gets_further(job):
     eventually(lambda: done(job) > before)
 
 
+def take_steps(count):
+    for _ in range(count):
+        subprocess.run(["cat", "steps"], timeout=PATIENCE, check=True)
+
+
 def test_the_training_example_survives_eviction(server):
     job = train("--gpus", 4, seconds=0.04)
     gets_further(job)
@@ -53,14 +59,19 @@ def test_the_training_example_survives_eviction(server):
 def test_training_ends_the_same_after_two_resizes(unstarted, gpus, speeds, rival, sizes):
     unstarted.start("--pretend", gpus)
     expected = output(train(seconds=0)).splitlines()[-1]
-    job = train("--speeds", speeds, seconds=0.3 if sizes[0] == "4" else 0.075)
-    gets_further(job)
+    # It reports to a pipe, so that it takes a step only when the test lets it.
+    os.mkfifo("steps")
+    job = train("--speeds", speeds, "--env", f"ALLOT_PROGRESS_FILE={Path('steps').resolve()}",
+                seconds=0.01)
+    take_steps(3)
     other = sleeper("--priority", 1, *rival)
+    take_steps(3)
     logged(job, "attempt 2")
     assert f"for job {other} (sleep)" in allot("why", job).stdout
-    gets_further(job)
     finish(other)
-    lines = output(job).splitlines()
+    take_steps(3)
+    with open("steps", "r+b", buffering=0):
+        lines = output(job).splitlines()
     assert [line.split()[-1] for line in lines if line.startswith("attempt")] == sizes
     assert lines[-1] == expected and story(job).count("resize") == 2
 
@@ -72,6 +83,7 @@ def test_the_next_server_knows_a_job_by_the_slice_that_it_has(unstarted):
     logged(job, "3g")
     unstarted.restart()
     assert show(job)["attempt"] == 1 and listed("gpus")[0]["free"] == 0
+    assert " 1g-7g " in allot("ps").stdout
     finish(other)
     logged(job, "3g\n7g\n")
 
@@ -94,7 +106,7 @@ def test_a_promise_outlives_the_server_and_the_job(server):
     assert show(job)["promised"] and listed("why", job)["deadline"]["promised"]
     Path("go").touch()
     assert ended(job)["promised"] and story(job).count("promise") == 1
-    assert "Deadline: it met its deadline of" in allot("why", job).stdout
+    assert "It met its deadline of" in allot("why", job).stdout
 
 
 def test_the_earliest_deadline_is_promised_and_its_place_is_kept_over_a_restart(server):
@@ -139,7 +151,8 @@ def test_a_risk_is_journalled_explained_and_notified(server):
     assert [event["cause"] for event in events() if event["event"] == "risk"] == ["hardware"]
     reaches(job, "waiting")
     server.restart()
-    assert show(job)["at_risk"] and "at risk" in allot("why", job).stdout
+    assert show(job)["at_risk"] and "hardware" in show(job)["risk"]
+    assert all("at risk" in allot(*view).stdout for view in [["why", job], ["show", job], ["ps"]])
     finish(job)
     assert "at risk" in allot("why", job).stdout
 
