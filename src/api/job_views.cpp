@@ -61,6 +61,8 @@ Json restart_view(const JobRecord& job) {
 }
 
 std::string what_it_awaits(const JobRecord& job) {
+  if (job.stage == RunStage::ready && job.is_service() && job.spec.stages.ready.empty())
+    return "a replica does not yet listen on its $ALLOT_PORT";
   if (job.stage == RunStage::ready) return "its ready probe has not passed yet";
   return fmt::format("its {} command is running", to_string(job.stage));
 }

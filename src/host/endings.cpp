@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -30,6 +32,14 @@ std::string memory_message(const JobRecord& job) {
     return "it was killed because the machine ran out of memory, and it had reserved none" + used;
   return fmt::format("it was killed for running out of memory: its limit is {}{}",
                      format_size(limit), used);
+}
+
+// The commonest slip with a service is to tell it the port on which allot listens.
+std::string port_hint(const JobRecord& job, const Exit& exit) {
+  if (!job.is_crew() || exit.stage != RunStage::ready) return "";
+  const std::string port = std::to_string(job.spec.port.number);
+  if (std::ranges::count(split(join(job.spec.command, " "), " =:"), port) == 0) return "";
+  return "; a replica must listen on $ALLOT_PORT, since allot has " + port;
 }
 
 }  // namespace
@@ -65,7 +75,8 @@ Ending ending_for(const JobRecord& job, const Exit& exit) {
   const char* when = exit.stage == RunStage::running ? "" : " before it was ready";
   if (exit.signal != 0)
     return failed("signal", "it was killed by signal " + format_signal(exit.signal) + when);
-  const std::string message = fmt::format("it exited with status {}{}", exit.code, when);
+  const std::string message =
+      fmt::format("it exited with status {}{}{}", exit.code, when, port_hint(job, exit));
   if (exit.code != 0) return failed("exit", message);
   if (exit.stage != RunStage::running && !job.spec.stages.verify.empty())
     return failed("exit", message + ", so it was never verified");

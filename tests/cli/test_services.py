@@ -195,6 +195,14 @@ def test_a_replica_that_fails_for_good_ends_the_service(server, flags, command, 
     assert service.sizes() == [("start", 1), ("finish", 0)]
 
 
+def test_a_replica_that_does_not_use_its_own_port_is_told_so(server):
+    port = free_port()
+    job = submit("--port", port, "--", "env", f"ALLOT_PORT={port}", *REPLICA)
+    assert f"must listen on $ALLOT_PORT, since allot has {port}" in ended(job)["message"]
+    deaf = Service(command=["sleep", "600"])
+    assert "does not yet listen on its $ALLOT_PORT" in allot("why", deaf.id).stdout
+
+
 def test_one_replica_that_exits_stops_those_that_started_with_it(server):
     service = Service("--replicas", 2, "--restart", "always",
                       command=replica_after('[ $ALLOT_ATTEMPT.$ALLOT_RANK = 1.1 ] && exit 0'))
