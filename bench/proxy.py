@@ -18,6 +18,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from multiprocessing import Pool
 from pathlib import Path
 from threading import Event, Thread
@@ -155,7 +156,7 @@ def keep_asking(port: int, enough: Event) -> Counter[str]:
     tally: Counter[str] = Counter()
     with connect(port) as kept:
         while not enough.is_set():
-            for request in (lambda: fetch(kept, SMALL), lambda: fetch_anew(port)):
+            for request in (partial(fetch, kept, SMALL), partial(fetch_anew, port)):
                 try:
                     request()
                     tally["answered"] += 1

@@ -74,7 +74,7 @@ void Jobs::record(const char* event, JobRecord& job, const std::string& actor, J
   sum_up(service);
 
   if (service.grants.size() != had) {
-    record_placement(service, job, had, fields);
+    record_placement(service, job, had, std::move(fields));
   } else if (name == "evict") {
     // As for any job, to lose some of its replicas is a resize and no eviction.
     site_->logbook.record(service.state == JobState::stopping ? "evict" : "stopping", service,
@@ -165,14 +165,15 @@ void Jobs::stop_service(JobRecord& service, const Ending& why, const std::string
 }
 
 void Jobs::end_crew(JobRecord& crew, const std::string& actor) {
-  JobRecord& service = live_.at(public_id(crew.id));
+  const JobId id = crew.id;
+  JobRecord& service = live_.at(public_id(id));
   const bool needed = !service.spec.sleep_after && crews_of(service.id).empty();
   const bool released =
       crew.halt.reason == sleep_reason || (crew.ending.reason == "idle_timeout" && !needed);
   if (!released) stop_service(service, crew.ending, actor);
   record("finish", crew, actor, Json::object());
   leave_attempt(crew);
-  live_.erase(JobId{crew.id});
+  live_.erase(id);
   if (service.is_ending() && crews_of(service.id).empty()) end(service, service.ending, actor);
 }
 

@@ -91,7 +91,7 @@ std::optional<Correction> correct(const JobSpec& job, const Durations& measured)
   std::vector<Speed> sizes = sizes_of(job);
   if (sizes.empty()) sizes = sizes_seen(job, measured);
   // The largest that was measured keeps its speed, and so sets the scale.
-  const auto anchor = std::find_if(sizes.rbegin(), sizes.rend(), [&](const Speed& size) {
+  const auto anchor = std::ranges::find_if(sizes.rbegin(), sizes.rend(), [&](const Speed& size) {
     return measured.contains(key_of(size));
   });
   if (anchor == sizes.rend()) return std::nullopt;

@@ -111,7 +111,8 @@ void Framing::read_header() {
 }
 
 void Framing::end_headers(const Framing* request) {
-  const bool bodiless = request && (request->head_only_ || status_ == 204 || status_ == 304);
+  const bool bodiless =
+      request != nullptr && (request->head_only_ || status_ == 204 || status_ == 304);
   if (status_ == 101) {
     give_up();
   } else if (status_ / 100 == 1) {

@@ -135,7 +135,7 @@ void Front::pump(ClientId id, Time now) {
                         : "its owner's services have too many connections");
     more = true;
   }
-  if (client.place) line_.erase({*std::exchange(client.place, {}), id});
+  if (const std::optional<Time> place = std::exchange(client.place, {})) line_.erase({*place, id});
   if (link.phase() == Link::Phase::closed) {
     clients_.erase(found);
     return;
