@@ -19,7 +19,8 @@ constexpr std::size_t longest_name = 48;
 const Words& annotated_keys() {
   static const Words keys = split(
       "name min_replicas preemptible priority checkpoint restart_cost time_limit max_wait "
-      "ready_timeout models prefer_models min_gpu_memory within prefer_within isolation",
+      "ready_timeout models prefer_models min_gpu_memory within prefer_within isolation "
+      "estimate deadline speeds",
       " ");
   return keys;
 }
@@ -42,6 +43,8 @@ void check_key(const Value& given, const JobSpec& job) {
   }
   if (key == "mig" && !job.mig.empty() && job.mig.find('.') == std::string::npos)
     given.fail("must be a full profile on Kubernetes, such as 1g.10gb");
+  if (key == "speeds" && !job.speeds.empty() && !job.speeds[0].slice.empty())
+    given.fail("goes by slice, and on Kubernetes a pod's GPUs cannot change; go by replica count");
   if (key == "restart" && job.restart_always)
     given.fail("cannot be honoured by a Kubernetes Job; use a Deployment");
   const bool idle = key == "restart" || key == "gpu_memory" ||

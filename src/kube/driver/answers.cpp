@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "core/diagnosis.hpp"
+#include "kube/driver/sizing.hpp"
 #include "spec/amount_words.hpp"
 #include "spec/answer.hpp"
 #include "spec/reasons.hpp"
+#include "spec/text.hpp"
 #include "spec/units.hpp"
 
 namespace allot::kube {
@@ -125,12 +127,16 @@ Hindrance hindrance_of(const Scene& scene, const Gang& gang, const Sight& sight)
     found.message = "it needs " + amount_of(least_gpus(job)) + ", and would take " +
                     limit_words(state, *queue) + "; besides, " + found.message;
   }
+  if (gang.application->grows) {
+    found.message =
+        size_words(gang) + ", and grows only into GPUs that no other job wants: " + found.message;
+  }
   return found;
 }
 
 std::string eviction_message(const Scene& scene, const Gang& gang, const Sight& sight) {
   if (!gang.career.last_eviction) return "it was evicted";
-  const auto& [rule, beneficiary, at] = *gang.career.last_eviction;
+  const auto& [rule, beneficiary, at, shed] = *gang.career.last_eviction;
   const auto duration = [](std::optional<Millis> time) {
     return format_duration(time.value_or(Millis{}));
   };
@@ -138,12 +144,18 @@ std::string eviction_message(const Scene& scene, const Gang& gang, const Sight& 
   if (rule == "ready_timeout")
     return "it was not ready within " + duration(gang.spec.stages.ready_timeout);
   if (rule == "incomplete") return "the rest of its gang could not be bound";
-  return eviction_sentence(label_of(scene, beneficiary, sight), rule);
+  if (shed == 0) return eviction_sentence(label_of(scene, beneficiary, sight), rule);
+  return "its gang was shrunk by " + count_of(shed, "pod") +
+         (beneficiary == 0
+              ? ", which it does not need"
+              : " for " + label_of(scene, beneficiary, sight) + " by the rule " + rule);
 }
 
 JobRequest changed_request(const Gang& gang, JobRequest request, const JobSpec& changed) {
   request.preemptible = changed.preemptible;
   request.time_limit = changed.time_limit;
+  // What would start it is what would start its smallest size.
+  if (!request.terms.sizes.empty()) request.terms = {};
   const JobSpec& own = gang.spec;
   if (request.needs.roles.size() != 1) return request;
   Shape& shape = request.needs.roles[0];

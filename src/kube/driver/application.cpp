@@ -4,42 +4,60 @@
 #include <limits>
 
 #include "kube/driver/drafter.hpp"
+#include "kube/driver/outlook.hpp"
 #include "kube/driver/seats.hpp"
+#include "kube/driver/sizing.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
 namespace allot::kube {
 namespace {
 
+// A controller makes a gang's pods one after another.
+constexpr Millis gathering_time{1000};
+
 // How many of a gang's waiting pods must start together, and how many may.
 struct Turnout {
   int least = 1;
   int most = 1;
-  bool joins = false;  // some of the gang runs already
-  bool grows = false;  // and has all that it needs
+  bool joins = false;    // some of the gang runs already
+  bool grows = false;    // and has all that it needs
+  std::string why_none;  // may start, though it lacks pods
 };
 
-Turnout turnout_of(const Gang& gang, int waiting) {
+Turnout turnout_of(const Scene& scene, const Gang& gang, int waiting) {
   const auto running = static_cast<int>(std::ranges::count_if(gang.members, &Member::staying));
   const int missing = gang.least - gang.excused - running;
-  if (running == 0)
-    return {std::max(missing, 1), std::max({gang.replicas - gang.excused, missing, 1})};
+  const int lacking = gang.replicas - gang.excused - running;
+  if (running == 0) {
+    const int least = std::max(missing, 1);
+    // A promise needs a size that is known beforehand.
+    if (gang.sizes.empty()) return {least, gang.seeks_promise() ? least : std::max(lacking, least)};
+    return {least, std::max(largest_size(gang, waiting), least)};
+  }
+  if (missing > 0)
+    return {std::min(waiting, missing), gang.sizes.empty() ? std::max(lacking, missing) : missing,
+            true};
   // An owner knows how many pods it wants. Under a label, more may be those of the next run.
-  const int vacant =
-      gang.keys.contains("replicas") ? gang.replicas - gang.excused - running : waiting;
-  if (missing <= 0) return {1, vacant, true, true};
-  return {std::min(waiting, missing), std::max(gang.replicas - gang.excused - running, missing),
-          true};
+  if (gang.sizes.empty() || lacking <= 0)
+    return {1, gang.keys.contains("replicas") || !gang.sizes.empty() ? lacking : waiting, true,
+            true};
+  const auto [pods, why_none] = next_step(scene, gang, running);
+  return {pods, pods, true, true, why_none};
 }
 
 class Applicant {
  public:
   Applicant(Scene& scene, Gang& gang) : scene_(&scene), gang_(&gang), drafter_(scene, gang) {}
 
-  Hindrance prepare(std::vector<Member*> waiting) {
-    const Hindrance first_fault = draft(std::move(waiting));
-    turnout_ = turnout_of(*gang_, static_cast<int>(drafts_.size()));
-    gang_->fickle |= drafter_.fickle();
+  // By rank, so that neighbouring ranks get neighbouring places.
+  Hindrance prepare(const std::vector<Member*>& waiting) {
+    const Hindrance first_fault = draft(waiting);
+    turnout_ = turnout_of(*scene_, *gang_, static_cast<int>(drafts_.size()));
+    // What is worth growing to changes as its work gets done.
+    gang_->fickle |= turnout_.grows && !gang_->sizes.empty();
+    if (!turnout_.why_none.empty())
+      return {reasons::gang, size_words(*gang_) + ", and keeps that size: " + turnout_.why_none};
     if (std::ssize(drafts_) < std::max(turnout_.least, 1))
       return first_fault.any() ? first_fault : too_few();
     if (turnout_.most <= 0)
@@ -60,22 +78,23 @@ class Applicant {
     JobRequest& request = application_.request =
         request_of(*scene_, *gang_, turnout_.joins ? rest_id(gang_->id) : gang_->id);
     request.needs = std::move(needs_);
+    const auto pods = static_cast<int>(drafts_.size());
+    if (!turnout_.joins) {
+      offer_sizes(*gang_, pods, turnout_.least, request.needs.roles.size() == 1, request);
+    } else if (pods > turnout_.least) {
+      request.needs.min_replicas = turnout_.least;
+    }
     if (!gang_->career.first_started && !turnout_.joins) request.max_wait = gang_->spec.max_wait;
     // A job grows only into what nobody else wants.
     if (turnout_.grows) request.priority = -std::numeric_limits<int>::max();
     request.may_hold = !turnout_.grows;
     request.may_evict = !turnout_.grows && !scene_->recovering && drafts_[0].member->pod->preempts;
-    application_.fickle |= drafter_.fickle();
+    application_.grows = turnout_.grows;
     return std::move(application_);
   }
 
  private:
-  Hindrance draft(std::vector<Member*> waiting) {
-    // "w-2" goes before "w-10", so that neighbouring ranks get neighbouring places.
-    std::ranges::sort(waiting, {}, [](const Member* member) {
-      const std::string& name = member->pod->meta.name;
-      return std::tuple(!member->pod->is_head(), name.size(), std::string_view(name));
-    });
+  Hindrance draft(const std::vector<Member*>& waiting) {
     Hindrance first_fault;
     for (Member* member : waiting) {
       Shape shape;
@@ -139,7 +158,7 @@ class Applicant {
       const std::vector<int> counts = scene_->table->census.in_domains(relation, nullptr);
       if (std::ranges::all_of(counts, [](int count) { return count <= 0; }))
         needs_.within.push_back(id);
-      application_.fickle = true;
+      gang_->fickle = true;
       return true;
     }
     if (board.cluster.partitions[id].values.size() != board.cluster.nodes.size()) return false;
@@ -164,7 +183,6 @@ class Applicant {
     }
     keep(turnout_.least);
     gang_->fickle = true;
-    application_.fickle = true;
     if (arrange(*scene_, drafts_, needs_.within, exactly)) return {};
     if (intricate.empty()) intricate.emplace_back("their claims and their rules about other pods");
     return {reasons::unschedulable, "no arrangement of its " +
@@ -188,7 +206,6 @@ class Applicant {
           static_cast<int>(application_.cast[role->second].size());
       application_.uids.push_back(one.member->uid());
     }
-    if (std::ssize(drafts_) > turnout_.least) needs_.min_replicas = turnout_.least;
   }
 
   Scene* scene_;
@@ -210,9 +227,23 @@ Hindrance standing_hindrance(const Scene& scene, const Gang& gang) {
   return scene.now < gang.paused_until ? gang.pause : Hindrance{};
 }
 
+// An elastic gang would otherwise start with its first pods, and be judged at that size.
+Hindrance gathering(Scene& scene, const Gang& gang, const std::vector<Member*>& waiting) {
+  const int most = gang.replicas - gang.excused;
+  if (gang.gathered || gang.career.started || std::ssize(waiting) >= most ||
+      std::ssize(waiting) < gang.least - gang.excused)
+    return {};
+  const Time until = std::ranges::max(waiting, {}, &Member::seen_at)->seen_at + gathering_time;
+  const std::optional<Millis>& patience = gang.spec.max_wait;
+  if (scene.now >= until || (patience && gang.career.submitted + *patience <= until)) return {};
+  scene.revisit(gang.id, until);
+  return {reasons::gang, "its gang " + gang.name + " has " + std::to_string(waiting.size()) +
+                             " of its " + count_of(most, "pod") + ", and waits a moment for more"};
+}
+
 // A job whose victims are leaving keeps its place, though another might be chosen by now.
 bool keeps_its_claim(Scene& scene, const Gang& gang) {
-  if (!gang.application || !gang.application->fickle) return false;
+  if (!gang.application || !gang.fickle) return false;
   return scene.board().state().job(gang.application->request.id).stage == Stage::claiming &&
          std::ranges::all_of(gang.application->uids, [&](const std::string& uid) {
            const Member* member = scene.roster.member(uid);
@@ -226,11 +257,12 @@ void submit(Scene& scene, Gang& gang, Application application) {
     const Career& career = gang.career;
     const bool joins = application.request.id != gang.id;
     const Millis running = joins ? scene.now - career.started.value_or(scene.now) : Millis{};
+    const Past past{.ran = career.ran + running,
+                    .stopped_at = joins ? scene.now : career.stopped,
+                    .returning = true,
+                    .evicted = gang.evicted_in == scene.turnover};
     scene.scheduler().submit(application.request, scene.now,
-                             {.ran = career.ran + running,
-                              .stopped_at = joins ? scene.now : career.stopped,
-                              .returning = true,
-                              .evicted = gang.evicted_in == scene.turnover});
+                             with_outlook(scene, gang, application.request, past));
     ++scene.version;
   }
   gang.application = std::move(application);
@@ -246,21 +278,23 @@ void withdraw(Scene& scene, Gang& gang) {
 }
 
 void apply(Scene& scene, Gang& gang) {
-  std::vector<Member*> waiting = gang.those(
+  if (scene.yielding.contains(gang.id)) return;
+  const std::vector<Member*> waiting = gang.ranked(
       [](const Member& member) { return !member.placed() && member.pod->gates.empty(); });
   Hindrance hindrance = standing_hindrance(scene, gang);
   if (!hindrance.any() && keeps_its_claim(scene, gang)) return;
   gang.fickle = false;
+  if (!waiting.empty() && !hindrance.any()) hindrance = gathering(scene, gang, waiting);
   std::optional<Application> application;
   if (!waiting.empty() && !hindrance.any()) {
     Applicant applicant(scene, gang);
-    hindrance = applicant.prepare(std::move(waiting));
+    hindrance = applicant.prepare(waiting);
     if (!hindrance.any()) application = applicant.finish();
   }
   if (hindrance != gang.hindrance) ++scene.version;
   gang.hindrance = std::move(hindrance);
   if (application) {
-    gang.fickle |= application->fickle;
+    gang.gathered = true;
     submit(scene, gang, std::move(*application));
   } else {
     withdraw(scene, gang);

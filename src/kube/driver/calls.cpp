@@ -76,6 +76,21 @@ Call set_condition(const Pod& pod, const Hindrance& hindrance, Time now) {
   return call;
 }
 
+Call set_promise(const Pod& pod, bool holds, const Pod::Condition& promise,
+                 const std::string& progress, Time now) {
+  const std::string since = pod.promise.reason == promise.reason
+                                ? ""
+                                : R"(,"lastTransitionTime":)" + json_string(stamp(now));
+  return {
+      "PATCH", pod_path(pod) + "/status",
+      fmt::format(R"({{"metadata":{{"uid":{},"annotations":{{"{}":{}}}}},"status":{{)"
+                  R"("conditions":[{{"type":"{}","status":"{}","reason":{},"message":{}{}}}]}}}})",
+                  json_string(pod.meta.uid), progress_annotation, json_string(progress),
+                  promise_condition, holds ? "True" : "False", json_string(promise.reason),
+                  json_string(promise.message), since),
+      strategic_patch, true};
+}
+
 Call fail_pod(const Pod& pod, const std::string& reason, const std::string& message) {
   return patch_status(pod, fmt::format(R"({{"phase":"Failed","reason":{},"message":{}}})",
                                        json_string(reason), json_string(message)));

@@ -18,6 +18,9 @@ Call bind(const Pod& pod, const std::string& node, const Labels& annotations, bo
 Call evict(const Pod& pod, bool dry_run);
 // It fails if the pod has changed, which it has if it was bound meanwhile.
 Call set_condition(const Pod& pod, const Hindrance& hindrance, Time now);
+// The condition that tells of its job's deadline, and the annotation that goes with it.
+Call set_promise(const Pod& pod, bool holds, const Pod::Condition& promise,
+                 const std::string& progress, Time now);
 Call fail_pod(const Pod& pod, const std::string& reason, const std::string& message);
 Call event(const Pod& pod, const char* type, const char* reason, const std::string& message,
            Time now);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kube/driver/application.hpp"
+#include "kube/driver/outlook.hpp"
 #include "kube/driver/seats.hpp"
 
 namespace allot::kube {
@@ -12,23 +13,36 @@ namespace {
 constexpr int most_misfires = 5;
 constexpr Millis first_pause{500};
 
-// The pods that a shrink leaves out.
-std::vector<Member*> dropped_by(Scene& scene, const Gang& gang, Placement keeps) {
-  const std::vector<Member*> staying = gang.those(&Member::staying);
-  const std::size_t count = staying.size() - std::min(staying.size(), keeps.size());
-  std::vector<Member*> dropped;
-  for (Member* member : staying) {
+// Long enough for the job that wanted its head's place to choose again.
+constexpr Millis whole_time{5000};
+
+// The pods that a shrink leaves out. Unless their places are wanted, those of the highest ranks.
+std::vector<Member*> dropped_by(Scene& scene, const Gang& gang, const Plan::Resize& resize) {
+  std::vector<Member*> dropped = gang.ranked(&Member::staying);
+  Placement keeps = resize.placement;
+  if (keeps.size() >= dropped.size()) return {};
+  const auto is_kept = [&](Member* member) {
     const Placement seats = seats_of(scene, {member});
     const auto kept = std::ranges::find_if(keeps, [&](const Replica& replica) {
-      return !seats.empty() && replica.node == seats[0].node && replica.gpus == seats[0].gpus;
+      return !seats.empty() && replica.node == seats[0].node && replica.gpus == seats[0].gpus &&
+             replica.host == seats[0].host;
     });
-    if (kept != keeps.end()) {
-      keeps.erase(kept);
-    } else if (dropped.size() < count) {
-      dropped.push_back(member);
-    }
-  }
+    if (kept == keeps.end()) return false;
+    keeps.erase(kept);
+    return true;
+  };
+  if (resize.cause) std::erase_if(dropped, is_kept);
+  dropped.erase(dropped.begin(), dropped.begin() + std::ssize(keeps));
   return dropped;
+}
+
+// A job that grows in the plan that starts it binds all those pods together.
+Plan::Start as_grown(Plan::Start start, const Plan& plan) {
+  for (const Plan::Resize& resize : plan.resizes) {
+    if (resize.job == start.job && resize.placement.size() > start.placement.size())
+      start.placement = resize.placement;
+  }
+  return start;
 }
 
 }  // namespace
@@ -38,14 +52,15 @@ void Conductor::carry_out(const Plan& plan) {
     Gang& gang = gang_of(id);
     evicter_->evict({{&gang, gang.those(&Member::staying), "time_limit"}});
   }
+  for (const Plan::Notice& notice : plan.notices) {
+    Gang& gang = gang_of(notice.job);
+    if (take_notice(*scene_, gang, notice)) reporter_->announce(gang, notice);
+  }
   std::vector<std::pair<Gang*, std::vector<Member*>>> started;
   started.reserve(plan.starts.size());
-  for (const Plan::Start& one : plan.starts) started.emplace_back(&gang_of(one.job), start(one));
-  if (const std::vector<Evicter::Victim> victims = victims_of(plan); !victims.empty()) {
-    const Plan::Cause cause = plan.evictions.empty() ? plan.resizes[0].cause.value_or(Plan::Cause{})
-                                                     : plan.evictions[0].cause;
-    evict(victims, cause.beneficiary);
-  }
+  for (const Plan::Start& one : plan.starts)
+    started.emplace_back(&gang_of(one.job), start(as_grown(one, plan)));
+  for (const auto& [beneficiary, victims] : victims_of(plan)) evict(victims, beneficiary);
   for (const auto& [gang, members] : started) {
     if (!members.empty()) launcher_->launch(*gang, members);
   }
@@ -56,6 +71,11 @@ std::vector<Member*> Conductor::start(const Plan::Start& start) {
   Gang& gang = gang_of(start.job);
   scene_->roster.dirty.insert(gang.id);
   if (!gang.application) return {};
+  if (gang.application->grows && !scene_->spare) {
+    withdraw(*scene_, gang);
+    scene_->yielding.insert(gang.id);
+    return {};
+  }
   Trial trial(*scene_);
   if (const auto misfit = trial.seat_all(*gang.application, start.placement, {})) {
     learn_from(gang, *misfit);
@@ -94,12 +114,12 @@ void Conductor::learn_from(Gang& gang, const Trial::Misfit& misfit) {
   scene_->pause(gang, {reasons::unschedulable, misfit.why}, first_pause);
 }
 
-std::vector<Evicter::Victim> Conductor::victims_of(const Plan& plan) {
-  std::vector<Evicter::Victim> victims;
+std::map<JobId, std::vector<Evicter::Victim>> Conductor::victims_of(const Plan& plan) {
+  std::map<JobId, std::vector<Evicter::Victim>> victims;
   const auto add = [&](Gang& gang, std::vector<Member*> members, const Plan::Cause& cause) {
-    if (!members.empty())
-      victims.push_back(
-          {&gang, std::move(members), to_string(cause.rule), &gang_of(cause.beneficiary)});
+    if (members.empty()) return;
+    victims[cause.beneficiary].push_back({&gang, std::move(members), to_string(cause.rule),
+                                          scene_->roster.gang(gang_id(cause.beneficiary))});
   };
   // Whatever comes of it, the core is told again what each of them has.
   const auto mark = [&](JobId job) -> Gang& {
@@ -113,8 +133,8 @@ std::vector<Evicter::Victim> Conductor::victims_of(const Plan& plan) {
   };
   for (const Plan::Resize& resize : plan.resizes) {
     Gang& gang = mark(resize.job);
-    if (resize.cause && is_there(resize.job))
-      add(gang, dropped_by(*scene_, gang, resize.placement), *resize.cause);
+    if (is_there(resize.job))
+      add(gang, dropped_by(*scene_, gang, resize), resize.cause.value_or(Plan::Cause{Rule::spare}));
   }
   for (const Plan::Eviction& eviction : plan.evictions) {
     Gang& gang = mark(eviction.job);
@@ -157,7 +177,29 @@ std::set<std::string> Conductor::claims_leaving(const Placement& place,
   return uids;
 }
 
+// A gang is of no use without its head. The core is told to take it whole or not at all.
+bool Conductor::spares_heads(const std::vector<Evicter::Victim>& victims) {
+  bool spares = true;
+  for (const Evicter::Victim& victim : victims) {
+    Gang& gang = *victim.gang;
+    if (victim.members.size() == gang.those(&Member::staying).size() ||
+        std::ranges::none_of(victim.members, [](const Member* one) { return one->pod->is_head(); }))
+      continue;
+    gang.whole_until = scene_->now + whole_time;
+    scene_->reseat_until(gang, gang.whole_until);
+    spares = false;
+  }
+  return spares;
+}
+
 void Conductor::evict(const std::vector<Evicter::Victim>& victims, JobId beneficiary) {
+  if (beneficiary == 0) {
+    for (const Evicter::Victim& victim : victims) {
+      if (spares_heads({victim}) && evicter_->evict({victim}))
+        victim.gang->trimmed_in = scene_->turnover;
+    }
+    return;
+  }
   Gang& gang = gang_of(beneficiary);
   if (!gang.application) return;
   const Placement place = scene_->board().state().ledger.planned(beneficiary);
@@ -165,7 +207,7 @@ void Conductor::evict(const std::vector<Evicter::Victim>& victims, JobId benefic
       Trial(*scene_).seat_all(*gang.application, place, claims_leaving(place, victims));
   if (misfit) {
     learn_from(gang, *misfit);
-  } else if (!evicter_->evict(victims)) {
+  } else if (!spares_heads(victims) || !evicter_->evict(victims)) {
     withdraw(*scene_, gang);
     scene_->roster.dirty.insert(gang.id);
   }

@@ -9,8 +9,8 @@ namespace allot::kube {
 // Carries out the core's plans, once they have passed what only the driver can check.
 class Conductor {
  public:
-  Conductor(Scene& scene, Launcher& launcher, Evicter& evicter)
-      : scene_(&scene), launcher_(&launcher), evicter_(&evicter) {}
+  Conductor(Scene& scene, Launcher& launcher, Evicter& evicter, Reporter& reporter)
+      : scene_(&scene), launcher_(&launcher), evicter_(&evicter), reporter_(&reporter) {}
 
   void carry_out(const Plan& plan);
 
@@ -18,7 +18,9 @@ class Conductor {
   Gang& gang_of(JobId job) const { return scene_->roster.gangs().at(gang_id(job)); }
   std::vector<Member*> start(const Plan::Start& start);
   void learn_from(Gang& gang, const Trial::Misfit& misfit);
-  std::vector<Evicter::Victim> victims_of(const Plan& plan);
+  // By the job that they go for; zero if they go for none.
+  std::map<JobId, std::vector<Evicter::Victim>> victims_of(const Plan& plan);
+  bool spares_heads(const std::vector<Evicter::Victim>& victims);
   std::set<std::string> claims_leaving(const Placement& place,
                                        const std::vector<Evicter::Victim>& victims) const;
   void evict(const std::vector<Evicter::Victim>& victims, JobId beneficiary);
@@ -26,6 +28,7 @@ class Conductor {
   Scene* scene_;
   Launcher* launcher_;
   Evicter* evicter_;
+  Reporter* reporter_;
 };
 
 }  // namespace allot::kube

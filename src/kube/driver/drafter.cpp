@@ -16,7 +16,7 @@ void append(std::vector<FilterId>& filters, const std::vector<FilterId>& more) {
 
 }  // namespace
 
-Drafter::Drafter(Scene& scene, const Gang& gang) : scene_(&scene), gang_(&gang) {
+Drafter::Drafter(Scene& scene, Gang& gang) : scene_(&scene), gang_(&gang) {
   const JobSpec& spec = gang.spec;
   common_ = scene.board().compiler.needs({.models = spec.models,
                                           .prefer_models = spec.prefer_models,
@@ -97,7 +97,7 @@ Hindrance Drafter::add_claims(const Pod& pod, Shape& shape) {
       return problem(" has as many pods as a claim can");
     if (const Allocation* allocation = held->allocation()) {
       if (!may_join(*held)) {
-        fickle_ = true;
+        gang_->fickle = true;
         return {reasons::quota,
                 "its ResourceClaim " + name +
                     " would come to count for its job, and its queue has no room for that"};
@@ -135,7 +135,7 @@ Hindrance Drafter::add_devices(const DeviceRules::Specs& specs, Shape& shape) {
   };
   auto choice = compiled.choices.begin();
   if (compiled.choices.size() > 1) {
-    fickle_ = true;
+    gang_->fickle = true;
     choice = std::ranges::find_if(compiled.choices, could_start);
     if (choice == compiled.choices.end())
       choice = std::ranges::min_element(compiled.choices, {}, &DeviceRules::Choice::gpus);

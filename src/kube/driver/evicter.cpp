@@ -62,13 +62,15 @@ void Evicter::doom(const Victim& victim) {
   Career& career = gang.career;
   const bool whole = victim.members.size() == gang.those(&Member::staying).size();
   ++career.evictions;
-  career.last_eviction = {victim.rule, victim.beneficiary ? victim.beneficiary->id : 0,
-                          scene_->now};
+  const int shed = whole ? 0 : static_cast<int>(victim.members.size());
+  career.last_eviction = {victim.rule, victim.beneficiary ? victim.beneficiary->id : 0, scene_->now,
+                          shed};
+  career.shedding = whole ? 0 : career.shedding + shed;
   career.displaced = whole;
   career.out_of_time = victim.rule == "time_limit";
   gang.evicted_in = scene_->turnover;
   if (gang.lone && !gang.owner.uid.empty()) scene_->roster.await_replacement(gang);
-  scene_->history.evicted(gang, victim.beneficiary, victim.rule, scene_->now);
+  scene_->history.evicted(gang, victim.beneficiary, scene_->now);
 
   const Handle round = std::make_shared<Round>(Round{gang.id});
   round->message = eviction_message(*scene_, gang, only(gang.space));
@@ -148,14 +150,7 @@ void Evicter::send(const Handle& round, const std::string& uid) {
 
 void Evicter::shield(Gang& gang) {
   gang.shielded_until = scene_->clock() + shield_time;
-  gang.reseat = true;
-  scene_->roster.dirty.insert(gang.id);
-  scene_->at(gang.shielded_until, [this, id = gang.id] {
-    Gang* still = scene_->roster.gang(id);
-    if (still == nullptr) return;
-    still->reseat = true;
-    scene_->roster.dirty.insert(id);
-  });
+  scene_->reseat_until(gang, gang.shielded_until);
 }
 
 void Evicter::spare(const Round& round) {
@@ -167,6 +162,7 @@ void Evicter::spare(const Round& round) {
   Career& career = gang->career;
   --career.evictions;
   career.last_eviction.reset();
+  career.shedding = 0;
   career.displaced = career.out_of_time = false;
   scene_->history.passed("spare", *gang, scene_->clock());
   shield(*gang);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "kube/objects/job_keys.hpp"
@@ -21,6 +23,7 @@ struct Member {
   Gang* gang = nullptr;  // null until its owners are known
   Labels keys;
   Lineage::Gang by_owner;  // its key is empty if its owners make no gang
+  Time created;            // its own time stamp, or that of the job that owns it
   Time seen_at;
 
   std::string node;        // where it is, or is being bound to
@@ -33,12 +36,35 @@ struct Member {
   std::vector<std::size_t> gpus;  // of its node's, those that stand for its device plugin's
 
   Time told_at = long_ago;
+  Time promised_at = long_ago;  // when it was last told of its deadline
   bool telling = false;
 
   const std::string& uid() const { return pod->meta.uid; }
   bool placed() const { return !node.empty(); }
   bool leaving() const { return placed() && (doomed || pod->meta.deleting); }
   bool staying() const { return placed() && !leaving(); }
+  bool alive() const { return placed() && !pod->meta.deleting; }
+  // Heads go first, and "w-2" before "w-10". The first are bound first and evicted last.
+  auto rank() const {
+    return std::tuple(!pod->is_head(), pod->meta.name.size(), std::string_view(pod->meta.name));
+  }
+};
+
+// How far a job has come with its estimate, and what it has been told of its deadline.
+struct Outlook {
+  enum class Standing { unjudged, declined, promised, at_risk };
+
+  std::string keys;  // those that the standing is for
+  Standing standing = Standing::unjudged;
+  Millis saved;      // the work of runs that are over
+  Time since;        // when this run would have begun, had it always had this speed
+  double speed = 0;  // zero unless it runs
+  Time changed_at;
+
+  Millis done(Time now) const {
+    const double run = std::max(now - since, {}).real() * speed;
+    return saved + Millis{static_cast<std::int64_t>(std::min(run, end_of_time.real()))};
+  }
 };
 
 // What a job has been through. The journal keeps it across restarts, as far as that is kept.
@@ -47,9 +73,11 @@ struct Career {
     std::string rule;
     JobId beneficiary = 0;
     Time at;
+    int shed = 0;  // if it was a shrink, how many pods went
   };
 
   Time submitted;
+  Time created = end_of_time;  // of its oldest pod or that one's job; a deadline counts from then
   std::optional<Time> first_started;
   std::optional<Time> started;  // this run
   std::optional<Time> stopped;  // the last run
@@ -67,6 +95,8 @@ struct Career {
   std::optional<int> exit_code;
   std::optional<Time> really_started;  // in shadow mode too
   std::vector<std::string> recorded;   // the pods that the journal last gave it, by uid
+  int shedding = 0;                    // of those, how many its last shrink has yet to take
+  Outlook outlook;
 };
 
 struct Ending {
@@ -82,7 +112,7 @@ struct Application {
   std::vector<std::vector<Member*>> cast;  // by role
   std::vector<std::string> uids;           // of those
   std::vector<std::shared_ptr<Gauge>> gauges;
-  bool fickle = false;  // it depends on what is free, and is worked out anew when that changes
+  bool grows = false;  // the gang runs, and can do without these
 };
 
 // A job: a lone pod, or pods that start together and are evicted together.
@@ -104,18 +134,29 @@ struct Gang {
   Hindrance fault;
   int replicas = 1;
   int least = 1;
-  int excused = 0;  // of the least, pods that have succeeded and will not come again
+  int excused = 0;           // of the least, pods that have succeeded and will not come again
+  int ended = 0;             // such pods, whether or not `replicas` still counts them
+  std::vector<Speed> sizes;  // if it runs at these only, the smallest first
 
   Career career;
   std::optional<Ending> ending;
   bool announced = false;
   std::int64_t evicted_in = -1;  // the scene's turnover at the time
+  std::int64_t trimmed_in = -1;  // likewise, when it was shrunk for no other job
+
+  // The words of its standing, as its pods are given them.
+  struct Verdict {
+    std::string message;
+    Time at = long_ago;
+    std::int64_t turnover = -1;
+  } verdict;
 
   Hindrance hindrance;  // what keeps its waiting pods from the core
   Hindrance delay;      // what keeps its placed ones from being bound
   std::optional<Application> application;
-  bool fickle = false;  // that, or the lack of one, depends on what is free
-  bool pinned = false;  // the core's own choice of nodes would not do
+  bool fickle = false;    // that, or the lack of one, is worked out anew when what is free changes
+  bool gathered = false;  // it has applied since its last run
+  bool pinned = false;    // the core's own choice of nodes would not do
   bool reseat = false;
   int misfires = 0;
   int failures = 0;
@@ -126,15 +167,29 @@ struct Gang {
   Hindrance pause;
   Time paused_until = long_ago;
   Time shielded_until = long_ago;
-  Time checked_at = long_ago;  // when it is to be looked at next
+  Time whole_until = long_ago;  // the core would have shrunk it by its head
+  Time checked_at = long_ago;   // when it is to be looked at next
 
   std::string full_name() const { return space + "/" + name; }
+  bool seeks_promise() const { return spec.deadline && spec.estimate; }
+  // It has its place, but something keeps all its pods from being bound.
+  bool awaits_its_start() const {
+    return delay.any() && std::ranges::none_of(members, [](const Member* member) {
+             return member->staying() && member->confirmed;
+           });
+  }
   template <class Test>
   std::vector<Member*> those(Test test) const {
     std::vector<Member*> found;
     for (Member* member : members) {
       if (std::invoke(test, *member)) found.push_back(member);
     }
+    return found;
+  }
+  template <class Test>
+  std::vector<Member*> ranked(Test test) const {
+    std::vector<Member*> found = those(test);
+    std::ranges::sort(found, {}, &Member::rank);
     return found;
   }
 };

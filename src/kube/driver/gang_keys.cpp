@@ -23,13 +23,37 @@ Hindrance merge_keys(const std::vector<Member*>& members, Labels& keys) {
   return fault;
 }
 
+// Lowers the gang's least to its `min_replicas`, or to the smallest of its sizes.
+Hindrance find_sizes(Gang& gang) {
+  JobSpec& spec = gang.spec;
+  const bool stated = gang.keys.contains("min_replicas");
+  // Unless it is stated, a minimum of all its pods leaves `speeds` their say.
+  if (!stated && spec.min_replicas >= spec.replicas) spec.min_replicas = 0;
+  gang.sizes = sizes_of(spec);
+  if (gang.sizes.empty() && !spec.speeds.empty()) {
+    return {reasons::invalid, "allot.dev/speeds lists no size of at least its minimum of " +
+                                  count_of(spec.min_replicas, "pod")};
+  }
+  if (stated || !spec.speeds.empty()) {
+    const int least = gang.sizes.empty() ? spec.min_replicas : gang.sizes[0].count;
+    gang.least = std::max(least - gang.ended + gang.excused, 1);
+  }
+  // It is done only when the pods that are left have run too, however many those are.
+  if (gang.ended > 0) gang.sizes.clear();
+  return {};
+}
+
 Hindrance find_size(Gang& gang, const Member& latest) {
+  gang.sizes.clear();
   const bool stated = gang.keys.contains("replicas");
   const bool by_owner = !stated && !latest.by_owner.key.empty();
   gang.replicas = stated ? gang.spec.replicas : std::max(latest.by_owner.replicas, 1);
   gang.least = by_owner ? std::max(latest.by_owner.least, 1) : gang.replicas;
-  if (gang.keys.contains("min_replicas")) gang.least = gang.spec.min_replicas;
   gang.excused = stated ? gang.career.finished : 0;
+  const int uncounted = by_owner ? latest.by_owner.ended : 0;
+  gang.ended = std::max(gang.career.finished, uncounted);
+  const int all = gang.spec.replicas = gang.replicas + uncounted;
+  if (!gang.keys.contains("min_replicas")) gang.spec.min_replicas = gang.least + uncounted;
   if (gang.keys.contains("gang") && !stated && !by_owner) {
     return {reasons::invalid,
             "its gang does not say how many pods it has: add the annotation allot.dev/replicas"};
@@ -39,9 +63,25 @@ Hindrance find_size(Gang& gang, const Member& latest) {
             "allot.dev/replicas needs the label allot.dev/gang, or an owner, to tell which pods "
             "belong together"};
   }
-  if (gang.least <= gang.replicas || by_owner) return {};
-  return {reasons::invalid,
-          "allot.dev/min-replicas is above the " + count_of(gang.replicas, "pod") + " of its gang"};
+  const std::string pods = " the " + count_of(all, "pod") + " of its gang";
+  if (gang.spec.min_replicas > all)
+    return {reasons::invalid, "allot.dev/min-replicas is above" + pods};
+  if (!gang.spec.speeds.empty() && gang.spec.speeds.back().count > all) {
+    return {reasons::invalid,
+            "allot.dev/speeds lists " + gang.spec.speeds.back().name() + ", which is above" + pods};
+  }
+  return find_sizes(gang);
+}
+
+Hindrance find_deadline(Gang& gang, const std::vector<Member*>& members) {
+  for (const Member* member : members)
+    gang.career.created = std::min(gang.career.created, member->created);
+  try {
+    check_deadline(gang.spec, gang.career.created);
+  } catch (const InputError& error) {
+    return {reasons::invalid, std::string(key_prefix) + error.what()};
+  }
+  return {};
 }
 
 // For `max`, and for people to read. Where its pods differ, these are the largest.
@@ -96,10 +136,10 @@ void Roster::read(Gang& gang, World& world) {
   gang.spec = std::move(job.spec);
   if (!fault.any()) fault = job.fault;
   if (const Hindrance size = find_size(gang, *members.back()); !fault.any()) fault = size;
+  if (const Hindrance late = find_deadline(gang, members); !fault.any()) fault = late;
   describe_amounts(members, gang.spec);
   gang.spec.name = gang.space + "/" + (gang.keys.contains("name") ? gang.spec.name : gang.name);
-  gang.spec.replicas = gang.replicas;
-  gang.spec.min_replicas = gang.least < gang.replicas ? gang.least : 0;
+  if (!gang.spec.elastic()) gang.spec.min_replicas = 0;
   gang.fault = fault;
   gang.reseat = true;
 }

@@ -6,6 +6,8 @@
 
 #include "core/inspection.hpp"
 #include "journal/event.hpp"
+#include "kube/driver/outlook.hpp"
+#include "kube/driver/seats.hpp"
 #include "kube/driver/views.hpp"
 #include "os/files.hpp"
 #include "spec/units.hpp"
@@ -15,6 +17,14 @@ namespace {
 
 constexpr std::int64_t log_bytes = std::int64_t{4} << 20;
 constexpr std::size_t most_closed_names = 50'000;
+
+Json cause_of(const Career::Eviction& eviction, const Gang* beneficiary) {
+  if (beneficiary == nullptr) return {{"rule", eviction.rule}};
+  return {{"for", beneficiary->spec.name},
+          {"for_id", beneficiary->id},
+          {"for_namespace", beneficiary->space},
+          {"rule", eviction.rule}};
+}
 
 // What the cluster cannot tell the next scheduler.
 Json memory_of(const Gang& gang) {
@@ -40,7 +50,13 @@ Json memory_of(const Gang& gang) {
               {"keys", gang.keys},
               {"pods", std::move(pods)}};
   if (const auto& last = career.last_eviction)
-    memory["last_eviction"] = {last->rule, last->beneficiary, last->at.value};
+    memory["last_eviction"] = {last->rule, last->beneficiary, last->at.value, last->shed};
+  if (gang.fault.any()) memory["faulty"] = true;
+  if (gang.spec.deadline) {
+    memory["created_ms"] = career.created.value;
+    memory["deadline_ms"] = millis_to_json(deadline_of(gang));
+  }
+  if (!career.outlook.keys.empty()) memory["outlook"] = outlook_to_json(career.outlook);
   return memory;
 }
 
@@ -60,7 +76,10 @@ void restore(const Json& memory, Gang& gang) {
             .finished = memory.at("finished"),
             .really_started = millis_from_json(memory.at("really_started_ms"))};
   if (const Json last = memory.value("last_eviction", Json()); last.is_array())
-    career.last_eviction = {last.at(0), last.at(1), {last.at(2)}};
+    career.last_eviction = {
+        last.at(0), last.at(1), {last.at(2)}, last.size() > 3 ? last[3].get<int>() : 0};
+  career.created.value = memory.value("created_ms", career.created.value);
+  if (memory.contains("outlook")) career.outlook = outlook_from_json(memory["outlook"]);
   const Json& pods = memory.at("pods");
   for (const auto& [uid, pod] : pods.items()) career.recorded.push_back(uid);
   std::ranges::sort(career.recorded);
@@ -198,22 +217,29 @@ void History::submitted(const Gang& gang, Time now) {
   record("submit", gang, now, submit_fields(gang.spec));
 }
 
-void History::placed(const char* event, const Gang& gang, const Cluster& cluster,
-                     const Placement& placement, Time now) {
-  record(event, gang, now, {{"replicas", placement_to_json(cluster, placement)}});
+void History::placed(const Scene& scene, const char* event, const Gang& gang, bool shrunk) {
+  Json fields{{"replicas", placement_to_json(scene.board().cluster, placement_of(scene, gang))}};
+  if (const std::optional<Career::Eviction>& last = gang.career.last_eviction; shrunk && last)
+    fields.update(cause_of(*last, scene.roster.gang(last->beneficiary)));
+  record(event, gang, scene.now, fields);
 }
 
-void History::evicted(const Gang& gang, const Gang* beneficiary, const std::string& rule,
-                      Time now) {
-  if (beneficiary == nullptr) {
-    record("stopping", gang, now, {{"reason", rule}});
-    return;
+void History::evicted(const Gang& gang, const Gang* beneficiary, Time now) {
+  const std::optional<Career::Eviction>& last = gang.career.last_eviction;
+  if (!last) return;
+  Json fields = cause_of(*last, beneficiary);
+  if (last->shed > 0) {
+    fields["pods"] = last->shed;
+    record("shrink", gang, now, fields);
+  } else if (beneficiary != nullptr) {
+    record("evict", gang, now, fields);
+  } else {
+    record("stopping", gang, now, {{"reason", last->rule}});
   }
-  record("evict", gang, now,
-         {{"for", beneficiary->spec.name},
-          {"for_id", beneficiary->id},
-          {"for_namespace", beneficiary->space},
-          {"rule", rule}});
+}
+
+void History::noticed(const Gang& gang, const Plan::Notice& notice, Time now) {
+  record(event_of(notice), gang, now, notice_fields(notice));
 }
 
 void History::passed(const char* event, const Gang& gang, Time now) {

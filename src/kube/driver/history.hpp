@@ -29,10 +29,11 @@ class History {
   void restore_recent_use(Scheduler& scheduler, Time now);
 
   void submitted(const Gang& gang, Time now);
-  // "start" or "resize".
-  void placed(const char* event, const Gang& gang, const Cluster& cluster,
-              const Placement& placement, Time now);
-  void evicted(const Gang& gang, const Gang* beneficiary, const std::string& rule, Time now);
+  // "start" or "resize". `shrunk`: by its last eviction.
+  void placed(const Scene& scene, const char* event, const Gang& gang, bool shrunk);
+  // Its last eviction, or shrink, has just been decided.
+  void evicted(const Gang& gang, const Gang* beneficiary, Time now);
+  void noticed(const Gang& gang, const Plan::Notice& notice, Time now);
   // "ready", "spare" or "stop".
   void passed(const char* event, const Gang& gang, Time now);
   // REQUIRES: it has its ending.

@@ -21,6 +21,9 @@ Labels terms_of(const Gang& gang) {
   keys.emplace("preemptible", gang.spec.preemptible ? "true" : "false");
   Labels terms{{"allot.dev/queue", keys["queue"]}, {"allot.dev/preemptible", keys["preemptible"]}};
   if (keys.contains("time_limit")) terms["allot.dev/time-limit"] = keys["time_limit"];
+  for (const char* key : {"deadline", "estimate", "speeds"}) {
+    if (keys.contains(key)) terms[std::string(key_prefix) + key] = keys[key];
+  }
   return terms;
 }
 

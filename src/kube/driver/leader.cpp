@@ -4,6 +4,7 @@
 
 #include "core/inspection.hpp"
 #include "kube/driver/application.hpp"
+#include "kube/driver/outlook.hpp"
 #include "kube/driver/seats.hpp"
 #include "spec/explain.hpp"
 
@@ -102,6 +103,7 @@ void Leader::recover() {
                        describe_hardware(scene_.board().cluster));
   for (auto& [id, gang] : scene_.roster.gangs()) {
     Roster::read(gang, scene_.world);
+    recall_outlook(gang);
     evicter_.resume(gang);
   }
   sync();
@@ -127,6 +129,7 @@ void Leader::sync() {
       Roster::read(*gang, scene_.world);
       track_run(scene_, *gang);
       Roster::read(*gang, scene_.world);
+      track_work(scene_, *gang);
       seat_gang(scene_, *gang);
       follow(scene_, *gang, evicter_);
     }
@@ -143,12 +146,18 @@ void Leader::sync() {
 }
 
 void Leader::decide(Time until) {
+  scene_.spare = false;
   while (!scene_.stale) {
     // Where pods have rules about other pods, each start changes what the next may do.
     const bool delicate = scene_.table->nodes.refresh();
     if (core_wakes_.value_or(end_of_time) > scene_.now && !scene_.board().state().changes.any() &&
-        decided_on_ == scene_.version)
-      return;
+        decided_on_ == scene_.version) {
+      if (scene_.yielding.empty() || scene_.recovering) return;
+      scene_.spare = true;
+      scene_.roster.dirty.merge(std::exchange(scene_.yielding, {}));
+      sync();
+      continue;
+    }
     decided_on_ = scene_.version;
     const Plan plan =
         delicate ? scene_.scheduler().decide(scene_.now, 1) : scene_.scheduler().decide(scene_.now);

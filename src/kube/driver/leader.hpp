@@ -35,7 +35,7 @@ class Leader {
   Reporter reporter_{scene_};
   Launcher launcher_{scene_, reporter_};
   Evicter evicter_{scene_, reporter_};
-  Conductor conductor_{scene_, launcher_, evicter_};
+  Conductor conductor_{scene_, launcher_, evicter_, reporter_};
   std::optional<Time> wake_;
   std::optional<Time> core_wakes_;
   std::uint64_t decided_on_ = 0;  // the scene's version then

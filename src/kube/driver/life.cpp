@@ -17,8 +17,6 @@ constexpr Millis replacement_patience{300'000};
 constexpr Millis mending_patience{600'000};
 constexpr int most_failed_completions = 3;
 
-bool is_alive(const Member& member) { return member.placed() && !member.pod->meta.deleting; }
-
 void begin_run(Scene& scene, Gang& gang, const std::vector<Member*>& alive) {
   Career& career = gang.career;
   // The pods of its last run may still be leaving.
@@ -36,7 +34,7 @@ void end_run(Scene& scene, Gang& gang) {
     career.stopped = scene.now;
   }
   career.started.reset();
-  career.from_hold = career.was_ready = false;
+  career.from_hold = career.was_ready = gang.gathered = false;
 
   gang.unread = true;
 }
@@ -70,11 +68,11 @@ bool record_placement(Scene& scene, Gang& gang) {
   const std::vector<std::string> before = std::exchange(gang.career.recorded, uids);
   if (uids == before) return false;
   if (uids.empty()) return true;
-  const Ledger& ledger = scene.board().state().ledger;
-  Placement all = ledger.placement(gang.id);
-  const Placement& going = ledger.placement(leaving_id(gang.id));
-  all.insert(all.end(), going.begin(), going.end());
-  scene.history.placed(before.empty() ? "start" : "resize", gang, ledger.cluster(), all, scene.now);
+  const auto lost = std::ranges::count_if(
+      before, [&](const std::string& uid) { return !std::ranges::binary_search(uids, uid); });
+  const int shed = std::min(gang.career.shedding, static_cast<int>(lost));
+  gang.career.shedding -= shed;
+  scene.history.placed(scene, before.empty() ? "start" : "resize", gang, shed > 0);
   return false;
 }
 
@@ -144,6 +142,17 @@ void fail_barred_pods(Scene& scene, Gang& gang) {
   }
 }
 
+// Whether an elastic gang has pods that waited all through the end of its last run.
+bool has_leftovers(const Gang& gang) {
+  const Career& career = gang.career;
+  return gang.least < gang.replicas && career.finished < gang.replicas &&
+         std::ranges::any_of(
+             gang.members,
+             [&](const Member* member) {
+               return !member->placed() && member->seen_at < career.stopped.value_or(long_ago);
+             });
+}
+
 void note_real_start(Scene& scene, Gang& gang) {
   Career& career = gang.career;
   for (const Member* member : gang.members) {
@@ -166,10 +175,11 @@ void track_run(Scene& scene, Gang& gang) {
     scene.count_turnover();
   }
   note_real_start(scene, gang);
-  const std::vector<Member*> alive = gang.those(is_alive);
+  const std::vector<Member*> alive = gang.those(&Member::alive);
   if (alive.empty() && gang.career.started) end_run(scene, gang);
-  // Only pods that replace evicted ones carry on where those left off.
-  if (alive.empty() && !gang.career.displaced && std::exchange(gang.career.finished, 0) > 0)
+  // Only pods that replace evicted ones, or were left over, carry on where the others left off.
+  if (alive.empty() && !gang.career.displaced && !has_leftovers(gang) &&
+      std::exchange(gang.career.finished, 0) > 0)
     gang.unread = true;
   if (!alive.empty() && !gang.career.started) begin_run(scene, gang, alive);
 }

@@ -1,11 +1,14 @@
 #include "kube/driver/reporter.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "core/inspection.hpp"
 #include "kube/driver/answers.hpp"
 #include "kube/driver/calls.hpp"
+#include "kube/driver/outlook.hpp"
 #include "spec/amount_words.hpp"
+#include "spec/deadline_answer.hpp"
 #include "spec/units.hpp"
 
 namespace allot::kube {
@@ -18,6 +21,7 @@ constexpr int most_in_flight = 100;
 // A message that only changes its amounts or names is renewed at this pace, over all pods.
 constexpr Millis each_renewal{50};
 constexpr Millis least_between_messages{5000};
+constexpr int most_verdicts = 20;  // in one pass: each may take a rehearsal
 constexpr std::size_t few_calls = 32;
 constexpr Millis each_event{50};
 constexpr Millis event_burst = each_event * 100;
@@ -32,7 +36,8 @@ class Explainer {
     if (!gang.application) return hindrance_of(*scene_, gang, only(gang.space));
     const Job& job = state_->job(gang.application->request.id);
     const bool unique = scene_->now < gang.thwarted_until || job.stage == Stage::claiming ||
-                        state_->holds.of(job.id) != nullptr;
+                        state_->holds.of(job.id) != nullptr || gang.application->grows ||
+                        gang.seeks_promise();
     const auto [known, added] =
         known_.try_emplace({job.form_id, job.queue, job.preemptible, job.priority, job.time_limit,
                             unique ? job.id : 0, gang.space});
@@ -88,6 +93,30 @@ void Reporter::announce(const Pod& pod, const char* type, const char* reason,
   scene_->client.send(calls::event(pod, type, reason, message, now), [](const Reply&) {});
 }
 
+void Reporter::announce(const Gang& gang, const char* type, const char* reason,
+                        const std::string& message) {
+  if (!gang.members.empty())
+    announce(*std::ranges::min(gang.members, {}, &Member::rank)->pod, type, reason, message);
+}
+
+void Reporter::announce(const Gang& gang, const Plan::Notice& notice) {
+  if (notice.risk) {
+    announce(gang, "Warning", "DeadlineAtRisk", describe(*notice.risk));
+  } else {
+    announce(
+        gang, "Normal", "DeadlinePromised",
+        "its deadline, " + format_date_time(deadline_of(gang).value_or(Time{})) + ", is promised");
+  }
+}
+
+Member* Reporter::told(const std::string& uid, const Reply& reply) {
+  --in_flight_;
+  behind_ |= !reply.ok();
+  Member* member = scene_->roster.member(uid);
+  if (member) member->telling = false;
+  return member;
+}
+
 bool Reporter::tell(Member& member, const Hindrance& hindrance, Millis between_messages) {
   const Pod& pod = *member.pod;
   if (!hindrance.any() ||
@@ -100,14 +129,10 @@ bool Reporter::tell(Member& member, const Hindrance& hindrance, Millis between_m
     return true;
   member.telling = true;
   ++in_flight_;
-  const auto then = [this, told = member.pod, hindrance, news](const Reply& reply) {
-    --in_flight_;
-    behind_ |= !reply.ok();
-    if (reply.ok() && news) announce(*told, "Warning", "FailedScheduling", hindrance.message);
-    Member* still = scene_->roster.member(told->meta.uid);
-    if (still == nullptr) return;
-    still->telling = false;
-    if (reply.status != 409) still->told_at = scene_->clock();
+  const auto then = [this, was = member.pod, hindrance, news](const Reply& reply) {
+    if (reply.ok() && news) announce(*was, "Warning", "FailedScheduling", hindrance.message);
+    Member* still = told(was->meta.uid, reply);
+    if (still != nullptr && reply.status != 409) still->told_at = scene_->clock();
   };
   scene_->client.send(calls::set_condition(pod, hindrance, scene_->now), then);
   return false;
@@ -127,9 +152,65 @@ bool Reporter::report_pods() {
   bool left = false;
   for (const Gang* gang : waiting) {
     if (in_flight_ >= most_in_flight) return true;
-    const Hindrance hindrance = explainer.explain(*gang);
+    Hindrance hindrance = explainer.explain(*gang);
+    if (hindrance.any() && !gang->career.started && !gang->verdict.message.empty())
+      hindrance.message += "; " + gang->verdict.message;
     for (Member* member : gang->those(is_unbound))
       left |= tell(*member, member->placed() ? gang->delay : hindrance, between_messages);
+  }
+  return left;
+}
+
+// The earliest deadline that could be promised moves with the clock, so the words are renewed only
+// when jobs come or go.
+bool Reporter::judge(Gang& gang, Millis between_verdicts, int& allowance) {
+  const bool settled =
+      gang.career.outlook.standing != Outlook::Standing::declined && !gang.verdict.message.empty();
+  if (settled || gang.verdict.turnover == scene_->turnover ||
+      !scene_->board().state().jobs.contains(gang.id))
+    return false;
+  if (scene_->now < gang.verdict.at + between_verdicts || allowance-- <= 0) return true;
+  const Json answer = deadline_answer(question_for(*scene_, only(gang.space)), gang.id);
+  if (answer.is_null()) return false;
+  const std::string message = answer.at("message");
+  if (decline(*scene_, gang)) announce(gang, "Warning", "DeadlineNotPromised", message);
+  gang.verdict = {message, scene_->now, scene_->turnover};
+  return false;
+}
+
+bool Reporter::tell_promise(Member& member, const Gang& gang, const std::string& progress) {
+  const Pod& pod = *member.pod;
+  const Outlook::Standing standing = gang.career.outlook.standing;
+  const Pod::Condition promise{to_string(standing), gang.verdict.message};
+  if (pod.meta.deleting || (pod.promise == promise && pod.progress == progress)) return false;
+  if (member.telling || in_flight_ >= most_in_flight ||
+      scene_->now < member.promised_at + between_reasons)
+    return true;
+  member.telling = true;
+  ++in_flight_;
+  const bool holds = standing == Outlook::Standing::promised;
+  scene_->client.send(calls::set_promise(pod, holds, promise, progress, scene_->now),
+                      [this, uid = member.uid()](const Reply& reply) {
+                        Member* still = told(uid, reply);
+                        if (still) still->promised_at = scene_->clock();
+                      });
+  return false;
+}
+
+bool Reporter::report_promises() {
+  std::vector<Gang*> due;
+  for (auto& [id, gang] : scene_->roster.gangs()) {
+    if (gang.foreign) break;
+    if (gang.spec.deadline && !gang.ending) due.push_back(&gang);
+  }
+  const Millis between_verdicts = std::max(least_between_messages, each_renewal * std::ssize(due));
+  int allowance = most_verdicts;
+  bool left = false;
+  for (Gang* gang : due) {
+    left |= judge(*gang, between_verdicts, allowance);
+    if (gang->verdict.message.empty()) continue;
+    const std::string progress = dump(outlook_to_json(gang->career.outlook));
+    for (Member* member : gang->members) left |= tell_promise(*member, *gang, progress);
   }
   return left;
 }
@@ -167,6 +248,7 @@ std::optional<Time> Reporter::report() {
   version_ = scene_->version;
   scene_->now = scene_->clock();
   behind_ = report_queues();
+  behind_ |= report_promises();
   behind_ |= report_pods();
   // However many jobs wait, this takes no more than a twentieth of the time.
   const Time done = scene_->clock();

@@ -12,6 +12,8 @@ class Reporter {
 
   // An Event, unless there have been too many of late.
   void announce(const Pod& pod, const char* type, const char* reason, const std::string& message);
+  // The same for a promise or a risk, on the job's first pod.
+  void announce(const Gang& gang, const Plan::Notice& notice);
   // Something may have changed that the version does not show.
   void stir() { behind_ = true; }
   // Writes what is due. Returns when to call again, if nothing changes.
@@ -21,7 +23,14 @@ class Reporter {
   // These return whether they have left something for later.
   bool report_pods();
   bool tell(Member& member, const Hindrance& hindrance, Millis between_messages);
+  bool report_promises();
+  bool judge(Gang& gang, Millis between_verdicts, int& allowance);
+  bool tell_promise(Member& member, const Gang& gang, const std::string& progress);
   bool report_queues();
+
+  void announce(const Gang& gang, const char* type, const char* reason, const std::string& message);
+  // A write to a pod has been answered. Null if the pod has gone.
+  Member* told(const std::string& uid, const Reply& reply);
 
   Scene* scene_;
   std::uint64_t version_ = 0;

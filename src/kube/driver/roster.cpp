@@ -209,6 +209,7 @@ std::optional<Time> Roster::sort(World& world, Time now) {
     }
     member->keys = keys_of(*member->pod, lineage);
     member->by_owner = lineage.gang.value_or(Lineage::Gang{});
+    member->created = lineage.created;
     enrol(*member);
   }
   return again;

@@ -55,6 +55,13 @@ Json replayed(const Json& job, Time origin, const Config& config) {
     if (!job.at(key).empty()) view[key] = job[key];
   }
   if (view.contains("gpus")) view.erase("mig");
+  // These may be its fault, which would spoil the whole scenario.
+  if (memory.contains("faulty")) return view;
+  for (const char* key : {"estimate", "speeds", "restart_cost"}) {
+    if (!job.value(key, Json()).empty()) view[key] = job[key];
+  }
+  const std::optional<Time> due = millis_from_json(memory.value("deadline_ms", Json()));
+  if (due && *due > submitted) view["deadline"] = thousandths_to_json((*due - submitted).value);
   return view;
 }
 

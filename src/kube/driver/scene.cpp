@@ -28,6 +28,17 @@ void Scene::revisit(JobId gang, Time time) {
   at(time, [this, gang] { roster.dirty.insert(gang); });
 }
 
+void Scene::reseat_until(Gang& gang, Time time) {
+  const auto reseat = [this, id = gang.id] {
+    Gang* still = roster.gang(id);
+    if (still == nullptr) return;
+    still->reseat = true;
+    roster.dirty.insert(id);
+  };
+  reseat();
+  at(time, reseat);
+}
+
 void Scene::count_turnover() {
   ++turnover;
   scheduler().lift_restraints();

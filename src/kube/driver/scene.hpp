@@ -43,6 +43,8 @@ struct Scene {
   void at(Time time, std::function<void()> act) { agenda.emplace(time, std::move(act)); }
   // Has the gang looked at again then.
   void revisit(JobId gang, Time time);
+  // Has the core told anew what the gang has: at once, and again then.
+  void reseat_until(Gang& gang, Time time);
   // A job has arrived or ended.
   void count_turnover();
   // Takes back a place that the cluster does not have the pod in.
@@ -63,6 +65,10 @@ struct Scene {
   Time began;
   std::int64_t turnover = 0;
   std::uint64_t version = 0;  // changes when what is free or what waits does
+  // A gang grows only into what no job of any queue can use. One that the core would grow sooner
+  // yields: it applies again when the core has nothing else to do, and what is free then is spare.
+  std::set<JobId> yielding;
+  bool spare = false;
   std::set<std::string> kept_volumes;
   std::multimap<Time, std::function<void()>> agenda;
 };

@@ -1,6 +1,10 @@
 #include "kube/driver/seats.hpp"
 
 #include <algorithm>
+#include <ranges>
+
+#include "kube/driver/outlook.hpp"
+#include "kube/driver/sizing.hpp"
 
 namespace allot::kube {
 namespace {
@@ -59,10 +63,39 @@ struct Tenancy {
   JobRequest request;
   Placement seats;
   bool leaving = false;
-  int least = 0;  // if it can do with fewer replicas
   Time since;
   Past past;
+  const Gang* gang = nullptr;  // if these are the pods of a job of allot's that stay
 };
+
+// Whether all of its pods but its heads are alike, and no head is larger than those. The core takes
+// each replica for an equal part of the job, so it then never expects too much of a shrink.
+bool can_shrink(const Scene& scene, const Gang& gang, const Needs& needs, const Placement& seats) {
+  const std::vector<Member*> staying = gang.those(&Member::staying);
+  if (!gang.spec.preemptible || seats.size() != staying.size() || scene.now < gang.whole_until)
+    return false;
+  const auto workers =
+      std::ranges::count_if(staying, [](const Member* one) { return !one->pod->is_head(); });
+  const auto is_no_larger = [&](const Shape& role) { return role.gpus <= needs.roles[0].gpus; };
+  return std::ranges::all_of(seats | std::views::take(workers),
+                             [](const Replica& replica) { return replica.role == 0; }) &&
+         std::ranges::all_of(needs.roles, is_no_larger);
+}
+
+void add_sizes(const Scene& scene, const Gang& gang, Tenancy& tenancy) {
+  JobRequest& request = tenancy.request;
+  const auto pods = static_cast<int>(std::ranges::count_if(gang.members, &Member::staying));
+  const int least = std::max(gang.least - gang.excused, 1);
+  const bool shrinks = least < pods && (gang.sizes.empty() || request.terms.pliable) &&
+                       can_shrink(scene, gang, request.needs, tenancy.seats);
+  if (shrinks) {
+    request.needs.roles.resize(1);
+    request.needs.roles[0].replicas = pods;
+    for (Replica& replica : tenancy.seats) replica.role = 0;
+  }
+  offer_sizes(gang, pods, least, shrinks, request);
+  tenancy.past = with_outlook(scene, gang, request, tenancy.past);
+}
 
 void tell_core(Scene& scene, Tenancy tenancy, bool anew) {
   Scheduler& scheduler = scene.scheduler();
@@ -76,11 +109,11 @@ void tell_core(Scene& scene, Tenancy tenancy, bool anew) {
     return;
   }
   request.needs = needs_met_by(state.cluster(), tenancy.seats);
+  if (tenancy.gang) add_sizes(scene, *tenancy.gang, tenancy);
   if (seated && !anew && state.ledger.placement(request.id) == tenancy.seats &&
       known->second.stage == (tenancy.leaving ? Stage::leaving : Stage::running))
     return;
-  if (request.needs.roles.size() == 1 && tenancy.least < request.needs.roles[0].replicas)
-    request.needs.min_replicas = tenancy.least;
+
   scheduler.adopt(request, tenancy.seats, tenancy.since, scene.now, tenancy.past);
   if (tenancy.leaving) scheduler.stopping(request.id, scene.now);
   ++scene.version;
@@ -196,37 +229,40 @@ JobRequest request_of(const Scene& scene, const Gang& gang, JobId id) {
   const JobSpec& spec = gang.spec;
   const QueueConfig* queue = scene.world.queues.config().queues.find(spec.queue);
   const bool stray = spec.queue.empty() || (queue != nullptr && queue->has_children);
-  return {.id = id,
-          .queue = stray ? stray_queue : spec.queue,
-          .priority = spec.priority,
-          .submitted = gang.career.submitted,
-          .time_limit = spec.time_limit,
-          .user = gang.space,
-          .preemptible = spec.preemptible,
-          .checkpoint = spec.checkpoint,
-          .restart_cost = spec.restart_cost,
-          .stop_grace = spec.stop_grace,
-          .rank = gang.id};
+  JobRequest request = scene.board().compiler.bare_request(id, spec, gang.career.submitted);
+  if (stray) request.queue = stray_queue;
+  request.user = gang.space;
+  request.rank = gang.id;
+  request.max_wait.reset();
+  request.terms.deadline = deadline_of(gang);
+  if (id != gang.id) request.terms = {};
+  return request;
+}
+
+Placement placement_of(const Scene& scene, const Gang& gang) {
+  const Ledger& ledger = scene.board().state().ledger;
+  const Placement& stays = ledger.placement(gang.id);
+  const Placement& going = ledger.placement(leaving_id(gang.id));
+  Placement all(stays.rbegin(), stays.rend());
+  all.insert(all.end(), going.begin(), going.end());
+  return all;
 }
 
 void seat_gang(Scene& scene, Gang& gang) {
   const Career& career = gang.career;
-  const std::vector<Member*> staying = gang.those(&Member::staying);
   const Time since = career.started.value_or(scene.now);
   Tenancy main{request_of(scene, gang, gang.id),
-               seats_of(scene, staying),
+               seats_of(scene, gang.ranked(&Member::staying)),
                false,
-               0,
                since,
-               {.ran = career.ran, .from_hold = career.from_hold}};
-  if (gang.delay.any() && std::ranges::none_of(staying, &Member::confirmed))
-    main.request.time_limit.reset();
-  const auto is_head = [](const Member* member) { return member->pod->is_head(); };
-  if (!gang.foreign && main.seats.size() == staying.size() &&
-      std::ranges::none_of(staying, is_head))
-    main.least = std::max(gang.least - gang.excused, 1);
+               {.ran = career.ran, .from_hold = career.from_hold},
+               gang.foreign ? nullptr : &gang};
+  // Among equals, the core takes a job's first replicas.
+  std::ranges::reverse(main.seats);
+  if (gang.awaits_its_start()) main.request.time_limit.reset();
   if (gang.shielded_until > scene.now) {
     main.request.shielded_until = gang.shielded_until;
+    main.request.terms.pliable = false;
     main.request.time_limit.reset();
   }
   // Its pods have been bound by someone else.
@@ -236,7 +272,7 @@ void seat_gang(Scene& scene, Gang& gang) {
   tell_core(scene, std::move(main), anew);
 
   Tenancy going{request_of(scene, gang, leaving_id(gang.id)),
-                seats_of(scene, gang.those(&Member::leaving)), true, 0, since};
+                seats_of(scene, gang.those(&Member::leaving)), true, since};
   going.request.time_limit.reset();
   tell_core(scene, std::move(going), false);
 }

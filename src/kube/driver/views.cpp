@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "journal/event.hpp"
+#include "kube/driver/seats.hpp"
 #include "spec/amount_words.hpp"
 #include "spec/answer.hpp"
 #include "spec/text.hpp"
@@ -29,15 +30,6 @@ Json eviction_view(const Scene& scene, const Gang& gang, const Sight& sight) {
           {"rule", last->rule},
           {"at", format_date_time(last->at)},
           {"message", eviction_message(scene, gang, sight)}};
-}
-
-Json placement_view(const Scene& scene, const Gang& gang) {
-  const State& state = scene.board().state();
-  Json replicas = placement_to_json(state.cluster(), state.ledger.placement(gang.id));
-  for (Json& replica :
-       placement_to_json(state.cluster(), state.ledger.placement(leaving_id(gang.id))))
-    replicas.push_back(std::move(replica));
-  return replicas;
 }
 
 Json failed_in(const Gang& gang) {
@@ -133,7 +125,8 @@ Json job_view(const Scene& scene, const Gang& gang, const Sight& sight) {
       {"ended_at", ending ? date_time(ending->at) : Json()},
       {"waited_seconds", thousandths_to_json(std::max(until - career.submitted - ran, {}).value)},
       {"ran_seconds", career.first_started ? thousandths_to_json(ran.value) : Json()},
-      {"placement", placement_view(scene, gang)}};
+      {"placement", placement_to_json(scene.board().cluster, placement_of(scene, gang))},
+      {"promised", career.outlook.standing == Outlook::Standing::promised}};
   // The device plugin or the driver keeps a pod to its devices. Of a share, allot knows nothing.
   view["enforced"] = gang.spec.gpus >= one_gpu ? "whole" : "none";
   if (!gang.spec.mig.empty()) view["enforced"] = "mig";
@@ -141,7 +134,8 @@ Json job_view(const Scene& scene, const Gang& gang, const Sight& sight) {
        {"gpus",       "mig",           "models",     "prefer_models", "min_gpu_memory",
         "cpus",       "memory",        "disk",       "replicas",      "min_replicas",
         "within",     "prefer_within", "priority",   "preemptible",   "checkpoint",
-        "stop_grace", "restart_cost",  "time_limit", "max_wait",      "ready_timeout"})
+        "stop_grace", "restart_cost",  "time_limit", "max_wait",      "ready_timeout",
+        "estimate",   "deadline",      "speeds"})
     view[key] = find_job_key(key)->write(gang.spec);
   if (!gang.spec.mig.empty() && !gang.spec.gpus.any()) view["gpus"] = nullptr;
   view["selector"] = gang.selector;

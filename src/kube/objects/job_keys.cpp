@@ -13,7 +13,7 @@ const Words& honoured_keys() {
   static const Words keys = split(
       "name queue gang replicas min_replicas preemptible priority checkpoint restart_cost "
       "time_limit max_wait ready_timeout models prefer_models min_gpu_memory within prefer_within "
-      "selector isolation gpus gpu_memory mig",
+      "selector isolation gpus gpu_memory mig estimate deadline speeds",
       " ");
   return keys;
 }
@@ -61,6 +61,18 @@ Hindrance check_gpus(const Pod& pod, const Labels& keys, const JobSpec& spec) {
   if (!keys.contains("gpus") || spec.gpus == requested) return {};
   return {reasons::invalid,
           "allot.dev/gpus differs from what its containers request; ask for nvidia.com/gpu there"};
+}
+
+// These may also come from a queue's defaults.
+Hindrance check_adaptation(const JobSpec& spec) {
+  if (!spec.speeds.empty() && !spec.speeds[0].slice.empty()) {
+    return {reasons::unsupported,
+            "allot.dev/speeds by slice is not supported on Kubernetes, where a pod's GPUs cannot "
+            "change; give speeds by replica count"};
+  }
+  if (!spec.is_service()) return {};
+  return {reasons::unsupported,
+          "its defaults give it a port, and services are not supported on Kubernetes"};
 }
 
 Value as_value(const Labels& keys) {
@@ -118,6 +130,10 @@ ReadJob read_pod_job(const Pod& pod, const Labels& keys, const Config& config) {
   }
   if (read.fault.any()) read.spec = bare_spec(pod, keys, config);
   if (!read.fault.any()) read.fault = check_gpus(pod, keys, read.spec);
+  if (const Hindrance alien = check_adaptation(read.spec); alien.any()) {
+    read.fault = alien;
+    read.spec.speeds.clear();
+  }
   if (pod.priority != 0 && keys.contains("priority") && read.spec.priority != pod.priority &&
       !read.fault.any())
     read.fault = {reasons::invalid,

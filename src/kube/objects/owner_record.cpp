@@ -71,7 +71,7 @@ void read_job(Field job, const Meta& meta, OwnerRecord& record) {
   if (spec["completionMode"].text() != "Indexed" || at_once < count_of(spec["completions"], 0))
     return;
   const std::int64_t pods = at_once - ended_of(job).pods;
-  record.parts.push_back({.pods = pods, .least = pods});
+  record.parts.push_back({.pods = pods, .least = pods, .ended = at_once - pods});
 }
 
 // With exclusive placement, JobSet's webhook refuses a Job's other pods until its first has a node.
@@ -112,7 +112,7 @@ void read_kubeflow_job(Field job, std::string_view specs_key, OwnerRecord& recor
     const std::int64_t pods = std::max<std::int64_t>(stated - succeeded, 0);
     const std::int64_t least = worker ? count_of(spec["elasticPolicy"]["minReplicas"], pods) : pods;
     record.parts.push_back({type, launcher_waits && type == "Launcher" ? "launcher" : "", pods,
-                            std::min(least, pods)});
+                            std::min(least, pods), 0, stated - pods});
   }
   record.min_available = count_of(spec["runPolicy"]["schedulingPolicy"]["minAvailable"], 0);
 }
@@ -145,7 +145,8 @@ Part worker_set_part(Field set) {
 
 OwnerRecord read_owner(std::string_view kind, Field object) {
   const Meta meta = read_meta(object);
-  OwnerRecord record{kind, meta.uid, meta.space, meta.name, meta.owner, {}, meta.annotations};
+  OwnerRecord record{kind,       meta.uid, meta.space,       meta.name,
+                     meta.owner, {},       meta.annotations, meta.created};
   for (const auto& label : meta.labels) {
     if (label.first.starts_with(key_prefix)) record.labels.insert(label);
   }

@@ -20,6 +20,7 @@ struct OwnerRecord {
     std::int64_t pods = 0;
     std::int64_t least = 0;
     std::int64_t leaders = 0;  // of its pods, those that must be placed before the rest are made
+    std::int64_t ended = 0;    // further pods, which are over and will not be replaced
 
     bool operator==(const Part&) const = default;
   };
@@ -38,6 +39,7 @@ struct OwnerRecord {
   Reference owner;
   Labels labels;  // only allot's own
   Labels annotations;
+  Millis created;
 
   std::vector<Part> parts;         // empty if its pods are no gang
   std::int64_t min_available = 0;  // if stated, it overrides the parts' `least`

@@ -31,6 +31,7 @@ constexpr std::array kinds{
 
 // Owner references can form a ring.
 constexpr std::size_t longest_chain = 8;
+constexpr std::int64_t most_pods = 1'000'000;
 
 // Null if it is not watched.
 const OwnerKind* kind_of(const Reference& owner) {
@@ -48,9 +49,14 @@ const OwnerKind* kind_of(const Reference& owner) {
 // The pod that asks is there, whatever its owner's status says.
 Gang gang(const OwnerRecord& owner, const std::string& suffix, std::int64_t pods,
           std::int64_t least) {
-  const std::int64_t replicas = std::clamp<std::int64_t>(pods, 1, 1'000'000);
+  const std::int64_t replicas = std::clamp<std::int64_t>(pods, 1, most_pods);
   return {owner.uid + suffix, owner.name + suffix, static_cast<int>(replicas),
           static_cast<int>(std::clamp<std::int64_t>(least, 1, replicas))};
+}
+
+Gang with_ended(Gang gang, std::int64_t pods) {
+  gang.ended = static_cast<int>(std::min(pods, most_pods));
+  return gang;
 }
 
 std::string suffix_of(const std::string& stage) { return stage.empty() ? "" : "-" + stage; }
@@ -63,12 +69,16 @@ std::string stage_of(const OwnerRecord& owner, const std::string& part) {
 Gang stage_gang(const OwnerRecord& owner, const std::string& stage) {
   std::int64_t pods = 0;
   std::int64_t least = 0;
+  std::int64_t ended = 0;
   for (const Part& part : owner.parts) {
     if (part.stage != stage) continue;
     pods += part.pods;
     least += part.least;
+    ended += part.ended;
   }
-  return gang(owner, suffix_of(stage), pods, owner.min_available > 0 ? owner.min_available : least);
+  return with_ended(
+      gang(owner, suffix_of(stage), pods, owner.min_available > 0 ? owner.min_available : least),
+      ended);
 }
 
 Gang led_gang(const OwnerRecord& owner, const std::string& suffix, std::int64_t pods,
@@ -123,6 +133,9 @@ Lineage Owners::lineage_of(const Meta& pod) const {
     lineage.annotations.insert(owner->annotations.begin(), owner->annotations.end());
   }
   lineage.gang = gang_of(pod, chain);
+  const bool of_a_job = !chain.empty() && chain[0]->uid == pod.owner.uid &&
+                        !pod.owner.api_version.starts_with("apps/");
+  lineage.created = of_a_job ? chain[0]->created : pod.created;
   return lineage;
 }
 
@@ -186,18 +199,20 @@ Gang Owners::job_set_gang(const OwnerRecord& set, const Meta& pod, const OwnerRe
   const std::string stage = stage_of(set, own);
   std::int64_t pods = 0;
   std::int64_t leaders = 0;
+  std::int64_t over = 0;
   bool is_leader = false;
   for (const Part& part : set.parts) {
     if (part.stage != stage) continue;
     const auto found = ended_.find({set.space + "/" + set.uid, part.name});
     const OwnerRecord::Ended ended = found == ended_.end() ? OwnerRecord::Ended{} : found->second;
     pods += part.pods - ended.pods;
+    over += ended.pods;
     if (part.leaders == 0) continue;
     leaders += part.leaders - ended.leaders;
     if (part.name == own)
       is_leader = value_of(pod.labels, "batch.kubernetes.io/job-completion-index") == "0";
   }
-  return led_gang(set, suffix_of(stage), pods, leaders, is_leader);
+  return with_ended(led_gang(set, suffix_of(stage), pods, leaders, is_leader), over);
 }
 
 }  // namespace allot::kube

@@ -30,12 +30,15 @@ struct Lineage {
     std::string name;  // for people, without the namespace: "train", "llm-2"
     int replicas = 0;  // the pods that there are to be, now
     int least = 0;     // of those, how many must start together
+    int ended = 0;     // further pods, which are over and will not be replaced
   };
 
   // allot's labels and annotations on the owners. Where they differ, the nearest owner wins.
   Labels labels;
   Labels annotations;
   std::optional<Gang> gang;
+  // When the pod's work was asked for: the creation of its controller, if that is a kind of job.
+  Millis created;
   // An owner of a watched kind that has not been seen. The rest is then only what is known so far.
   const OwnerKind* missing = nullptr;
 };

@@ -100,6 +100,8 @@ void read_status(Field status, Pod& pod) {
   for (const Field condition : status["conditions"].items()) {
     const bool holds = condition["status"].text() == "True";
     if (condition["type"].text() == "Ready") pod.ready = holds;
+    if (condition["type"].text() == promise_condition)
+      pod.promise = {condition["reason"].text(), condition["message"].text()};
     if (condition["type"].text() != "PodScheduled") continue;
     if (holds) {
       pod.bound_at = std::max(pod.bound_at, condition["lastTransitionTime"].instant());
@@ -165,6 +167,7 @@ Pod read_pod(Field object) {
     add_claim(claim, object["status"]["resourceClaimStatuses"], pod);
   for (const Field gate : spec["schedulingGates"].items()) pod.gates.push_back(gate["name"].text());
   read_status(object["status"], pod);
+  pod.progress = object["metadata"]["annotations"][progress_annotation].text();
   return pod;
 }
 

@@ -12,6 +12,9 @@
 namespace allot::kube {
 
 inline constexpr const char* scheduler_name = "allot";
+// What allot writes on the pods of a job with a deadline. The annotation is no job key.
+inline constexpr const char* promise_condition = "allot.dev/DeadlinePromised";
+inline constexpr const char* progress_annotation = "status.allot.dev/progress";
 
 // By resource name: CPUs in thousandths, and all else in bytes or pieces.
 using Amounts = std::map<std::string, std::int64_t>;
@@ -101,6 +104,8 @@ struct Pod {
   std::optional<int> exit_code;
   std::string status_reason;
   Condition refusal;  // its PodScheduled condition, if that is false
+  Condition promise;
+  std::string progress;
 
   bool over() const { return phase >= Phase::succeeded; }
   bool wants_gpus() const;

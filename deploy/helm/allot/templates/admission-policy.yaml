@@ -14,7 +14,8 @@ spec:
     - name: keys
       expression: >-
         [object, oldObject].map(pod, ['labels', 'annotations'].map(place,
-          ['queue', 'gang', 'preemptible', 'time-limit', 'time_limit'].map(key,
+          ['queue', 'gang', 'preemptible', 'time-limit', 'time_limit', 'deadline', 'estimate',
+           'speeds'].map(key,
             place == 'labels' ? pod.metadata.?labels[?('allot.dev/' + key)].orValue('')
                               : pod.metadata.?annotations[?('allot.dev/' + key)].orValue(''))))
     - name: containers
@@ -44,7 +45,9 @@ spec:
     - expression: >-
         oldObject == null || object.spec.schedulerName != 'allot' ||
         object.spec.?nodeName.orValue('') == '' || variables.keys[0] == variables.keys[1]
-      message: a bound pod keeps its allot.dev/queue, gang, preemptible and time-limit
+      message: >-
+        a bound pod keeps its allot.dev/queue, gang, preemptible, time-limit, deadline, estimate
+        and speeds
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
