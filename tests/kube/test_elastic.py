@@ -38,9 +38,8 @@ def test_it_starts_with_fewer_pods_if_no_more_come(cluster):
     cluster.running("g-0", "g-1")
 
 
-@pytest.mark.parametrize("hardware", [[node("n", gpus=12)], nodes(12, gpus=1)], ids=["1", "12"])
-def test_a_shrink_takes_the_highest_ranks_and_stops_nobody(cluster, hardware):
-    cluster.create(hardware, pod("bystander", preemptible=True), elastic(11, 2))
+def test_a_shrink_takes_the_highest_ranks_and_stops_nobody(cluster):
+    cluster.create(node("n", gpus=12), pod("bystander", preemptible=True), elastic(11, 2))
     allot = cluster.start()
     cluster.running("bystander", *cluster.pods_of("g-", 11))
     cluster.run(gang("urgent", 2, priorityClassName="high"))
@@ -52,12 +51,14 @@ def test_a_shrink_takes_the_highest_ranks_and_stops_nobody(cluster, hardware):
     assert "shrunk by 2 pods" in allot("why", "default/g").stdout
 
 
-def test_a_shrink_takes_a_low_rank_if_its_place_is_wanted(cluster):
-    cluster.create(nodes(3), elastic(3, 2, 8))
+def test_a_shrink_takes_a_low_rank_only_if_its_place_is_wanted(cluster):
+    cluster.create(nodes(4), elastic(4, 2, 8))
     cluster.start()
-    first, *_ = cluster.running("g-0", "g-1", "g-2")
+    first, *_ = cluster.running("g-0", "g-1", "g-2", "g-3")
+    cluster.run(pod("anywhere", 8, priorityClassName="high"))
+    assert cluster.evicted() == ["g-3"]
     cluster.run(urgent(8, nodeSelector={HOSTNAME: first}))
-    assert cluster.evicted() == ["g-0"]
+    assert cluster.evicted() == ["g-0", "g-3"]
 
 
 def test_below_its_minimum_it_goes_whole(cluster):

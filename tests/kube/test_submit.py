@@ -65,7 +65,8 @@ def test_a_submitted_job_is_a_gang_that_outlives_its_eviction(cluster):
 
 @pytest.mark.parametrize("flags", [
     "--gpus 0.5", "--gpu-memory 4G", "--mig 1g", "--output log", "--notify true", "--ready tcp:80",
-    "--idle-timeout 1h", "--restart always", "--stop-signal USR1", "--dry-run", "--min-replicas 2"])
+    "--idle-timeout 1h", "--restart always", "--stop-signal USR1", "--dry-run", "--min-replicas 2",
+    "--speeds 1g=0.4,7g=1", "--port 80", "--sleep-after 1m", "--concurrency 2"])
 def test_what_cannot_be_honoured_is_refused_by_name(cluster, flags):
     done = submit(cluster, "--image", "i", *flags.split(), "--", "true", status=2)
     assert flags.split()[0] in done.stderr
@@ -87,3 +88,10 @@ def test_it_has_only_the_users_own_rights(cluster, tmp_path):
     words = [ALLOT, "submit", "--image", "i", "--kubeconfig", own]
     assert "forbidden" in run(*words, status=1).stderr
     assert run(*words, "--namespace", "vision").stdout.startswith("vision/job-")
+    done = run(*words, "--namespace", "vision", "--deadline", "1h")
+    assert f"its pods cannot be read; `allot why {done.stdout.strip()}`" in done.stderr
+
+
+def test_a_deadline_in_the_past_is_refused(cluster):
+    done = submit(cluster, "--image", "i", "--deadline", "2001-01-01 00:00", status=2)
+    assert "deadline: 2001-01-01 00:00:00 is in the past" in done.stderr
