@@ -6,7 +6,7 @@ import pytest
 
 from cluster import condition_of
 from harness import eventually
-from objects import gang, node, nodes, pod, queue
+from objects import gang, node, nodes, pod, queue, thing
 from test_submit import submit
 
 CONDITION = "allot.dev/DeadlinePromised"
@@ -51,6 +51,9 @@ def test_a_promise_shows_everywhere_and_protects_a_preemptible_pod(cluster):
     cluster.waits("urgent", "Unschedulable")
     assert cluster.evicted() == []
     assert notices(allot) == [("promise", "default/due")]
+    cluster.end("due")
+    cluster.bound("urgent")
+    assert "by its deadline, which was promised" in allot("why", "default/due").stdout
 
 
 @pytest.mark.parametrize("keys, saying", [({"deadline": "10m", "estimate": "1h"}, "earliest"),
@@ -103,13 +106,43 @@ def test_promises_outlive_new_nodes_and_a_new_leader_and_are_made_once(cluster, 
     assert announced(cluster, "first") == announced(cluster, "second") == ["DeadlinePromised"]
 
 
+def test_a_new_leader_keeps_a_promised_place_from_those_that_wait(cluster):
+    cluster.create(node("n"))
+    allot = cluster.start()
+    cluster.run(pod("elder", 4, keys={"time_limit": "10m"}))
+    cluster.create(pod("due", 8, keys=DUE))
+    stands(cluster, "due", "Promised")
+    cluster.create(pod("endless", 4))
+    cluster.waits("endless", saying="is promised")
+    allot.stop()
+    cluster.start()
+    cluster.settle()
+    cluster.end("elder")
+    cluster.bound("due")
+    assert "endless" not in cluster.placement()
+
+
+def test_a_promise_outlasts_a_hold_behind_it(cluster):
+    cluster.create(node("n"))
+    allot = cluster.start(config={"policy": {"hold_after": "0s"}})
+    cluster.run(pod("due", 4, keys=DUE, preemptible=True))
+    stands(cluster, "due", "Promised")
+    cluster.create(urgent(8))
+    cluster.waits("urgent")
+    cluster.create(node("cpu", gpus=0, labels={"any": "thing"}))
+    cluster.run(pod("probe", 0, nodeSelector={"any": "thing"}))
+    assert notices(allot) == [("promise", "default/due")]
+    assert cluster.evicted() == []
+
+
 def test_a_run_past_its_estimate_puts_the_promise_at_risk_and_ends_its_protection(cluster):
     cluster.create(node("n"))
     allot = cluster.start()
     cluster.run(pod("due", 8, keys={"deadline": "1h", "estimate": "1s"}, preemptible=True))
     assert stands(cluster, "due", "AtRisk")["status"] == "False"
     eventually(lambda: "DeadlineAtRisk" in announced(cluster, "due"))
-    assert "at risk" in allot("why", "default/due").stdout
+    allot.stop()
+    assert "at risk: its work takes longer" in allot.start()("why", "default/due").stdout
     cluster.run(urgent(8))
     assert notices(allot) == [("promise", "default/due"), ("risk", "default/due")]
 
@@ -138,6 +171,75 @@ def test_a_promised_gang_is_shrunk_only_as_far_as_its_deadline_allows(cluster):
     cluster.waits("more", "Unschedulable")
     assert cluster.evicted() == ["g-2", "g-3"]
     assert notices(allot) == [("promise", "default/g")]
+
+
+def test_a_deadline_shrinks_a_gang_that_has_speeds_and_it_grows_back(cluster):
+    cluster.create(node("n", gpus=4))
+    allot = cluster.start()
+    first = cluster.submit("g", 4, keys=SIZED, preemptible=True)
+    cluster.running(*first)
+    cluster.run(pod("due", 2, keys=DUE))
+    stands(cluster, "due", "Promised")
+    cluster.end("due")
+    eventually(lambda: len(allot.jobs()["default/g"]["placement"]) == 4, cluster.describe)
+    assert cluster.evicted() == first[2:]
+
+
+def test_a_deadline_buys_no_share_from_another_queue(cluster):
+    cluster.create(node("n", gpus=4), gang("g", 4, queue="a", keys=SIZED, preemptible=True))
+    cluster.start(config={"queues": [{"name": "a", "quota": 2}, {"name": "b", "quota": 2}]})
+    cluster.running(*cluster.pods_of("g-", 4))
+    keys = {**SIZED, "estimate": "1h", "deadline": "70m"}
+    cluster.create(gang("due", 4, queue="b", keys=keys, preemptible=True))
+    stands(cluster, "due-0", "NotPromised")
+    cluster.running("due-0", "due-1")
+    cluster.waits("due-2", saying="4 pods")
+    assert cluster.evicted() == ["g-2", "g-3"]
+
+
+def test_a_promised_gang_that_loses_pods_takes_what_another_can_spare(cluster):
+    cluster.create(node("n", gpus=4), gang("g", 4, keys=SIZED, preemptible=True))
+    allot = cluster.start()
+    cluster.running(*cluster.pods_of("g-", 4))
+    cluster.api.patch("Node", "n", {"spec": {"unschedulable": True}})
+    cluster.create(nodes(2, gpus=1))
+    keys = {"min_replicas": 1, "estimate": "1h", "deadline": "90m"}
+    first, last = cluster.submit("due", 2, keys=keys, preemptible=True)
+    stands(cluster, first, "Promised")
+    cluster.api.patch("Node", *cluster.running(last), {"spec": {"unschedulable": True}})
+    cluster.kubectl("create", "--raw", f"/api/v1/namespaces/default/pods/{last}/eviction", "-f",
+                    "-", input=json.dumps({"apiVersion": "policy/v1", "kind": "Eviction",
+                                           "metadata": {"name": last}}))
+    assert "hardware" in stands(cluster, first, "AtRisk")["message"]
+    cluster.api.patch("Node", "n", {"spec": {"unschedulable": False}})
+    stands(cluster, first, "Promised")
+    assert cluster.evicted() == [last, "g-2", "g-3"]
+    assert [event for event, _ in notices(allot)] == ["promise", "risk", "promise"]
+
+
+def test_a_promised_gang_does_not_grow_onto_a_place_that_is_promised_to_another(cluster):
+    cluster.create(node("n", gpus=4), node("m", gpus=1))
+    allot = cluster.start()
+    cluster.run([pod(name, 2, keys={"time_limit": "10m"}) for name in ("elder", "brief")])
+    keys = {"min_replicas": 1, "estimate": "2h", "deadline": "5h"}
+    cluster.create(gang("g", 2, keys=keys, preemptible=True), pod("due", 4, keys=DUE))
+    for name in ("g-0", "due"):
+        stands(cluster, name, "Promised")
+    cluster.end("brief")
+    cluster.waits("g-1", saying="is promised")
+    cluster.end("elder")
+    cluster.bound("due")
+    assert [event for event, _ in notices(allot)] == ["promise", "promise"]
+
+
+def test_a_pod_that_never_preempts_shrinks_nobody(cluster):
+    cluster.create(node("n", gpus=4), gang("g", 4, keys=SIZED, preemptible=True),
+                   thing("PriorityClass", "polite", value=0, preemptionPolicy="Never"))
+    cluster.start()
+    cluster.running(*cluster.pods_of("g-", 4))
+    cluster.create(pod("polite", keys=DUE, priorityClassName="polite"))
+    cluster.waits("polite", "Unschedulable")
+    assert cluster.evicted() == []
 
 
 def test_a_new_leader_reads_a_jobs_work_from_its_pods(cluster):

@@ -20,9 +20,10 @@ constexpr Millis gathering_time{1000};
 struct Turnout {
   int least = 1;
   int most = 1;
-  bool joins = false;    // some of the gang runs already
-  bool grows = false;    // and has all that it needs
-  std::string why_none;  // may start, though it lacks pods
+  bool joins = false;     // some of the gang runs already
+  bool grows = false;     // and has its minimum
+  bool pressing = false;  // but needs more for its deadline
+  std::string why_none;   // may start, though it lacks pods
 };
 
 Turnout turnout_of(const Scene& scene, const Gang& gang, int waiting) {
@@ -42,8 +43,15 @@ Turnout turnout_of(const Scene& scene, const Gang& gang, int waiting) {
   if (gang.sizes.empty() || lacking <= 0)
     return {1, gang.keys.contains("replicas") || !gang.sizes.empty() ? lacking : waiting, true,
             true};
-  const auto [pods, why_none] = next_step(scene, gang, running);
-  return {pods, pods, true, true, why_none};
+  const auto [pods, why_none, pressing] = next_step(scene, gang, running);
+  return {pods, pods, true, true, pressing, why_none};
+}
+
+// Pods that join a promised gang cannot be evicted, so they keep off what is kept for others.
+bool joins_as_firm(const Scene& scene, const Gang& gang) {
+  const State& state = scene.board().state();
+  return gang.career.outlook.standing == Outlook::Standing::promised &&
+         (!state.pledges.empty() || !state.holds.all.empty());
 }
 
 class Applicant {
@@ -85,11 +93,12 @@ class Applicant {
       request.needs.min_replicas = turnout_.least;
     }
     if (!gang_->career.first_started && !turnout_.joins) request.max_wait = gang_->spec.max_wait;
-    // A job grows only into what nobody else wants.
-    if (turnout_.grows) request.priority = -std::numeric_limits<int>::max();
+    if (turnout_.grows && joins_as_firm(*scene_, *gang_)) request.preemptible = false;
+    // Unless its deadline needs that, a job grows only into what nobody else wants.
+    const bool meek = application_.grows = turnout_.grows && !turnout_.pressing;
+    if (meek) request.priority = -std::numeric_limits<int>::max();
     request.may_hold = !turnout_.grows;
-    request.may_evict = !turnout_.grows && !scene_->recovering && drafts_[0].member->pod->preempts;
-    application_.grows = turnout_.grows;
+    request.may_evict = !meek && !scene_->recovering && drafts_[0].member->pod->preempts;
     return std::move(application_);
   }
 

@@ -54,7 +54,7 @@ void Conductor::carry_out(const Plan& plan) {
   }
   for (const Plan::Notice& notice : plan.notices) {
     Gang& gang = gang_of(notice.job);
-    if (take_notice(*scene_, gang, notice)) reporter_->announce(gang, notice);
+    if (const auto news = take_notice(*scene_, gang, notice)) reporter_->announce(gang, *news);
   }
   std::vector<std::pair<Gang*, std::vector<Member*>>> started;
   started.reserve(plan.starts.size());

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "core/plan.hpp"
 #include "kube/objects/job_keys.hpp"
 
 namespace allot::kube {
@@ -56,9 +57,10 @@ struct Outlook {
 
   std::string keys;  // those that the standing is for
   Standing standing = Standing::unjudged;
-  Millis saved;      // the work of runs that are over
-  Time since;        // when this run would have begun, had it always had this speed
-  double speed = 0;  // zero unless it runs
+  Risk risk = Risk::displaced;  // why, if it is at risk
+  Millis saved;                 // the work of runs that are over
+  Time since;                   // when this run would have begun, had it always had this speed
+  double speed = 0;             // zero unless it runs
   Time changed_at;
 
   Millis done(Time now) const {
@@ -112,7 +114,7 @@ struct Application {
   std::vector<std::vector<Member*>> cast;  // by role
   std::vector<std::string> uids;           // of those
   std::vector<std::shared_ptr<Gauge>> gauges;
-  bool grows = false;  // the gang runs, and can do without these
+  bool grows = false;  // the gang runs, and these take only what is spare
 };
 
 // A job: a lone pod, or pods that start together and are evicted together.

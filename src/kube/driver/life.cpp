@@ -6,6 +6,7 @@
 #include "kube/driver/answers.hpp"
 #include "kube/driver/application.hpp"
 #include "kube/driver/calls.hpp"
+#include "kube/driver/outlook.hpp"
 #include "spec/units.hpp"
 
 namespace allot::kube {
@@ -56,7 +57,8 @@ Ending ending_of(const Scene& scene, const Gang& gang) {
             "a pod failed" + (why.empty() ? "" : ": " + why), scene.now};
   }
   if (career.succeeded > 0 && (!career.lost_a_pod || career.succeeded >= gang.least))
-    return {"succeeded", "exit", "its pods succeeded", scene.now};
+    return {"succeeded", "exit", "its pods succeeded" + deadline_outcome(gang, scene.now),
+            scene.now};
   return {"cancelled", "cancelled", "its pods were deleted", scene.now};
 }
 

@@ -5,8 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include "core/progress.hpp"
+#include "kube/driver/answers.hpp"
 #include "kube/driver/sizing.hpp"
+#include "spec/deadline_answer.hpp"
 #include "spec/limits.hpp"
+#include "spec/units.hpp"
 
 namespace allot::kube {
 namespace {
@@ -19,6 +22,13 @@ Standing standing_named(const std::string& name) {
   const auto* found = std::ranges::find(standing_names, name);
   return found == standing_names.end() ? Standing::unjudged
                                        : static_cast<Standing>(found - standing_names.begin());
+}
+
+Risk risk_named(const std::string& name) {
+  for (const Risk risk : {Risk::estimate, Risk::hardware, Risk::delay}) {
+    if (name == to_string(risk)) return risk;
+  }
+  return Risk::displaced;
 }
 
 // A promise holds only for the keys that it was given for.
@@ -109,12 +119,17 @@ Past with_outlook(const Scene& scene, const Gang& gang, const JobRequest& reques
   return past;
 }
 
-bool take_notice(Scene& scene, Gang& gang, const Plan::Notice& notice) {
+std::optional<Plan::Notice> take_notice(Scene& scene, Gang& gang, Plan::Notice notice) {
+  Career& career = gang.career;
   const Standing standing = notice.risk ? Standing::at_risk : Standing::promised;
-  if (std::exchange(gang.career.outlook.standing, standing) == standing) return false;
+  if (std::exchange(career.outlook.standing, standing) == standing) return std::nullopt;
+  // The core sees only that the job has less than it had.
+  if (notice.risk == Risk::displaced && (career.lost_a_pod || career.failure))
+    notice.risk = Risk::hardware;
+  career.outlook.risk = notice.risk.value_or(Risk::displaced);
   note_change(scene, gang);
   scene.history.noticed(gang, notice, scene.now);
-  return true;
+  return notice;
 }
 
 bool decline(Scene& scene, Gang& gang) {
@@ -124,6 +139,29 @@ bool decline(Scene& scene, Gang& gang) {
   return true;
 }
 
+Json deadline_view(const Scene& scene, const Gang& gang) {
+  Json view = deadline_answer(question_for(scene, only(gang.space)), gang.id);
+  if (view.is_null() || view.at("at_risk") == false) return view;
+  // The core does not keep the cause of a risk through a new leader, or new nodes.
+  const auto cause = [](Risk risk) {
+    const std::string words = describe(risk);
+    return words.substr(words.find(':'));
+  };
+  auto& message = view.at("message").get_ref<std::string&>();
+  const std::string assumed = cause(scene.board().state().course(gang.id).risk);
+  if (const std::size_t at = message.find(assumed); at != std::string::npos)
+    message.replace(at, assumed.size(), cause(gang.career.outlook.risk));
+  return view;
+}
+
+std::string deadline_outcome(const Gang& gang, Time ended) {
+  const std::optional<Time> deadline = deadline_of(gang);
+  if (!deadline) return "";
+  const Millis late{(ended - *deadline).value / 1000 * 1000};
+  return ", " + (late > Millis{} ? format_duration(late) + " after" : "by") + " its deadline" +
+         (gang.career.outlook.standing >= Standing::promised ? ", which was promised" : "");
+}
+
 const char* to_string(Standing standing) {
   return standing_names.at(static_cast<std::size_t>(standing));
 }
@@ -131,6 +169,7 @@ const char* to_string(Standing standing) {
 Json outlook_to_json(const Outlook& outlook) {
   return {{"keys", outlook.keys},
           {"standing", to_string(outlook.standing)},
+          {"risk", to_string(outlook.risk)},
           {"saved_ms", outlook.saved.value},
           {"since_ms", outlook.since.value},
           {"speed", outlook.speed},
@@ -140,6 +179,7 @@ Json outlook_to_json(const Outlook& outlook) {
 Outlook outlook_from_json(const Json& json) {
   return {.keys = json.at("keys"),
           .standing = standing_named(json.at("standing")),
+          .risk = risk_named(json.at("risk")),
           .saved = {json.at("saved_ms")},
           .since = {json.at("since_ms")},
           .speed = json.at("speed"),

@@ -170,7 +170,7 @@ bool Reporter::judge(Gang& gang, Millis between_verdicts, int& allowance) {
       !scene_->board().state().jobs.contains(gang.id))
     return false;
   if (scene_->now < gang.verdict.at + between_verdicts || allowance-- <= 0) return true;
-  const Json answer = deadline_answer(question_for(*scene_, only(gang.space)), gang.id);
+  const Json answer = deadline_view(*scene_, gang);
   if (answer.is_null()) return false;
   const std::string message = answer.at("message");
   if (decline(*scene_, gang)) announce(gang, "Warning", "DeadlineNotPromised", message);

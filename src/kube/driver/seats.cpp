@@ -94,6 +94,8 @@ void add_sizes(const Scene& scene, const Gang& gang, Tenancy& tenancy) {
     for (Replica& replica : tenancy.seats) replica.role = 0;
   }
   offer_sizes(gang, pods, least, shrinks, request);
+  // Of a job with sizes it keeps the first.
+  if (!request.terms.sizes.empty()) std::ranges::reverse(tenancy.seats);
   tenancy.past = with_outlook(scene, gang, request, tenancy.past);
 }
 
@@ -113,7 +115,6 @@ void tell_core(Scene& scene, Tenancy tenancy, bool anew) {
   if (seated && !anew && state.ledger.placement(request.id) == tenancy.seats &&
       known->second.stage == (tenancy.leaving ? Stage::leaving : Stage::running))
     return;
-
   scheduler.adopt(request, tenancy.seats, tenancy.since, scene.now, tenancy.past);
   if (tenancy.leaving) scheduler.stopping(request.id, scene.now);
   ++scene.version;
@@ -241,9 +242,10 @@ JobRequest request_of(const Scene& scene, const Gang& gang, JobId id) {
 
 Placement placement_of(const Scene& scene, const Gang& gang) {
   const Ledger& ledger = scene.board().state().ledger;
-  const Placement& stays = ledger.placement(gang.id);
   const Placement& going = ledger.placement(leaving_id(gang.id));
-  Placement all(stays.rbegin(), stays.rend());
+  Placement all = ledger.placement(gang.id);
+  const Course* course = scene.board().state().find_course(gang.id);
+  if (course == nullptr || course->sizes.size() == 1) std::ranges::reverse(all);
   all.insert(all.end(), going.begin(), going.end());
   return all;
 }
@@ -257,7 +259,7 @@ void seat_gang(Scene& scene, Gang& gang) {
                since,
                {.ran = career.ran, .from_hold = career.from_hold},
                gang.foreign ? nullptr : &gang};
-  // Among equals, the core takes a job's first replicas.
+  // Among equals, the core takes an elastic job's first replicas.
   std::ranges::reverse(main.seats);
   if (gang.awaits_its_start()) main.request.time_limit.reset();
   if (gang.shielded_until > scene.now) {

@@ -77,11 +77,16 @@ Step next_step(const Scene& scene, const Gang& gang, int running) {
   };
   const Time as_it_is = left > 0 ? scene.now + time_for(left, speed) : end_of_time;
   const bool saving = scene.board().state().rules.saving;
-  const Time due = gang.seeks_promise() ? *deadline_of(gang) : end_of_time;
+  const Time due = deadline_of(gang).value_or(end_of_time);
+  const auto rescues = [&](const Speed& size) {
+    return size.count > running && left > 0 && as_it_is > due && finish(size) <= due;
+  };
+  // Two late gangs would otherwise take the same GPUs from each other for ever.
+  const bool pressing =
+      gang.evicted_in != scene.turnover && std::ranges::any_of(gang.sizes, rescues);
   for (const Speed& size : gang.sizes) {
     const bool helps = size.count > running && size.speed > speed && finish(size) < as_it_is;
-    if (helps && (!saving || (as_it_is > due && finish(size) <= due)))
-      return {size.count - running};
+    if (helps && (!saving || rescues(size))) return {size.count - running, "", pressing};
   }
   return {0, saving ? "the policy's goal is saving, so it gets more only to meet a deadline"
                     : "no larger size would finish it sooner"};

@@ -23,6 +23,7 @@ std::string size_words(const Gang& gang);
 struct Step {
   int pods = 0;
   std::string why_none;
+  bool pressing = false;  // it is late as it is, and a larger size would be on time
 };
 Step next_step(const Scene& scene, const Gang& gang, int running);
 

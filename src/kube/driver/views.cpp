@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "journal/event.hpp"
+#include "kube/driver/outlook.hpp"
 #include "kube/driver/seats.hpp"
 #include "spec/amount_words.hpp"
 #include "spec/answer.hpp"
@@ -126,6 +127,7 @@ Json job_view(const Scene& scene, const Gang& gang, const Sight& sight) {
       {"waited_seconds", thousandths_to_json(std::max(until - career.submitted - ran, {}).value)},
       {"ran_seconds", career.first_started ? thousandths_to_json(ran.value) : Json()},
       {"placement", placement_to_json(scene.board().cluster, placement_of(scene, gang))},
+      {"deadline_at", date_time(deadline_of(gang))},
       {"promised", career.outlook.standing == Outlook::Standing::promised}};
   // The device plugin or the driver keeps a pod to its devices. Of a share, allot knows nothing.
   view["enforced"] = gang.spec.gpus >= one_gpu ? "whole" : "none";
@@ -157,6 +159,7 @@ Json why_view(const Scene& scene, const Gang& gang, const Sight& sight) {
     view["reason"] = gang.ending->message;
     return view;
   }
+  view["deadline"] = deadline_view(scene, gang);
   if (gang.application && state == "waiting")
     view.update(waiting_view(scene, gang, *gang.application, sight));
   const Hindrance hindrance = hindrance_of(scene, gang, sight);
