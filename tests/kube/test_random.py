@@ -1,13 +1,14 @@
 """Random arrivals, endings, cordons and crashes. Afterwards everything must drain."""
 
 import random
+from contextlib import suppress
 
 import pytest
 
 from api import Refused
 from cluster import key_of
 from harness import eventually
-from objects import container, gang, nodes, queue
+from objects import batch_job, container, gang, nodes, queue
 
 STEPS = 60
 NODES = 3
@@ -75,3 +76,44 @@ def test_no_gang_is_left_in_part_and_nothing_is_overbooked(cluster, seed):
     firm = {key_of(change.after) for change in cluster.pod_changes() if change.after
             and "allot.dev/preemptible" not in change.after["metadata"]["annotations"]}
     assert not firm & set(cluster.evicted())
+
+
+class SizedPlay(Play):
+    """Jobs with sizes and deadlines, whose controller replaces the pods that are evicted."""
+
+    def arrive(self):
+        pick = self.chance.choice
+        name, replicas = f"g{len(self.sizes)}", pick([1, 4, 4])
+        self.sizes[name] = replicas
+        sizes = [{}, {"min_replicas": 1}, {"speeds": "1=0.3,2=0.6,4=1", "checkpoint": "signal"}]
+        keys = {"estimate": "1h", **(pick(sizes) if replicas > 1 else {}),
+                **pick([{}, {"deadline": "90m"}, {"deadline": "3h"}, {"deadline": "9h"}])}
+        self.cluster.submit(name, replicas, pick([1, 2, 3]), queue=pick("ab"), keys=keys,
+                            priorityClassName=pick(["low", "high"]),
+                            preemptible=pick([True, True, False]))
+
+    def whole_gangs(self):
+        gangs = {}
+        for item in self.cluster.api.list("Pod"):
+            if item["status"]["phase"] == "Running" and not item["metadata"].get("deletionTimestamp"):
+                gangs.setdefault(item["metadata"]["labels"]["job-name"], []).append(key_of(item))
+        return list(gangs.values())
+
+    def finish(self, pods):
+        with suppress(Refused, TypeError):
+            self.cluster.end(*pods)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_promise_is_put_at_risk_while_gangs_change_size(cluster, seed):
+    play = SizedPlay(cluster, seed)
+    for step in play.chance.choices([play.arrive, play.end, play.crash], [10, 3, 1], k=STEPS // 2):
+        step()
+    eventually(lambda: play.drained() and play.allot.listed("ps") == [], cluster.describe)
+    events = play.allot.events()
+    assert [event for event in events if event["event"] == "risk"] == []
+    promised = set()
+    for event in events:
+        promised |= {event["id"]} if event["event"] == "promise" else set()
+        assert event["event"] != "evict" or event["id"] not in promised
+    assert promised
