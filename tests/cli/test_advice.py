@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from support import (allot, events, evictions, finish, listed, reaches, refusal, sleeper,
-                     slow_leaver, states)
+from support import (allot, events, evictions, finish, listed, reaches, sleeper, slow_leaver,
+                     states)
 
 TEAMS = "queues: [{name: a, quota: 2, limit: 3}, {name: b, quota: 2}]\ndefaults: {queue: a}"
 RESERVE = "reserve --gpus 4 --from 46m --until 2h --queue b"
@@ -89,5 +89,5 @@ def test_a_dry_run_answers_for_each_job_of_a_file_alone(server, write):
     write("jobs.csv", "name,command,gpus\na,true,3\nb,true,3\n")
     assert [(answer["name"], answer["outcome"]) for answer in listed(
         "submit", "--dry-run", "jobs.csv")] == [("a", "starts"), ("b", "starts")]
-    assert "--json goes with --dry-run" in refusal("submit", "--json", "jobs.csv")
     assert listed("ps", "--all") == []
+    assert [job["id"] for job in listed("submit", "jobs.csv")] == [1, 2]
