@@ -57,6 +57,7 @@ double cheapest_cut(const Sketch& sketch) {
 }
 
 Cutter::Cutter(const Sketch& sketch, const Job& taker, bool due) : taker_(&taker), due_(due) {
+  if (!taker.may_evict) return;
   const State& state = sketch.state();
   const bool gated = is_gated(state, taker);
   const auto of_use = [&](const Replica& replica) {
@@ -64,7 +65,8 @@ Cutter::Cutter(const Sketch& sketch, const Job& taker, bool due) : taker_(&taker
                                [&](const Fit& fit) { return fit.suits(replica.node); });
   };
   for (const JobId id : state.sized) {
-    if (id == taker.id || !has_spare_replicas(sketch, id) ||
+    // A driver may know one job in several parts, which it gives the same rank.
+    if (state.job(id).arrival == taker.arrival || !has_spare_replicas(sketch, id) ||
         (!gated && std::ranges::none_of(sketch.placement(id), of_use)))
       continue;
     if (const std::optional<Cut> cut = best_cut(sketch, id)) cuts_.push(*cut);
