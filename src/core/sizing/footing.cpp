@@ -144,11 +144,14 @@ bool has_evictable_jobs(const State& state) {
 bool may_stay(const State& state, const Job& firm, const Placement& place, Time ends) {
   const bool declared_firm = !state.course(firm.id).preemptible;
   const bool moves = place != state.ledger.planned(firm.id);
+  // A driver has adopted it anew. Holds have had to count on it since it was promised.
+  const bool was_firm = state.course(firm.id).standing == Course::Standing::promised && !moves;
   for (const Hold& hold : state.holds.all) {
     const auto is_held = [&](const Replica& replica) {
       return state.holds.on(replica.node) == &hold;
     };
-    if (!declared_firm && (hold.let_on.contains(firm.id) || hold.blockers.contains(firm.id)) &&
+    if (!declared_firm && !was_firm &&
+        (hold.let_on.contains(firm.id) || hold.blockers.contains(firm.id)) &&
         (!moves || std::ranges::any_of(place, is_held)))
       return false;
   }
@@ -219,8 +222,9 @@ bool outranked_at_home(const State& state, const Job& job) {
 bool is_more_urgent(const State& state, const Job& one, const Job& other) {
   const auto rank = [&](const Job& job) {
     const Course& course = state.course(job.id);
-    return std::tuple(course.standing != Course::Standing::promised, -job.priority,
-                      !is_owed(course), course.deadline, job.arrival);
+    const bool promised = course.standing == Course::Standing::promised;
+    return std::tuple(!promised, promised && job.size == 0, -job.priority, !is_owed(course),
+                      course.deadline, job.arrival);
   };
   return rank(one) < rank(other);
 }

@@ -38,6 +38,14 @@ std::map<QueueId, std::deque<JobId>> hopefuls(const State& state) {
   return queues;
 }
 
+// For a job that has a promise and no place for it, as after a restart. Others must not go first.
+std::optional<Pledge> renewed_pledge(const State& state, Placer& placer, const Job& job) {
+  const Course& course = state.course(job.id);
+  if (course.standing != Standing::promised || job.promised || job.stage != Stage::waiting)
+    return std::nullopt;
+  return find_pledge(state, placer, job, course.deadline);
+}
+
 Charge charge_of_need(const State& state, const Job& job, Dimension model) {
   const Course& course = state.course(job.id);
   const Form& form = *course.sizes[course.need].form;
@@ -202,8 +210,10 @@ bool Scheduler::serve_deadlines(Turn turn, Plan& plan) {
   std::map<QueueId, int> failures;
   bool moved = false;
   const auto standing = [&](const auto& entry) {
-    const bool owed = state_.course(entry.second.front()).standing == Standing::promised;
-    return std::pair(!owed, state_.shares.standing(entry.first, {}, state_.now));
+    const Job& first = state_.job(entry.second.front());
+    const bool owed = state_.course(first.id).standing == Standing::promised;
+    return std::tuple(!owed, owed && first.size == 0,
+                      state_.shares.standing(entry.first, {}, state_.now));
   };
   while (!queues.empty() && plan.evictions.empty()) {
     const auto next = std::ranges::min_element(queues, {}, standing);
@@ -217,6 +227,8 @@ bool Scheduler::serve_deadlines(Turn turn, Plan& plan) {
       take_footing(job, std::move(*footing), plan);
     } else if (turn == Turn::after_others && redeem_early(job, plan)) {
       moved = true;
+    } else if (std::optional<Pledge> pledge = renewed_pledge(state_, placer_, job)) {
+      keep_pledge(job, std::move(*pledge), plan);
     } else if (job.size == 0) {
       ++failures[job.queue];
     }
