@@ -37,7 +37,7 @@ void set_tcp_option(const Fd& socket, int option, int value) {
 }
 
 // Calls `bind` or `connect` with a loopback address.
-int at_loopback(decltype(bind)* call, const Fd& socket, int port, bool ipv6) {
+int at_loopback(decltype(connect)* call, const Fd& socket, int port, bool ipv6) {
   const in_port_t number = htons(static_cast<in_port_t>(port));
   const sockaddr_in four{AF_INET, number, {htonl(INADDR_LOOPBACK)}};
   const sockaddr_in6 six{AF_INET6, number, 0, in6addr_loopback};
