@@ -159,6 +159,7 @@ def test_the_admission_policy_keeps_a_bound_pod_to_its_terms(cluster, install):
     values = map(str, itertools.count())
     eventually(lambda: refusal("probe", {"labels": {"allot.dev/queue": next(values)}}))
     assert "keeps its" in refusal("p", firm)
+    assert "keeps its" in refusal("p", {"annotations": {"allot.dev/estimate": "1s"}})
     assert refusal("p", {"labels": {"app": "x"}}) == refusal("waiting", firm) == ""
     install("--set", "replicas=0")
     eventually(lambda: not refusal("p", firm))

@@ -62,6 +62,20 @@ def test_a_claim_is_protected_allocated_and_reserved_before_its_pod_is_bound(clu
     uses(allot, 2)
 
 
+@pytest.mark.parametrize("keys", [{"min_replicas": 1},
+                                  {"speeds": "1=0.4,2=0.7,3=1", "checkpoint": "signal"}])
+def test_a_gang_with_claims_shrinks_and_grows_back(cluster, keys):
+    cluster.create(machine("n", gpus(3)), claim_template("one", wanted(1)))
+    allot = cluster.start()
+    first = cluster.submit("g", 3, keys=keys, preemptible=True, **using(template="one"))
+    cluster.running(*first)
+    cluster.create(claiming("urgent", wanted(1), priorityClassName="high"))
+    cluster.running("urgent")
+    cluster.end("urgent")
+    eventually(lambda: len(allot.jobs()["default/g"]["placement"]) == 3, cluster.describe)
+    assert cluster.evicted() == first[2:]
+
+
 def test_claims_from_a_template_wait_for_devices_and_get_those_of_a_pod_that_ends(cluster):
     cluster.create(machine("n", gpus(3)), claim_template("two", wanted(2)))
     cluster.start()

@@ -125,7 +125,7 @@ History::History(const std::string& path, bool shadow, Time now, Note note)
 void History::open(const std::string& path, Time now) {
   remembered_.clear();
   store_ = std::make_unique<Store>(path, now, log_bytes);
-  next_id_ = store_->last_job() + 1;
+  next_id_ = store_->last_job(first_foreign_id) + 1;
   spaces_ = Json::parse(store_->state("namespaces").value_or("[]")).get<std::set<std::string>>();
   for (std::string& record : store_->jobs(true, 0, -1)) {
     const Json job = Json::parse(record);
