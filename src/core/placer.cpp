@@ -36,7 +36,7 @@ bool may_fit(const Ledger& ledger, const Order& order) {
       if (missing <= 0) return true;
     }
   }
-  return false;
+  return missing <= 0;
 }
 
 // With room on very many nodes, it is enough to compare a few of the narrowest domains that take
