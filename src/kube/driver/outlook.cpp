@@ -64,6 +64,12 @@ void change_speed(const Scene& scene, Gang& gang, double speed) {
   outlook.speed = speed;
 }
 
+bool has_lost_a_pod(const Gang& gang) {
+  return gang.career.lost_a_pod || gang.career.failure ||
+         std::ranges::any_of(gang.members,
+                             [](const Member* one) { return one->leaving() && !one->doomed; });
+}
+
 void note_change(Scene& scene, Gang& gang) {
   gang.career.outlook.changed_at = scene.now;
   gang.verdict = {};
@@ -124,8 +130,7 @@ std::optional<Plan::Notice> take_notice(Scene& scene, Gang& gang, Plan::Notice n
   const Standing standing = notice.risk ? Standing::at_risk : Standing::promised;
   if (std::exchange(career.outlook.standing, standing) == standing) return std::nullopt;
   // The core sees only that the job has less than it had.
-  if (notice.risk == Risk::displaced && (career.lost_a_pod || career.failure))
-    notice.risk = Risk::hardware;
+  if (notice.risk == Risk::displaced && has_lost_a_pod(gang)) notice.risk = Risk::hardware;
   career.outlook.risk = notice.risk.value_or(Risk::displaced);
   note_change(scene, gang);
   scene.history.noticed(gang, notice, scene.now);
