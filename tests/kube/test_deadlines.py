@@ -193,7 +193,7 @@ def test_a_deadline_buys_no_share_from_another_queue(cluster):
     cluster.create(gang("due", 4, queue="b", keys=keys, preemptible=True))
     stands(cluster, "due-0", "NotPromised")
     cluster.running("due-0", "due-1")
-    cluster.waits("due-2", saying="4 pods")
+    cluster.waits("due-2", saying="runs with 2 of its 4 pods, and needs more for its deadline")
     assert cluster.evicted() == ["g-2", "g-3"]
 
 

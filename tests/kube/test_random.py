@@ -109,7 +109,8 @@ def test_no_promise_is_put_at_risk_while_gangs_change_size(cluster, seed):
     play = SizedPlay(cluster, seed)
     for step in play.chance.choices([play.arrive, play.end, play.crash], [10, 3, 1], k=STEPS // 2):
         step()
-    eventually(lambda: play.drained() and play.allot.listed("ps") == [], cluster.describe)
+    eventually(lambda: play.drained() and play.allot.listed("ps") == [],
+               lambda: play.allot("ps").stdout)
     events = play.allot.events()
     assert [event for event in events if event["event"] == "risk"] == []
     promised = set()

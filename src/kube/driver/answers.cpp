@@ -127,9 +127,12 @@ Hindrance hindrance_of(const Scene& scene, const Gang& gang, const Sight& sight)
     found.message = "it needs " + amount_of(least_gpus(job)) + ", and would take " +
                     limit_words(state, *queue) + "; besides, " + found.message;
   }
-  if (gang.application->grows) {
+  if (gang.application->grows || gang.application->presses) {
     found.message =
-        size_words(gang) + ", and grows only into GPUs that no other job wants: " + found.message;
+        size_words(gang) +
+        (gang.application->grows ? ", and grows only into GPUs that no other job wants: "
+                                 : ", and needs more for its deadline: ") +
+        found.message;
   }
   return found;
 }

@@ -96,6 +96,7 @@ class Applicant {
     if (turnout_.grows && joins_as_firm(*scene_, *gang_)) request.preemptible = false;
     // Unless its deadline needs that, a job grows only into what nobody else wants.
     const bool meek = application_.grows = turnout_.grows && !turnout_.pressing;
+    application_.presses = turnout_.pressing;
     if (meek) request.priority = -std::numeric_limits<int>::max();
     request.may_hold = !turnout_.grows;
     request.may_evict = !meek && !scene_->recovering && drafts_[0].member->pod->preempts;

@@ -114,7 +114,8 @@ struct Application {
   std::vector<std::vector<Member*>> cast;  // by role
   std::vector<std::string> uids;           // of those
   std::vector<std::shared_ptr<Gauge>> gauges;
-  bool grows = false;  // the gang runs, and these take only what is spare
+  bool grows = false;    // the gang runs, and these take only what is spare
+  bool presses = false;  // it runs, and would be late without these
 };
 
 // A job: a lone pod, or pods that start together and are evicted together.

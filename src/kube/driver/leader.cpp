@@ -44,6 +44,8 @@ void Leader::take_news() {
   const World::News news = std::exchange(scene_.world.news, {});
   scene_.stale |= news.layout || news.queues;
   if (!ready()) return;
+  // The rebuilding that follows is a turnover.
+  if (news.layout) scene_.nodes_changed_in = scene_.turnover + 1;
   scene_.stale |= (news.spaces && scene_.table->census.reads_namespace_labels()) ||
                   clutter_of(*scene_.table) > clutter_limit_;
   if (news.storage) ++scene_.version;

@@ -130,7 +130,9 @@ std::optional<Plan::Notice> take_notice(Scene& scene, Gang& gang, Plan::Notice n
   const Standing standing = notice.risk ? Standing::at_risk : Standing::promised;
   if (std::exchange(career.outlook.standing, standing) == standing) return std::nullopt;
   // The core sees only that the job has less than it had.
-  if (notice.risk == Risk::displaced && has_lost_a_pod(gang)) notice.risk = Risk::hardware;
+  if (notice.risk == Risk::displaced &&
+      (has_lost_a_pod(gang) || scene.nodes_changed_in == scene.turnover))
+    notice.risk = Risk::hardware;
   career.outlook.risk = notice.risk.value_or(Risk::displaced);
   note_change(scene, gang);
   scene.history.noticed(gang, notice, scene.now);

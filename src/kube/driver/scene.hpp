@@ -64,7 +64,8 @@ struct Scene {
   bool recovering = true;  // half-bound gangs are being finished, before all else
   Time began;
   std::int64_t turnover = 0;
-  std::uint64_t version = 0;  // changes when what is free or what waits does
+  std::int64_t nodes_changed_in = -1;  // the turnover after that last happened
+  std::uint64_t version = 0;           // changes when what is free or what waits does
   // A gang grows only into what no job of any queue can use. One that the core would grow sooner
   // yields: it applies again when the core has nothing else to do, and what is free then is spare.
   std::set<JobId> yielding;
