@@ -38,7 +38,12 @@ GpuUnits room_for_deadlines(const State& state, const Job& job, Turn turn) {
                 ? share
                 : std::min(share, state.shares.use(queue).gpus() + growth[queue]);
   }
-
+  // What it has on drained nodes is none of the capacity that is shared.
+  for (const NodeId node : state.ledger.impaired()) {
+    for (const Ledger::Seat& seat : state.ledger.seats(node)) {
+      if (!state.ledger.open(node) && state.job(seat.job).queue == job.queue) room += seat.gpus;
+    }
+  }
   return room;
 }
 
