@@ -185,6 +185,15 @@ def test_a_deadline_shrinks_a_gang_that_has_speeds_and_it_grows_back(cluster):
     assert cluster.evicted() == first[2:]
 
 
+def test_a_gang_with_speeds_gives_up_its_highest_ranks_on_a_node(cluster):
+    keys = {"speeds": "1=0.5,2=0.6,3=0.9,4=1", "checkpoint": "signal"}
+    cluster.create(node("n", gpus=4), gang("g", 4, keys=keys, preemptible=True))
+    cluster.start()
+    cluster.running(*cluster.pods_of("g-", 4))
+    cluster.run(urgent(2))
+    assert cluster.evicted() == ["g-2", "g-3"]
+
+
 def test_a_deadline_buys_no_share_from_another_queue(cluster):
     cluster.create(node("n", gpus=4), gang("g", 4, queue="a", keys=SIZED, preemptible=True))
     cluster.start(config={"queues": [{"name": "a", "quota": 2}, {"name": "b", "quota": 2}]})

@@ -63,7 +63,7 @@ def test_a_claim_is_protected_allocated_and_reserved_before_its_pod_is_bound(clu
 
 
 @pytest.mark.parametrize("keys", [{"min_replicas": 1},
-                                  {"speeds": "1=0.4,2=0.7,3=1", "checkpoint": "signal"}])
+                                  {"speeds": "1=0.4,2=0.8,3=1", "checkpoint": "signal"}])
 def test_a_gang_with_claims_shrinks_and_grows_back(cluster, keys):
     cluster.create(machine("n", gpus(3)), claim_template("one", wanted(1)))
     allot = cluster.start()

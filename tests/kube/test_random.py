@@ -95,8 +95,9 @@ class SizedPlay(Play):
     def whole_gangs(self):
         gangs = {}
         for item in self.cluster.api.list("Pod"):
-            if item["status"]["phase"] == "Running" and not item["metadata"].get("deletionTimestamp"):
-                gangs.setdefault(item["metadata"]["labels"]["job-name"], []).append(key_of(item))
+            meta = item["metadata"]
+            if item["status"]["phase"] == "Running" and "deletionTimestamp" not in meta:
+                gangs.setdefault(meta["labels"]["job-name"], []).append(key_of(item))
         return list(gangs.values())
 
     def finish(self, pods):

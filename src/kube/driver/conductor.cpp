@@ -16,6 +16,21 @@ constexpr Millis first_pause{500};
 // Long enough for the job that wanted its head's place to choose again.
 constexpr Millis whole_time{5000};
 
+// Which of a node's GPUs a device plugin's pod has is only allot's bookkeeping, so like pods can
+// trade theirs. Returns the pod that goes in place of this one: the last of them by rank.
+Member* last_of_its_like(Scene& scene, Member* going, const std::vector<Member*>& kept) {
+  const auto is_like = [&](const Member* other) {
+    return other->node == going->node && other->pod->size == going->pod->size &&
+           other->pod->claims.empty() && other->rank() > going->rank();
+  };
+  const auto last = std::find_if(kept.rbegin(), kept.rend(), is_like);
+  if (last == kept.rend() || !going->pod->claims.empty()) return going;
+  for (const Member* one : {going, *last}) scene.board().clear_gpus(*one);
+  std::swap(going->gpus, (*last)->gpus);
+  seats_of(scene, {going, *last});
+  return *last;
+}
+
 // The pods that a shrink leaves out. Unless their places are wanted, those of the highest ranks.
 std::vector<Member*> dropped_by(Scene& scene, const Gang& gang, const Plan::Resize& resize) {
   std::vector<Member*> dropped = gang.ranked(&Member::staying);
@@ -33,6 +48,12 @@ std::vector<Member*> dropped_by(Scene& scene, const Gang& gang, const Plan::Resi
   };
   if (resize.cause) std::erase_if(dropped, is_kept);
   dropped.erase(dropped.begin(), dropped.begin() + std::ssize(keeps));
+  std::vector<Member*> kept = gang.ranked(&Member::staying);
+  for (const Member* going : dropped) std::erase(kept, going);
+  for (Member*& going : dropped) {
+    going = last_of_its_like(scene, going, kept);
+    std::erase(kept, going);
+  }
   return dropped;
 }
 
