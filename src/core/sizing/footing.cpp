@@ -173,7 +173,10 @@ bool may_stay(const State& state, const Job& firm, const Placement& place, Time 
 bool has_firm_room(const Sketch& sketch, const Job& firm, std::size_t size) {
   const State& state = sketch.state();
   const Course& course = state.course(firm.id);
-  if (!course.preemptible) return true;
+  // One that a driver has adopted anew has had that room all along, whoever has come to hold it.
+  const bool has_it = course.standing == Course::Standing::promised && firm.has_resources() &&
+                      sketch.changes().empty();
+  if (!course.preemptible || has_it) return true;
   const Form& form = *course.sizes[size].form;
   const Charge charge{form.gpus, form.host.cpus, form.host.memory,
                       state.charge_of(sketch.placement(firm.id)).model};
