@@ -99,6 +99,16 @@ void restore(const Json& memory, Gang& gang) {
   gang.keys = memory.at("keys").get<Labels>();
 }
 
+// Its owner's status may have yet to count these, and the gang would seem to have lost them.
+void count_unseen_successes(const Roster& roster, Career& career) {
+  for (const std::string& uid : career.recorded) {
+    const auto outcome = roster.outcomes.find(uid);
+    if (outcome == roster.outcomes.end() || !outcome->second) continue;
+    ++career.succeeded;
+    ++career.finished;
+  }
+}
+
 }  // namespace
 
 template <class Write>
@@ -170,6 +180,7 @@ void History::recall(Scene& scene) {
     attempt([&, &job = entry.second] {
       if (Gang* gang = scene.roster.gang(job.id)) {
         restore(Json::parse(job.record).at("kept"), *gang);
+        count_unseen_successes(scene.roster, gang->career);
       } else {
         close_forgotten(job, scene);
       }
