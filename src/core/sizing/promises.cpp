@@ -222,13 +222,15 @@ bool Scheduler::serve_deadlines(Turn turn, Plan& plan) {
     if (next->second.empty()) queues.erase(next);
     if (failures[job.queue] >= most_failures && job.size == 0 && state_.course(job.id).judged)
       continue;
-    if (std::optional<Footing> footing = find_footing(state_, placer_, job, turn)) {
+    if (std::optional<Pledge> pledge = renewed_pledge(state_, placer_, job)) {
+      // It may start sooner once the other promises have their places too.
+      keep_pledge(job, std::move(*pledge), plan);
+      queues[job.queue].push_back(job.id);
+    } else if (std::optional<Footing> footing = find_footing(state_, placer_, job, turn)) {
       moved |= footing->claim.has_value();
       take_footing(job, std::move(*footing), plan);
     } else if (turn == Turn::after_others && redeem_early(job, plan)) {
       moved = true;
-    } else if (std::optional<Pledge> pledge = renewed_pledge(state_, placer_, job)) {
-      keep_pledge(job, std::move(*pledge), plan);
     } else if (job.size == 0) {
       ++failures[job.queue];
     }
