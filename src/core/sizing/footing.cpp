@@ -149,14 +149,11 @@ bool has_evictable_jobs(const State& state) {
 bool may_stay(const State& state, const Job& firm, const Placement& place, Time ends) {
   const bool declared_firm = !state.course(firm.id).preemptible;
   const bool moves = place != state.ledger.planned(firm.id);
-  // A driver has adopted it anew. Holds have had to count on it since it was promised.
-  const bool was_firm = state.course(firm.id).standing == Course::Standing::promised && !moves;
   for (const Hold& hold : state.holds.all) {
     const auto is_held = [&](const Replica& replica) {
       return state.holds.on(replica.node) == &hold;
     };
-    if (!declared_firm && !was_firm &&
-        (hold.let_on.contains(firm.id) || hold.blockers.contains(firm.id)) &&
+    if (!declared_firm && (hold.let_on.contains(firm.id) || hold.blockers.contains(firm.id)) &&
         (!moves || std::ranges::any_of(place, is_held)))
       return false;
   }
@@ -173,10 +170,7 @@ bool may_stay(const State& state, const Job& firm, const Placement& place, Time 
 bool has_firm_room(const Sketch& sketch, const Job& firm, std::size_t size) {
   const State& state = sketch.state();
   const Course& course = state.course(firm.id);
-  // One that a driver has adopted anew has had that room all along, whoever has come to hold it.
-  const bool has_it = course.standing == Course::Standing::promised && firm.has_resources() &&
-                      sketch.changes().empty();
-  if (!course.preemptible || has_it) return true;
+  if (!course.preemptible) return true;
   const Form& form = *course.sizes[size].form;
   const Charge charge{form.gpus, form.host.cpus, form.host.memory,
                       state.charge_of(sketch.placement(firm.id)).model};
@@ -214,6 +208,10 @@ Time end_if_promised(const State& state, const Job& job, Time finish) {
 
 bool can_be_promised(const Sketch& sketch, const Job& job, std::size_t size, Time finish) {
   const State& state = sketch.state();
+  // A driver has adopted it anew. Holds and pledges have had to count on it since it was promised.
+  if (state.course(job.id).standing == Course::Standing::promised && job.has_resources() &&
+      sketch.changes().empty())
+    return true;
   Job firm = job;
   firm.preemptible = false;
   return is_thrifty_enough(state, job, size) && has_firm_room(sketch, firm, size) &&
