@@ -193,9 +193,9 @@ bool Scheduler::redeem_early(Job& job, Plan& plan) {
   if (pledge == state_.pledges.end() || !Sketch(state_).has_room(pledge->second.place))
     return false;
   const std::optional<Sketch> sketch = redeem(state_, job, pledge->second);
-  const Job& firm = job;
-  if (!sketch || sketch->changes().size() > 1 ||
-      planned_barrier(state_, firm, pledge->second.charge) ||
+  // One who holds room in the queues cannot use it before the pledge anyway.
+  const std::optional<Barrier> barred = planned_barrier(state_, job, pledge->second.charge);
+  if (!sketch || sketch->changes().size() > 1 || (barred && !barred->holder) ||
       !leaves_pledges(state_, job, pledge->second.place, pledge->second.until))
     return false;
   const Millis lead = lead_of(*sketch);
