@@ -239,6 +239,8 @@ Hindrance standing_hindrance(const Scene& scene, const Gang& gang) {
 
 // An elastic gang would otherwise start with its first pods, and be judged at that size.
 Hindrance gathering(Scene& scene, const Gang& gang, const std::vector<Member*>& waiting) {
+  // Out of the core's sight, it would lose the place that is kept for it.
+  if (gang.career.outlook.standing == Outlook::Standing::promised) return {};
   const int most = gang.replicas - gang.excused;
   if (gang.gathered || gang.career.started || std::ssize(waiting) >= most ||
       std::ssize(waiting) < gang.least - gang.excused)

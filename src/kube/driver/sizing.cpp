@@ -62,7 +62,8 @@ std::string size_words(const Gang& gang) {
 
 Step next_step(const Scene& scene, const Gang& gang, int running) {
   const JobSpec& spec = gang.spec;
-  if (!spec.elastic() && !(spec.preemptible && spec.checkpoint.kind == Checkpoint::Kind::signal)) {
+  const bool saves = spec.preemptible && spec.checkpoint.kind == Checkpoint::Kind::signal;
+  if (!spec.elastic() && !saves) {
     return {0,
             "only a gang with allot.dev/min-replicas, or a preemptible one with "
             "allot.dev/checkpoint: signal, changes its size"};
