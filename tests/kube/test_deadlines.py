@@ -6,7 +6,7 @@ import pytest
 
 from cluster import condition_of
 from harness import eventually
-from objects import gang, node, nodes, pod, queue, thing
+from objects import HOSTNAME, gang, node, nodes, pod, queue, thing
 from test_submit import submit
 
 CONDITION = "allot.dev/DeadlinePromised"
@@ -192,6 +192,20 @@ def test_a_gang_with_speeds_gives_up_its_highest_ranks_on_a_node(cluster):
     cluster.running(*cluster.pods_of("g-", 4))
     cluster.run(urgent(2))
     assert cluster.evicted() == ["g-2", "g-3"]
+
+
+def test_a_gang_makes_room_on_one_node_and_grows_back_on_others(cluster):
+    cluster.create(node("n", gpus=4))
+    allot = cluster.start()
+    first = cluster.submit("g", 4, keys=SIZED, preemptible=True)
+    cluster.running(*first)
+    cluster.create(nodes(2, gpus=1))
+    cluster.run(pod("probe", 0, nodeSelector={HOSTNAME: "n-1"}))
+    assert cluster.run(pod("due", 2, keys=DUE)) == ["n"]
+    eventually(lambda: {"n-0", "n-1"} <= {node for name, node in cluster.placement().items()
+                                          if name != "probe"}, cluster.describe)
+    assert cluster.evicted() == first[2:]
+    assert notices(allot) == [("promise", "default/due")]
 
 
 def test_a_deadline_buys_no_share_from_another_queue(cluster):

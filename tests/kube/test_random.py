@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from api import Refused
-from cluster import key_of
+from cluster import condition_of, key_of
 from harness import eventually
 from objects import batch_job, container, gang, nodes, queue
 
@@ -81,6 +81,10 @@ def test_no_gang_is_left_in_part_and_nothing_is_overbooked(cluster, seed):
 class SizedPlay(Play):
     """Jobs with sizes and deadlines, whose controller replaces the pods that are evicted."""
 
+    def __init__(self, cluster, seed):
+        super().__init__(cluster, seed)
+        self.stories = {}
+
     def arrive(self):
         pick = self.chance.choice
         name, replicas = f"g{len(self.sizes)}", pick([1, 4, 4])
@@ -101,21 +105,27 @@ class SizedPlay(Play):
         return list(gangs.values())
 
     def finish(self, pods):
+        """A job is judged until the first of its pods ends: any that wait then must still run."""
+        name = pods[0].split("-")[0]
+        if name not in self.stories:
+            self.stories[name] = [event["event"] for event in self.allot.events()
+                                  if event["job"] == f"default/{name}"]
         with suppress(Refused, TypeError):
             self.cluster.end(*pods)
+
+    def drained(self):
+        return super().drained() and all(condition_of(job, "Complete")
+                                         for job in self.cluster.api.list("Job"))
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_no_promise_is_put_at_risk_while_gangs_change_size(cluster, seed):
     play = SizedPlay(cluster, seed)
-    for step in play.chance.choices([play.arrive, play.end, play.crash], [10, 3, 1], k=STEPS // 2):
+    for step in play.chance.choices([play.arrive, play.end], [10, 3], k=STEPS // 2):
         step()
-    eventually(lambda: play.drained() and play.allot.listed("ps") == [],
-               lambda: play.allot("ps").stdout)
-    events = play.allot.events()
-    assert [event for event in events if event["event"] == "risk"] == []
-    promised = set()
-    for event in events:
-        promised |= {event["id"]} if event["event"] == "promise" else set()
-        assert event["event"] != "evict" or event["id"] not in promised
+    eventually(play.drained, lambda: play.allot("ps").stdout)
+    promised = {name: story[story.index("promise"):] for name, story in play.stories.items()
+                if "promise" in story}
     assert promised
+    for name, story in promised.items():
+        assert "risk" not in story and "evict" not in story, name

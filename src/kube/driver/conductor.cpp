@@ -35,7 +35,7 @@ Member* last_of_its_like(Scene& scene, Member* going, const std::vector<Member*>
 std::vector<Member*> dropped_by(Scene& scene, const Gang& gang, const Plan::Resize& resize) {
   std::vector<Member*> dropped = gang.ranked(&Member::staying);
   Placement keeps = resize.placement;
-  if (keeps.size() >= dropped.size()) return {};
+  if (!resize.cause && keeps.size() >= dropped.size()) return {};
   const auto is_kept = [&](Member* member) {
     const Placement seats = seats_of(scene, {member});
     const auto kept = std::ranges::find_if(keeps, [&](const Replica& replica) {
@@ -46,8 +46,10 @@ std::vector<Member*> dropped_by(Scene& scene, const Gang& gang, const Plan::Resi
     keeps.erase(kept);
     return true;
   };
-  if (resize.cause) std::erase_if(dropped, is_kept);
-  dropped.erase(dropped.begin(), dropped.begin() + std::ssize(keeps));
+  // The core may give it other places for those that are wanted, but a pod cannot move there.
+  if (resize.cause && std::erase_if(dropped, is_kept) > 0) keeps.clear();
+  dropped.erase(dropped.begin(),
+                dropped.begin() + std::min(std::ssize(keeps), std::ssize(dropped)));
   std::vector<Member*> kept = gang.ranked(&Member::staying);
   for (const Member* going : dropped) std::erase(kept, going);
   for (Member*& going : dropped) {
