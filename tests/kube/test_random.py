@@ -8,7 +8,7 @@ import pytest
 from api import Refused
 from cluster import condition_of, key_of
 from harness import eventually
-from objects import batch_job, container, gang, nodes, queue
+from objects import container, gang, nodes, queue
 
 STEPS = 60
 NODES = 3
