@@ -106,8 +106,8 @@ class State {
   std::set<JobId> growable;        // those that run below their full size
   std::unordered_map<JobId, Course> courses;
   std::map<JobId, Pledge> pledges;
-  std::set<JobId> sized;  // those with several sizes that have a planned place
-  std::set<JobId> dated;  // those that may yet meet a deadline, or are owed one
+  std::set<JobId> sized;   // those with several sizes that have a planned place
+  std::set<JobId> dated;   // those that may yet meet a deadline, or are owed one
   std::set<JobId> choosy;  // those that wait for a slice above their least
   std::set<JobId> promised;
   std::set<JobId> drafts;

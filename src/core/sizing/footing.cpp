@@ -38,7 +38,12 @@ GpuUnits room_for_deadlines(const State& state, const Job& job, Turn turn) {
                 ? share
                 : std::min(share, state.shares.use(queue).gpus() + growth[queue]);
   }
-
+  // What it has on drained nodes is none of the capacity that is shared.
+  for (const NodeId node : state.ledger.impaired()) {
+    for (const Ledger::Seat& seat : state.ledger.seats(node)) {
+      if (!state.ledger.open(node) && state.job(seat.job).queue == job.queue) room += seat.gpus;
+    }
+  }
   return room;
 }
 
@@ -188,6 +193,10 @@ Time end_if_promised(const State& state, const Job& job, Time finish) {
 
 bool can_be_promised(const Sketch& sketch, const Job& job, std::size_t size, Time finish) {
   const State& state = sketch.state();
+  // A driver has adopted it anew. Holds and pledges have had to count on it since it was promised.
+  if (state.course(job.id).standing == Course::Standing::promised && job.has_resources() &&
+      sketch.changes().empty())
+    return true;
   Job firm = job;
   firm.preemptible = false;
   return is_thrifty_enough(state, job, size) && has_firm_room(sketch, firm, size) &&
@@ -204,8 +213,9 @@ bool outranked_at_home(const State& state, const Job& job) {
 bool is_more_urgent(const State& state, const Job& one, const Job& other) {
   const auto rank = [&](const Job& job) {
     const Course& course = state.course(job.id);
-    return std::tuple(course.standing != Course::Standing::promised, -job.priority,
-                      !is_owed(course), course.deadline, job.arrival);
+    const bool promised = course.standing == Course::Standing::promised;
+    return std::tuple(!promised, promised && job.size == 0, -job.priority, !is_owed(course),
+                      course.deadline, job.arrival);
   };
   return rank(one) < rank(other);
 }

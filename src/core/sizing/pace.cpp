@@ -1,7 +1,6 @@
 #include "core/sizing/pace.hpp"
 
 #include <algorithm>
-#include "core/sizing/worth.hpp"
 
 namespace allot {
 namespace {
@@ -27,7 +26,7 @@ Millis least_lead(const State& state, const Job& job) {
 }  // namespace
 
 std::size_t least_thrifty(const Course& course) {
-  static const double nearly = tune("NEARLY", 0.97);
+  constexpr double nearly = 0.97;  // speeds are given roughly
   if (!course.by_slice || !course.sizes[0].gpus().any()) return 0;
   const double best = std::ranges::max(course.sizes, {}, &Rung::yield).yield();
   std::size_t size = 0;

@@ -13,6 +13,8 @@ namespace {
 constexpr Millis usual_allowance{60'000};
 constexpr std::size_t most_starts_tried = 24;
 constexpr std::size_t most_nodes_tried = 256;
+// That of the queue for other schedulers' pods, whose share is whatever it has.
+constexpr std::int64_t overriding_weight = std::int64_t{1} << 30;
 
 bool touches(const Placement& placement, NodeId node) {
   return std::ranges::count(placement, node, &Replica::node) > 0;
@@ -205,8 +207,11 @@ class Timetable {
     for (const QueueId sibling : tree[tree[queue].parent].children) {
       left -= tree[sibling].quota.gpus();
       const Members& members = state_->members[sibling];
-      if (tree[sibling].configured || members.running + members.waiting > 0)
+      if (sibling != queue && tree[sibling].weight >= overriding_weight) {
+        left -= state_->shares.use(sibling).gpus();
+      } else if (tree[sibling].configured || members.running + members.waiting > 0) {
         weights += static_cast<double>(tree[sibling].weight);
+      }
     }
     const double part = static_cast<double>(tree[queue].weight) / std::max(weights, 1.0);
     return tree[queue].quota.gpus() +
@@ -297,7 +302,8 @@ std::optional<Pledge> find_pledge(const State& state, Placer& placer, const Job&
   std::optional<Pledge> soonest;
   for (std::size_t size = 0; size < course.sizes.size(); ++size) {
     const Millis run = finish_after_change(state, job, size, {}) - state.now;
-    if (run > job.time_left().value_or(end_of_time) || !is_thrifty_enough(state, job, size)) continue;
+    if (run > job.time_left().value_or(end_of_time) || !is_thrifty_enough(state, job, size))
+      continue;
     if (deadline) {
       if (auto pledge = latest_pledge(state, timetable, size, run, *deadline)) return pledge;
     } else if (auto pledge = soonest_pledge(timetable, size)) {

@@ -11,7 +11,6 @@
 #include "core/sizing/pledges.hpp"
 #include "core/sizing/soundness.hpp"
 #include "core/sizing/squeeze.hpp"
-#include "core/sizing/worth.hpp"
 
 namespace allot {
 namespace {
@@ -39,6 +38,14 @@ std::map<QueueId, std::deque<JobId>> hopefuls(const State& state) {
     });
   }
   return queues;
+}
+
+// For a job that has a promise and no place for it, as after a restart. Others must not go first.
+std::optional<Pledge> renewed_pledge(const State& state, Placer& placer, const Job& job) {
+  const Course& course = state.course(job.id);
+  if (course.standing != Standing::promised || job.promised || job.stage != Stage::waiting)
+    return std::nullopt;
+  return find_pledge(state, placer, job, course.deadline);
 }
 
 Charge charge_of_need(const State& state, const Job& job, Dimension model) {
@@ -191,9 +198,9 @@ bool Scheduler::redeem_early(Job& job, Plan& plan) {
   if (pledge == state_.pledges.end() || !Sketch(state_).has_room(pledge->second.place))
     return false;
   const std::optional<Sketch> sketch = redeem(state_, job, pledge->second);
-  const Job& firm = job;
-  if (!sketch || sketch->changes().size() > 1 ||
-      planned_barrier(state_, firm, pledge->second.charge) ||
+  // One who holds room in the queues cannot use it before the pledge anyway.
+  const std::optional<Barrier> barred = planned_barrier(state_, job, pledge->second.charge);
+  if (!sketch || sketch->changes().size() > 1 || (barred && !barred->holder) ||
       !leaves_pledges(state_, job, pledge->second.place, pledge->second.until))
     return false;
   const Millis lead = lead_of(*sketch);
@@ -208,8 +215,10 @@ bool Scheduler::serve_deadlines(Turn turn, Plan& plan) {
   std::map<QueueId, int> failures;
   bool moved = false;
   const auto standing = [&](const auto& entry) {
-    const bool owed = state_.course(entry.second.front()).standing == Standing::promised;
-    return std::pair(!owed, state_.shares.standing(entry.first, {}, state_.now));
+    const Job& first = state_.job(entry.second.front());
+    const bool owed = state_.course(first.id).standing == Standing::promised;
+    return std::tuple(!owed, owed && first.size == 0,
+                      state_.shares.standing(entry.first, {}, state_.now));
   };
   while (!queues.empty() && plan.evictions.empty()) {
     const auto next = std::ranges::min_element(queues, {}, standing);
@@ -219,7 +228,11 @@ bool Scheduler::serve_deadlines(Turn turn, Plan& plan) {
     if (failures[job.queue] >= most_failures && job.size == 0 && state_.course(job.id).judged)
       continue;
     if (footings_.contains(job.id) && footings_[job.id] == most_footings) continue;
-    if (std::optional<Footing> footing = find_footing(state_, placer_, job, turn)) {
+    if (std::optional<Pledge> pledge = renewed_pledge(state_, placer_, job)) {
+      // It may start sooner once the other promises have their places too.
+      keep_pledge(job, std::move(*pledge), plan);
+      queues[job.queue].push_back(job.id);
+    } else if (std::optional<Footing> footing = find_footing(state_, placer_, job, turn)) {
       if (footing->claim) ++footings_[job.id];
       moved |= footing->claim.has_value();
       take_footing(job, std::move(*footing), plan);

@@ -11,9 +11,11 @@ namespace {
 
 // More than any job gains from a GPU, so that shares come before speed.
 constexpr double worth_of_a_due_gpu = 8;
-// The last slices of a GPU add little speed. Beyond its quota, a queue does not get them at the cost
-// of jobs that would do much more with them.
-const double worth_of_due_slices = tune("DUE", 0.25);
+// The last slices of a GPU add little speed. Beyond its quota, a queue does not get them at the
+// cost of jobs that would do much more with them.
+constexpr double worth_of_due_slices = 0.25;
+// In a full cluster, the least part of its best yield at which a job is promised.
+constexpr double least_thrift = 0.8;
 // A size is expected to last about this long, before the next arrival or end changes it.
 constexpr Millis usual_spell{600'000};
 constexpr std::int64_t costs_in_a_spell = 10;
@@ -113,19 +115,21 @@ Appraisal appraise(const Sketch& sketch, const Job& job, Time target) {
 
 bool is_thrifty_enough(const State& state, const Job& job, std::size_t size) {
   const Course& course = state.course(job.id);
-  if (course.standing != Course::Standing::none || !course.pliable || !course.sizes[0].gpus().any()) return true;
+  if (course.standing != Course::Standing::none || !course.pliable || !course.sizes[0].gpus().any())
+    return true;
   const double best = std::ranges::max(course.sizes, {}, &Rung::yield).yield();
   GpuUnits needed = state.shares.use(whole_cluster).gpus() - job.account.planned.gpus;
   needed -= all_leftovers(state) - leftover_of(state, job);
   const double load = needed.real() / state.tree()[whole_cluster].limit.gpus().real();
-  return course.sizes[size].yield() / best >= tune("THRIFT", 0.8) * load;
+  return course.sizes[size].yield() / best >= least_thrift * load;
 }
 
 double gain_of(const Sketch& sketch) {
   const State& state = sketch.state();
   const bool by_slice = std::ranges::any_of(
       sketch.changes(), [&](const auto& change) { return state.course(change.first).by_slice; });
-  double gain = -worth_of_relief(by_slice, sketch.added_shortfall(), sketch.added_shortfall(Sketch::Due::quota));
+  double gain = -worth_of_relief(by_slice, sketch.added_shortfall(),
+                                 sketch.added_shortfall(Sketch::Due::quota));
   for (const auto& [id, change] : sketch.changes()) {
     const Job& job = state.job(id);
     gain += speed_worth(state, job, change.size, change.placement) -
