@@ -1,6 +1,7 @@
 #include "kube/driver/conductor.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "kube/driver/application.hpp"
 #include "kube/driver/outlook.hpp"
@@ -23,8 +24,9 @@ Member* last_of_its_like(Scene& scene, Member* going, const std::vector<Member*>
     return other->node == going->node && other->pod->size == going->pod->size &&
            other->pod->claims.empty() && other->rank() > going->rank();
   };
-  const auto last = std::find_if(kept.rbegin(), kept.rend(), is_like);
-  if (last == kept.rend() || !going->pod->claims.empty()) return going;
+  const auto backwards = kept | std::views::reverse;
+  const auto last = std::ranges::find_if(backwards, is_like);
+  if (last == backwards.end() || !going->pod->claims.empty()) return going;
   for (const Member* one : {going, *last}) scene.board().clear_gpus(*one);
   std::swap(going->gpus, (*last)->gpus);
   seats_of(scene, {going, *last});
