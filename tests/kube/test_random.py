@@ -1,11 +1,12 @@
 """Random arrivals, endings, cordons and crashes. Afterwards everything must drain."""
 
 import random
+from contextlib import suppress
 
 import pytest
 
 from api import Refused
-from cluster import key_of
+from cluster import condition_of, key_of
 from harness import eventually
 from objects import container, gang, nodes, queue
 
@@ -75,3 +76,56 @@ def test_no_gang_is_left_in_part_and_nothing_is_overbooked(cluster, seed):
     firm = {key_of(change.after) for change in cluster.pod_changes() if change.after
             and "allot.dev/preemptible" not in change.after["metadata"]["annotations"]}
     assert not firm & set(cluster.evicted())
+
+
+class SizedPlay(Play):
+    """Jobs with sizes and deadlines, whose controller replaces the pods that are evicted."""
+
+    def __init__(self, cluster, seed):
+        super().__init__(cluster, seed)
+        self.stories = {}
+
+    def arrive(self):
+        pick = self.chance.choice
+        name, replicas = f"g{len(self.sizes)}", pick([1, 4, 4])
+        self.sizes[name] = replicas
+        sizes = [{}, {"min_replicas": 1}, {"speeds": "1=0.3,2=0.6,4=1", "checkpoint": "signal"}]
+        keys = {"estimate": "1h", **(pick(sizes) if replicas > 1 else {}),
+                **pick([{}, {"deadline": "90m"}, {"deadline": "3h"}, {"deadline": "9h"}])}
+        self.cluster.submit(name, replicas, pick([1, 2, 3]), queue=pick("ab"), keys=keys,
+                            priorityClassName=pick(["low", "high"]),
+                            preemptible=pick([True, True, False]))
+
+    def whole_gangs(self):
+        gangs = {}
+        for item in self.cluster.api.list("Pod"):
+            meta = item["metadata"]
+            if item["status"]["phase"] == "Running" and "deletionTimestamp" not in meta:
+                gangs.setdefault(meta["labels"]["job-name"], []).append(key_of(item))
+        return list(gangs.values())
+
+    def finish(self, pods):
+        """A job is judged until the first of its pods ends: any that wait then must still run."""
+        name = pods[0].split("-")[0]
+        if name not in self.stories:
+            self.stories[name] = [event["event"] for event in self.allot.events()
+                                  if event["job"] == f"default/{name}"]
+        with suppress(Refused, TypeError):
+            self.cluster.end(*pods)
+
+    def drained(self):
+        return super().drained() and all(condition_of(job, "Complete")
+                                         for job in self.cluster.api.list("Job"))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_promise_is_put_at_risk_while_gangs_change_size(cluster, seed):
+    play = SizedPlay(cluster, seed)
+    for step in play.chance.choices([play.arrive, play.end], [10, 3], k=STEPS // 2):
+        step()
+    eventually(play.drained, lambda: play.allot("ps").stdout)
+    promised = {name: story[story.index("promise"):] for name, story in play.stories.items()
+                if "promise" in story}
+    assert promised
+    for name, story in promised.items():
+        assert "risk" not in story and "evict" not in story, name

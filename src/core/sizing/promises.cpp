@@ -20,6 +20,8 @@ using Standing = Course::Standing;
 // In one decision, besides each job's first: a queue's failures, and searches for a later place.
 constexpr int most_failures = 16;
 constexpr int most_pledges_sought_again = 4;
+// A job that others keep taking its draft from gives up, so that the decision ends.
+constexpr int most_footings = 3;
 
 // The jobs that could be on time and have no promise in hand, or only a pledge, by queue.
 std::map<QueueId, std::deque<JobId>> hopefuls(const State& state) {
@@ -36,6 +38,14 @@ std::map<QueueId, std::deque<JobId>> hopefuls(const State& state) {
     });
   }
   return queues;
+}
+
+// For a job that has a promise and no place for it, as after a restart. Others must not go first.
+std::optional<Pledge> renewed_pledge(const State& state, Placer& placer, const Job& job) {
+  const Course& course = state.course(job.id);
+  if (course.standing != Standing::promised || job.promised || job.stage != Stage::waiting)
+    return std::nullopt;
+  return find_pledge(state, placer, job, course.deadline);
 }
 
 Charge charge_of_need(const State& state, const Job& job, Dimension model) {
@@ -116,7 +126,7 @@ void Scheduler::review_course(Job& job) {
   const Time target = slips ? end_of_time : target_of(state_, job);
   const std::size_t need =
       target == end_of_time
-          ? 0
+          ? std::min(course.size, least_thrifty(course))
           : std::min(course.size, floor_for(state_, job, target).value_or(course.size));
   const std::size_t wanted = floor ? *floor : state_.rules.saving ? need : course.sizes.size() - 1;
   const GpuUnits demand = course.sizes[wanted].gpus();
@@ -168,11 +178,14 @@ void Scheduler::take_footing(Job& job, Footing footing, Plan& plan) {
     if (was_pledged) lose_protection(job, Risk::displaced);
     resume_stage(job);
     claim(std::move(*footing.claim), footing.lead, plan);
+    if (footing.hopeful) state_.course(job.id).due_by = state_.now;
+    state_.course(job.id).hopeful = footing.hopeful;
   }
   if (footing.promised) {
     leave_stage(job);
     promise(job, plan);
     resume_stage(job);
+    for (Hold& hold : state_.holds.all) hold.unsettled |= hold.let_on.erase(job.id) > 0;
     // What it keeps from pledges, holds and reservations has changed.
     state_.touch(state_.ledger.planned(job.id));
   }
@@ -185,9 +198,9 @@ bool Scheduler::redeem_early(Job& job, Plan& plan) {
   if (pledge == state_.pledges.end() || !Sketch(state_).has_room(pledge->second.place))
     return false;
   const std::optional<Sketch> sketch = redeem(state_, job, pledge->second);
-  const Job& firm = job;
-  if (!sketch || sketch->changes().size() > 1 ||
-      planned_barrier(state_, firm, pledge->second.charge) ||
+  // One who holds room in the queues cannot use it before the pledge anyway.
+  const std::optional<Barrier> barred = planned_barrier(state_, job, pledge->second.charge);
+  if (!sketch || sketch->changes().size() > 1 || (barred && !barred->holder) ||
       !leaves_pledges(state_, job, pledge->second.place, pledge->second.until))
     return false;
   const Millis lead = lead_of(*sketch);
@@ -202,8 +215,10 @@ bool Scheduler::serve_deadlines(Turn turn, Plan& plan) {
   std::map<QueueId, int> failures;
   bool moved = false;
   const auto standing = [&](const auto& entry) {
-    const bool owed = state_.course(entry.second.front()).standing == Standing::promised;
-    return std::pair(!owed, state_.shares.standing(entry.first, {}, state_.now));
+    const Job& first = state_.job(entry.second.front());
+    const bool owed = state_.course(first.id).standing == Standing::promised;
+    return std::tuple(!owed, owed && first.size == 0,
+                      state_.shares.standing(entry.first, {}, state_.now));
   };
   while (!queues.empty() && plan.evictions.empty()) {
     const auto next = std::ranges::min_element(queues, {}, standing);
@@ -212,7 +227,13 @@ bool Scheduler::serve_deadlines(Turn turn, Plan& plan) {
     if (next->second.empty()) queues.erase(next);
     if (failures[job.queue] >= most_failures && job.size == 0 && state_.course(job.id).judged)
       continue;
-    if (std::optional<Footing> footing = find_footing(state_, placer_, job, turn)) {
+    if (footings_.contains(job.id) && footings_[job.id] == most_footings) continue;
+    if (std::optional<Pledge> pledge = renewed_pledge(state_, placer_, job)) {
+      // It may start sooner once the other promises have their places too.
+      keep_pledge(job, std::move(*pledge), plan);
+      queues[job.queue].push_back(job.id);
+    } else if (std::optional<Footing> footing = find_footing(state_, placer_, job, turn)) {
+      if (footing->claim) ++footings_[job.id];
       moved |= footing->claim.has_value();
       take_footing(job, std::move(*footing), plan);
     } else if (turn == Turn::after_others && redeem_early(job, plan)) {
