@@ -63,13 +63,15 @@ Plan Scheduler::decide(Time now, int most_actions) {
   if (needs_an_answer(plan) || !act_in_order(plan, most_actions)) return plan;
   if (steering_due_ && serve_deadlines(Turn::after_others, plan)) return plan;
 
-  plan.rejections = take_due(Alarm::max_wait);
-  if (plan.rejections.empty()) grow(plan);
-  if (!plan.rejections.empty() || needs_an_answer(plan)) return plan;
+  const Timers::Pending& patience = state_.timers.pending(Alarm::max_wait);
+  if (patience.empty() || patience.begin()->first > now) grow(plan);
+  if (needs_an_answer(plan)) return plan;
   if (std::exchange(steering_due_, false)) {
     end_steering(plan);
     if (needs_an_answer(plan) || state_.changes.urgent()) return plan;
   }
+  plan.rejections = take_due(Alarm::max_wait);
+  if (!plan.rejections.empty()) return plan;
   const Time next =
       std::min({state_.timers.next(), next_reservation_change(state_), picker_.next_turn()});
   plan.wake_at = next == end_of_time ? std::nullopt : std::optional(next);
@@ -94,9 +96,13 @@ void Scheduler::end_steering(Plan& plan) {
   settle_for_less(plan);
   review_courses();
   give_out_leftovers();
+  const std::size_t told = plan.starts.size() + plan.notices.size();
   announce_drafts(plan);
   make_pledges(plan);
   tell_of_risks(plan);
+  // Those who wait have seen only drafts, which can be neither evicted nor waited for.
+  state_.changes.everything |=
+      plan.starts.size() + plan.notices.size() > told && !backlog().forms().empty();
 }
 
 std::vector<JobId> Scheduler::take_due(Alarm alarm) {

@@ -78,7 +78,9 @@ void State::enter(Job& job, Stage stage, Placement present, Placement planned) {
     if (planned.empty()) leave_holds(job, was_to_have);
     const auto impaired = [&](const Replica& at) { return ledger.impaired().contains(at.node); };
     const bool beyond =
-        std::ranges::any_of(had, impaired) || std::ranges::any_of(present, impaired);
+        std::ranges::any_of(had, impaired) || std::ranges::any_of(present, impaired) ||
+        (!had.empty() &&
+         (std::ranges::any_of(was_to_have, impaired) || std::ranges::any_of(planned, impaired)));
     ledger.set(job.id, std::move(present), std::move(planned));
     if (beyond) measure_beyond();
   }
@@ -89,6 +91,9 @@ void State::enter(Job& job, Stage stage, Placement present, Placement planned) {
 }
 
 void State::reenter(Job& job) {
+  const auto impaired = [&](const Replica& at) { return ledger.impaired().contains(at.node); };
+  // A promise makes it firm for as long as it holds.
+  if (job.steered && std::ranges::any_of(ledger.placement(job.id), impaired)) measure_beyond();
   if (job.steered) rebook(job);
   count(job, +1);
 }

@@ -64,8 +64,7 @@ Json requests_to_json(const std::vector<ServiceRequest>& requests) {
 
 void check_service(const Value& given, const JobSpec& job, bool replayed) {
   const auto refuse = [&](bool wrong, const char* key, const char* problem) {
-    const Value* own = stated(given, key);
-    if (wrong) Value{Value::Kind::map, key, "", {}, (own ? *own : given).origin}.fail(problem);
+    if (wrong) given.fail_at(key, problem);
   };
   refuse(job.concurrency > 0 && !job.is_service(), "concurrency", "needs a port");
   if (!job.is_service()) return;

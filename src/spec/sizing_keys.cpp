@@ -59,22 +59,24 @@ Speed read_speed(const Value& speeds, Value entry) {
   return read;
 }
 
-void check_slices(const Value& place, const JobSpec& job) {
-  if (job.replicas > 1) place.fail("goes by slice, so the job must have one replica");
+void check_slices(const Value& given, const JobSpec& job) {
+  if (job.replicas > 1) given.fail_at("speeds", "goes by slice, so the job must have one replica");
   if (job.gpu_memory.any() || (job.mig.empty() && job.gpus != one_gpu))
-    place.fail("goes by slice, so the job's full size must be one GPU or a mig slice");
+    given.fail_at("speeds", "goes by slice, so the job's full size must be one GPU or a mig slice");
   if (!job.mig.empty() && job.speeds.back().count > std::stoi(job.mig)) {
-    place.fail(fmt::format("lists {}, which is above the job's mig of {}", job.speeds.back().name(),
-                           job.mig));
+    given.fail_at("speeds", fmt::format("lists {}, which is above the job's mig of {}",
+                                        job.speeds.back().name(), job.mig));
   }
 }
 
-void check_counts(const Value& place, const JobSpec& job) {
+void check_counts(const Value& given, const JobSpec& job) {
   const int most = job.speeds.back().count;
   if (most > job.replicas)
-    place.fail(fmt::format("lists {}, which is above replicas, which is {}", most, job.replicas));
+    given.fail_at("speeds", fmt::format("lists {}, which is above replicas, which is {}", most,
+                                        job.replicas));
   if (most < job.min_replicas)
-    place.fail(fmt::format("lists no size of at least min_replicas, {}", job.min_replicas));
+    given.fail_at("speeds",
+                  fmt::format("lists no size of at least min_replicas, {}", job.min_replicas));
 }
 
 }  // namespace
@@ -121,16 +123,17 @@ Json deadline_to_json(const Deadline& deadline) {
 void settle_speeds(const Value& given, JobSpec& job) {
   if (job.speeds.empty()) return;
   const Value* own = stated(given, "speeds");
-  const Value place{Value::Kind::map, "speeds", "", {}, (own ? *own : given).origin};
-  if (!job.roles.empty()) place.fail("cannot stand beside roles: such a gang has one size");
-  if (job.sleep_after) place.fail("cannot stand beside sleep_after: requests set that job's size");
+  if (!job.roles.empty())
+    given.fail_at("speeds", "cannot stand beside roles: such a gang has one size");
+  if (job.sleep_after)
+    given.fail_at("speeds", "cannot stand beside sleep_after: requests set that job's size");
   if (!job.speeds[0].slice.empty()) {
-    check_slices(place, job);
+    check_slices(given, job);
     return;
   }
   if (own && !stated(given, "replicas") && job.replicas == 1)
     job.replicas = job.speeds.back().count;
-  check_counts(place, job);
+  check_counts(given, job);
 }
 
 void check_deadline(const JobSpec& job, Millis now) {

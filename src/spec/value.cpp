@@ -47,6 +47,12 @@ void Value::fail(std::string_view problem) const {
                                key.empty() ? "" : ": ", shown(*this), problem));
 }
 
+void Value::fail_at(std::string wrong, std::string_view problem) const {
+  const Value* own = kind == Kind::map ? find(wrong) : nullptr;
+  const Value place{Kind::null, std::move(wrong), "", {}, own ? own->origin : origin};
+  throw InputError(fmt::format("{}{}: {}", place.origin.prefix(), label_of(place), problem));
+}
+
 void Value::fail_unknown(const std::vector<std::string>& known) const {
   throw InputError(
       fmt::format("{}unknown key {}{}; did you mean \"{}\"?", origin.prefix(), in_quotes(key),

@@ -41,6 +41,8 @@ struct Value {
 
   // Throws `jobs.csv:3: gpus: "1.5" <problem>`.
   [[noreturn]] void fail(std::string_view problem) const;
+  // Throws `job.yaml:3: key: <problem>`, for one of this map's keys that does not go with the rest.
+  [[noreturn]] void fail_at(std::string wrong, std::string_view problem) const;
   // Throws for a key that is none of `known`, and suggests the nearest.
   [[noreturn]] void fail_unknown(const std::vector<std::string>& known) const;
   // Throws for a name of allot's interface whose feature this version lacks.

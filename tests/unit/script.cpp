@@ -155,7 +155,8 @@ class Author {
                       (made.empty() ? 0 : made.back().speed) + pick(dice_, {0.1, 0.3})});
     };
     if (draws(Feature::mig, 2)) {
-      for (const char* profile : {"1g", "3g", ""}) add({.gpus = one_gpu, .mig = profile});
+      for (const char* profile : {"1g", "3g"}) add({.mig = profile});
+      add({.gpus = one_gpu});
     } else {
       for (const int replicas : {1, 2, 4}) add({.gpus = one_gpu, .replicas = replicas});
     }

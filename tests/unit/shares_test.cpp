@@ -24,7 +24,8 @@ class Sharing : public testing::Test {
     shares.book(shares.queue(queue), {}, {.demand = units_per_gpu * count}, {});
   }
   void use(const std::string& queue, int count, Time now = {}, bool is_firm = false) {
-    shares.book(shares.queue(queue), {}, {charge(count), charge(count), {}, is_firm}, now);
+    shares.book(shares.queue(queue), {},
+                {charge(count), charge(count), {}, is_firm ? charge(count) : Charge{}}, now);
   }
   Thousandths shares_of(const std::vector<std::string>& queues) {
     Thousandths all;

@@ -56,7 +56,8 @@ double cheapest_cut(const Sketch& sketch) {
   return price;
 }
 
-Cutter::Cutter(const Sketch& sketch, const Job& taker, bool due) : taker_(&taker), due_(due) {
+Cutter::Cutter(const Sketch& sketch, const Job& taker, Reach reach)
+    : taker_(&taker), reach_(reach) {
   if (!taker.may_evict) return;
   const State& state = sketch.state();
   const bool gated = is_gated(state, taker);
@@ -76,7 +77,8 @@ Cutter::Cutter(const Sketch& sketch, const Job& taker, bool due) : taker_(&taker
 std::optional<Cutter::Cut> Cutter::best_cut(const Sketch& sketch, JobId id) const {
   const State& state = sketch.state();
   const QueueId queue = state.job(id).queue;
-  if (due_ || queue == taker_->queue) return cut_of(sketch, id, {unlimited});
+  if (reach_ == Reach::all || queue == taker_->queue) return cut_of(sketch, id, {unlimited});
+  if (reach_ == Reach::own_queue) return std::nullopt;
   const QueueId theirs = state.tree().split(taker_->queue, queue).second;
   return cut_of(sketch, id, sketch.use(theirs) - state.shares.share(theirs));
 }

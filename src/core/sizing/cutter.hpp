@@ -10,9 +10,12 @@ namespace allot {
 // Takes replicas from jobs that have more than they need, where that costs the least.
 class Cutter {
  public:
-  // For a job that waits or is to grow. Unless it is `due` what it asks for, it leaves other queues
-  // their shares.
-  Cutter(const Sketch& sketch, const Job& taker, bool due);
+  // Whose replicas it takes: only those of the taker's queue, also what others have above their
+  // shares, or anybody's.
+  enum class Reach { own_queue, above_shares, all };
+
+  // For a job that waits or is to grow.
+  Cutter(const Sketch& sketch, const Job& taker, Reach reach);
 
   // Makes the next cut, if there is one that costs less than this for each GPU.
   bool cut(Sketch& sketch, double most_price);
@@ -31,7 +34,7 @@ class Cutter {
   std::optional<Cut> best_cut(const Sketch& sketch, JobId id) const;
 
   const Job* taker_;
-  bool due_;
+  Reach reach_;
   std::priority_queue<Cut, std::vector<Cut>, std::greater<>> cuts_;
   std::vector<JobId> made_;
 };

@@ -203,6 +203,10 @@ bool can_be_promised(const Sketch& sketch, const Job& job, std::size_t size, Tim
          may_stay(state, firm, sketch.placement(job.id), end_if_promised(state, job, finish));
 }
 
+bool starts_in_time(const Job& job, Time start) {
+  return job.has_resources() || start <= job.give_up_at.value_or(end_of_time);
+}
+
 bool outranked_at_home(const State& state, const Job& job) {
   const std::map<int, int>& waiting = state.members[job.queue].waiting_priorities;
   return !waiting.empty() && waiting.rbegin()->first > job.priority;
@@ -227,7 +231,8 @@ std::optional<Footing> footing_at(const State& state, Placer& placer, const Job&
     const Time finish = size == course.size
                             ? expected_finish(state, job)
                             : finish_after_change(state, job, size, state.resize_lead);
-    const bool sure = !course.hopeful || job.stage == Stage::running;
+    const bool sure =
+        job.stage == Stage::running || (!course.hopeful && starts_in_time(job, course.due_by));
     return Footing{{}, size, finish, {}, sure && can_be_promised(Sketch(state), job, size, finish)};
   }
   if (job.size > 0 && !is_adjustable(job)) return std::nullopt;
@@ -247,7 +252,9 @@ std::optional<Footing> footing_at(const State& state, Placer& placer, const Job&
   const Sketch sketch = sketch_of(state, *claim);
   const Millis lead = lead_of(sketch);
   const Time finish = finish_after_change(state, job, size, lead);
-  return Footing{std::move(claim), size, finish, lead, can_be_promised(sketch, job, size, finish)};
+  const bool promised =
+      starts_in_time(job, state.now + lead) && can_be_promised(sketch, job, size, finish);
+  return Footing{std::move(claim), size, finish, lead, promised};
 }
 
 std::optional<Footing> find_footing(const State& state, Placer& placer, const Job& job, Turn turn) {

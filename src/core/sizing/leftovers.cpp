@@ -71,7 +71,7 @@ std::optional<Sketch> grown(Sketch sketch, Placer& placer, const Want& want, dou
   std::optional<Cutter> cutter;
   while (sketch.free_gpus() < more || !place(sketch, placer, want)) {
     if (cheapest >= gain) return std::nullopt;
-    if (!cutter) cutter.emplace(sketch, job, true);
+    if (!cutter) cutter.emplace(sketch, job, Cutter::Reach::all);
     if (!cutter->cut(sketch, gain)) return std::nullopt;
   }
   if (cutter) cutter->spare(sketch);

@@ -16,6 +16,8 @@
 namespace allot {
 namespace {
 
+using Reach = Cutter::Reach;
+
 constexpr double any_price = std::numeric_limits<double>::max();
 // How many GPUs are each tried as the first to be emptied.
 constexpr std::size_t most_first_sites = 3;
@@ -84,11 +86,24 @@ bool put_all_back(Sketch& sketch, std::vector<JobId> lifted) {
   });
 }
 
+// The cheapest cuts may be unfair, or make no room under the job's own limit.
+std::vector<Reach> reaches_for(const Sketch& sketch, const Job& job) {
+  const State& state = sketch.state();
+  const auto is_allowed = [&](const Variant& variant) {
+    return queues_allow(sketch, job, state.charge_of(*job.form, variant, job.form->least));
+  };
+  std::vector<Reach> reaches;
+  if (std::ranges::none_of(job.form->variants, is_allowed)) reaches.push_back(Reach::own_queue);
+  if (is_due_anywhere(state, job)) reaches.push_back(Reach::all);
+  reaches.push_back(Reach::above_shares);
+  return reaches;
+}
+
 // Cuts replicas, and then empties these GPUs in turn, until the job fits.
 std::optional<Sketch> clear_for(Sketch sketch, Placer& placer, const Want& want,
-                                std::span<const Slicer::Site> sites) {
+                                std::span<const Slicer::Site> sites, Reach reach) {
   const State& state = sketch.state();
-  Cutter cutter(sketch, want.job, is_due_anywhere(state, want.job));
+  Cutter cutter(sketch, want.job, reach);
   const GpuUnits more = want.job.form->gpus - state.charge_of(sketch.placement(want.job.id)).gpus;
   std::vector<JobId> lifted;
   while (sketch.free_gpus() < more || !place(sketch, placer, want)) {
@@ -125,7 +140,7 @@ void shrink_in_place(Sketch& sketch, JobId id) {
 
 Sketch all_shrunk_for(const State& state, const Job& taker) {
   Sketch sketch(state);
-  Cutter cutter(sketch, taker, false);
+  Cutter cutter(sketch, taker, Reach::above_shares);
   while (cutter.cut(sketch, any_price)) {
   }
   for (const JobId id : state.sized) {
@@ -234,10 +249,16 @@ std::optional<Sketch> make_room(const Sketch& sketch, Placer& placer, const Want
   if (job.form->has_roles()) return std::nullopt;
   if (std::optional<Sketch> made = by_slice ? insert_slice(base, want) : std::nullopt) return made;
   const std::vector<Slicer::Site> sites = sites_to_empty(base, job);
-  for (std::size_t first = 0; first == 0 || first < std::min(sites.size(), most_first_sites);
-       ++first) {
-    std::optional<Sketch> made = clear_for(base, placer, want, std::span(sites).subspan(first));
-    if (made && will_do(*made)) return made;
+  for (const Reach reach : reaches_for(base, job)) {
+    bool fits = false;
+    for (std::size_t first = 0; first == 0 || first < std::min(sites.size(), most_first_sites);
+         ++first) {
+      std::optional<Sketch> made =
+          clear_for(base, placer, want, std::span(sites).subspan(first), reach);
+      if (made && will_do(*made)) return made;
+      fits |= made.has_value();
+    }
+    if (!fits && reach == Reach::all) break;
   }
   return std::nullopt;
 }

@@ -4,8 +4,10 @@ Shares depend on floors here, which only the scheduler works out. So an eviction
 it hits, and not by the arithmetic of its rule.
 """
 
+from collections import Counter
+
 from .books import MOMENT
-from .model import NEVER
+from .model import NEVER, amounts_of
 from .replay import Replay
 
 
@@ -47,7 +49,9 @@ class SizingReplay(Replay):
         for job in waiting:
             held = any(books.may_hold(other) for other in waiting if other is not job)
             kept_off = held and limited if job.preemptible else held or self.promises
-            if not kept_off and not (job.speeds and "time_limit" in job.keys):
+            # It may need more than its least size to be done within its limit.
+            hurried = "time_limit" in job.keys and "estimate" in job.keys
+            if not kept_off and not hurried:
                 assert not books.could_start(job), f"{job} waits, but could start"
 
     def on_promise(self, job, _):
@@ -64,9 +68,10 @@ class SizingReplay(Replay):
     def on_resize(self, job, event):
         assert job.state == "running", "it does not run"
         replicas = self.books.hardware.read(job, event["replicas"])
-        assert set(replicas) != set(job.replicas), "nothing changes"
-        if not set(replicas) >= set(job.replicas):
+        assert Counter(replicas) != Counter(job.replicas), "nothing changes"
+        if Counter(job.replicas) - Counter(replicas):
             assert is_pliable(job), "it cannot give anything up"
+        if job.amounts - amounts_of(replicas):
             assert not self.books.protected(job) or event.get("rule") == "hold", \
                 "it has not run for min_runtime"
         self.occupy(job, replicas)
