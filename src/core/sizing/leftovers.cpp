@@ -59,8 +59,9 @@ std::optional<Sketch> drop_replicas(const State& state) {
 }
 
 // The job at a larger size, on what is free and what others give up for less than `gain` a GPU.
+// `cheapest` keeps the price of the cheapest cut, once that has been needed.
 std::optional<Sketch> grown(Sketch sketch, Placer& placer, const Want& want, double gain,
-                            double cheapest) {
+                            std::optional<double>& cheapest) {
   const Job& job = want.job;
   const State& state = sketch.state();
   // One that has yet to start is placed afresh, which keeps it together.
@@ -70,7 +71,8 @@ std::optional<Sketch> grown(Sketch sketch, Placer& placer, const Want& want, dou
   const GpuUnits more = job.form->gpus - state.charge_of(sketch.placement(job.id)).gpus;
   std::optional<Cutter> cutter;
   while (sketch.free_gpus() < more || !place(sketch, placer, want)) {
-    if (cheapest >= gain) return std::nullopt;
+    if (!cheapest) cheapest = cheapest_cut(Sketch(state));
+    if (*cheapest >= gain) return std::nullopt;
     if (!cutter) cutter.emplace(sketch, job, Cutter::Reach::all);
     if (!cutter->cut(sketch, gain)) return std::nullopt;
   }
@@ -126,7 +128,7 @@ std::optional<Sketch> Leftovers::add_replicas(const State& state, Placer& placer
   for (const JobId id : state.sized) {
     if (const std::optional<Step> step = best_step(blank, id)) steps.push(*step);
   }
-  const double cheapest = cheapest_cut(blank);
+  std::optional<double> cheapest;
   while (!steps.empty()) {
     const Step step = steps.top();
     steps.pop();
