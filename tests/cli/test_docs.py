@@ -6,7 +6,8 @@ import pytest
 
 from support import ROOT, listed
 
-EXAMPLES = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/scheduling.md").read_text(), re.S)
+RULES = "".join((ROOT / "docs" / page).read_text() for page in ["scheduling.md", "sizing.md"])
+EXAMPLES = re.findall(r"```yaml\n(.*?)```", RULES, re.S)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
