@@ -257,8 +257,8 @@ void Service::ask() {
 }
 
 void Service::update_state() {
-  using State = Outcome::State;
-  State state = groups_.empty() ? State::asleep : State::waiting;
+  using Phase = Outcome::State;
+  Phase state = groups_.empty() ? Phase::asleep : Phase::waiting;
   int replicas = 0;
   for (Group& group : groups_) {
     for (Server& server : group.servers) {
@@ -269,10 +269,10 @@ void Service::update_state() {
         setting_->recorder->accounts.change_use({server.place}, std::exchange(server.use, use),
                                                 use);
       if (replicas++ == 0) outcome().node = server.place.node;
-      if (state != State::running) state = starts ? State::starting : State::running;
+      if (state != Phase::running) state = starts ? Phase::starting : Phase::running;
     }
   }
-  outcome().state = evicted_ ? State::stopping : state;
+  outcome().state = evicted_ ? Phase::stopping : state;
   if (replicas > 0) outcome().replicas = replicas;
   if (replicas == 0 && awake_since_) ran_ += now() - *std::exchange(awake_since_, std::nullopt);
 }
