@@ -236,7 +236,8 @@ void Scheduler::begin_waiting(Job& job, Stage stage, Placement claim) {
   if (is_in_line(job)) picker_.add(state_, job);
 }
 
-// It asks for the least size at which it could be done within its time limit.
+// It asks for the least thrifty size at which it could be done within its time limit, or the
+// nearest to that which it could ever have.
 void Scheduler::wait_for_a_size(Job& job) {
   lose_protection(job, state_.ledger.impaired().empty() ? Risk::delay : Risk::hardware);
   Course& course = state_.course(job.id);
@@ -244,6 +245,12 @@ void Scheduler::wait_for_a_size(Job& job) {
   course.due_by = {};
   course.cause.reset();
   course.need = std::max(least_within_limit(state_, job), least_thrifty(course));
+  const auto is_out_of_reach = [&](const Rung& rung) {
+    return never_runs({.queue = state_.tree()[job.queue].name,
+                       .needs = rung.form->needs,
+                       .preemptible = job.preemptible});
+  };
+  while (course.need > 0 && is_out_of_reach(course.sizes[course.need])) --course.need;
   state_.set_size(job, course.need);
   if (!job.demand) job.demand = state_.rules.saving ? job.form->gpus : course.sizes.back().gpus();
 }

@@ -229,7 +229,7 @@ void State::measure_beyond() {
       if (ledger.open(node)) part.host = {};
       const Charge charge = charge_of({part});
       all.add(charge, +1);
-      if (!job(seat.job).preemptible) firm.add(charge, +1);
+      if (!job(seat.job).preemptible && !job(seat.job).guaranteed) firm.add(charge, +1);
     }
   }
   shares.set_beyond(all, firm);

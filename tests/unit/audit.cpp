@@ -164,7 +164,7 @@ class Audit {
   Usage beyond_capacity(bool only_firm) const {
     Usage sum;
     for (const auto& [id, job] : state_->jobs) {
-      if (!job.has_resources() || (only_firm && job.preemptible)) continue;
+      if (!job.has_resources() || (only_firm && (job.preemptible || job.guaranteed))) continue;
       for (Replica part : ledger_->planned(id)) {
         const GpuSet& out = ledger_->out_of_service(part.node);
         std::erase_if(part.gpus, [&](std::size_t gpu) { return !out[gpu]; });

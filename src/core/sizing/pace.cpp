@@ -169,6 +169,10 @@ bool gives_way_to_deadline(const State& state, const Job& job, const Job& due) {
          state.course(job.id).sizes.size() > 1;
 }
 
+bool is_firm_in_full(const State& state, const Job& job) {
+  return !job.preemptible && !(job.promised && state.course(job.id).pliable);
+}
+
 bool is_adjustable(const Job& job) { return job.drafted || job.stage == Stage::running; }
 
 bool can_yield(const State& state, const Job& job) {

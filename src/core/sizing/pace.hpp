@@ -40,6 +40,9 @@ bool can_go_back(const State& state, const Job& job, std::size_t size, Time targ
 // Whether the job may be stopped, or its hold passed, for the other's deadline. It then loses no
 // work, and no other queue's share is touched.
 bool gives_way_to_deadline(const State& state, const Job& job, const Job& due);
+// Whether none of what it has can be taken back. Of a promised job that can shrink, only the need
+// is firm.
+bool is_firm_in_full(const State& state, const Job& job);
 // Whether its place is still a draft, or it runs and may be given another size.
 bool is_adjustable(const Job& job);
 // Whether it may also lose some of that, or be moved.

@@ -48,6 +48,10 @@ std::optional<Pledge> renewed_pledge(const State& state, Placer& placer, const J
   return find_pledge(state, placer, job, course.deadline);
 }
 
+bool is_partly_firm(const Job& job, const Course& course) {
+  return job.promised && job.size > 0 && course.pliable;
+}
+
 Charge charge_of_need(const State& state, const Job& job, Dimension model) {
   const Course& course = state.course(job.id);
   const Form& form = *course.sizes[course.need].form;
@@ -131,7 +135,7 @@ void Scheduler::review_course(Job& job) {
   const std::size_t wanted = floor ? *floor : state_.rules.saving ? need : course.sizes.size() - 1;
   const GpuUnits demand = course.sizes[wanted].gpus();
   if (!slips && !broken && late == course.late && need == course.need && demand == job.demand &&
-      (job.promised && job.size > 0) == job.guaranteed.has_value())
+      is_partly_firm(job, course) == job.guaranteed.has_value())
     return;
   leave_stage(job);
   if (slips || broken) lose_protection(job, broken ? Risk::hardware : course.risk);
@@ -139,7 +143,7 @@ void Scheduler::review_course(Job& job) {
   course.need = need;
   job.demand = demand;
   job.guaranteed.reset();
-  if (job.promised && job.size > 0)
+  if (is_partly_firm(job, course))
     job.guaranteed = charge_of_need(state_, job, job.account.planned.model);
   resume_stage(job);
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/sizing/pace.hpp"
+
 namespace allot {
 namespace {
 
@@ -145,8 +147,8 @@ Sketch sketch_of(const State& state, const Action& claim) {
 void Sketch::suppose(int sign) const {
   for (const auto& [id, change] : changes_) {
     const Job& job = state_->job(id);
-    // What is firm of a promised job is its need, which no sketch changes.
-    const bool firm = !job.preemptible && !job.promised;
+    // What is firm of the others is their need, which no sketch changes.
+    const bool firm = is_firm_in_full(*state_, job);
     state_->shares.suppose(job.queue, job.account.planned, firm, -sign);
     state_->shares.suppose(job.queue, state_->charge_of(change.placement), firm, sign);
   }

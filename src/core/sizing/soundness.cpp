@@ -80,7 +80,7 @@ bool is_gated(const State& state, const Job& job) {
   const QueueTree& tree = state.tree();
   const auto holds_room = [](const Hold& hold) { return !hold.rooms.empty(); };
   return tree[job.queue].limited || tree.withholds() ||
-         (tree.has_quotas() && !job.preemptible && !job.promised) ||
+         (tree.has_quotas() && is_firm_in_full(state, job)) ||
          std::ranges::any_of(state.holds.all, holds_room);
 }
 
@@ -92,7 +92,7 @@ bool queues_allow(const Sketch& sketch, const Job& job, const Charge& charge) {
   const Sketch::Supposed supposed(without);
   Job asking = job;
   asking.stage = Stage::waiting;
-  asking.preemptible |= job.promised;
+  asking.preemptible = !is_firm_in_full(state, job);
   return !planned_barrier(state, asking, charge);
 }
 

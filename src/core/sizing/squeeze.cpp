@@ -130,6 +130,7 @@ void shrink_in_place(Sketch& sketch, JobId id) {
   const State& state = sketch.state();
   const Course& course = state.course(id);
   const Replica has = sketch.placement(id)[0];
+  if (!state.ledger.open(has.node) || state.ledger.out_of_service(has.node)[has.gpus[0]]) return;
   const KindId kind = state.cluster().nodes[has.node].gpus[has.gpus[0]].kind;
   const Fit& fit = course.sizes[course.need].form->fits[0];
   const MigProfile* profile = fit.slice_of(kind);

@@ -104,8 +104,11 @@ Appraisal appraise(const Sketch& sketch, const Job& job, Time target) {
     if (rung.gpus() > gpus && found.gated &&
         !queues_allow(sketch, job, charge_at(state, job, rung)))
       break;
+    // A share is no reason for growth that would not finish the job sooner.
+    const double speed = rung.speed / scale * kept;
+    const bool in_vain = rung.gpus() > gpus && speed <= found.as_sketched;
     if (may_change_to(state, job, size, target))
-      found.anew[size] = rung.speed / scale * kept + fairness(size);
+      found.anew[size] = speed + (in_vain ? 0 : fairness(size));
     if (job.has_resources() && size == course.had &&
         (target == end_of_time || finish_unchanged(state, job) <= target))
       found.where_it_runs = rung.speed / scale + fairness(size);

@@ -51,7 +51,7 @@ class SizingReplay(Replay):
             kept_off = held and limited if job.preemptible else held or self.promises
             # It may need more than its least size to be done within its limit.
             hurried = "time_limit" in job.keys and "estimate" in job.keys
-            if not kept_off and not hurried:
+            if not kept_off and not hurried and not (held and job.slices):
                 assert not books.could_start(job), f"{job} waits, but could start"
 
     def on_promise(self, job, _):

@@ -1,4 +1,5 @@
 defaults: {preemptible: true, checkpoint: signal, speeds: {1: 0.125, 4: 0.5, 8: 1}}
+queues: [{name: a}, {name: b}]
 nodes: [{name: n, gpus: 8}]
 jobs:
   - {name: calm, queue: a}

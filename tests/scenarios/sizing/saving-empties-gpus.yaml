@@ -5,6 +5,8 @@ nodes: [{name: n, count: 2, gpus: 1, model: H100, mig: true}]
 jobs:
   - {name: a, duration: 1h, estimate: 1h, deadline: 3h}
   - {name: b, duration: 1h, estimate: 1h, deadline: 3h}
+  - {name: whole, speeds: {7g: 1}, submit: 10m}
 expect:
-  - {job: a, node: n-0, size: 3g, promise: 0, finish: 2h}
-  - {job: b, node: n-0, size: 3g, promise: 0, finish: 2h}
+  - {job: whole, start: 10m}
+  - {job: a, size: 3g, promise: 0, resizes: 0, finish: 2h}
+  - {job: b, size: 3g, promise: 0, resizes: 0, finish: 2h}

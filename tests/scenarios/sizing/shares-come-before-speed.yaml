@@ -1,4 +1,5 @@
 defaults: {preemptible: true, checkpoint: signal}
+queues: [{name: a}, {name: b}]
 nodes: [{name: n, gpus: 8}]
 jobs:
   - {name: scales-well, queue: a, speeds: {1: 0.15, 4: 0.6, 7: 1}}
