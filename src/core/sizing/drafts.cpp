@@ -41,6 +41,17 @@ bool is_spoilt(const State& state, JobId id) {
       });
 }
 
+// Whether it is to grow into room in the queues that a victim may still have.
+bool waits_for_room(const State& state, const Job& job) {
+  const Charge& has = job.account.present;
+  const Charge& next = job.account.planned;
+  const Charge more{next.gpus - has.gpus, next.cpus - has.cpus, next.memory - has.memory,
+                    next.model};
+  const auto leaves = [&](JobId id) { return state.job(id).stage == Stage::leaving; };
+  return next.gpus > has.gpus && std::ranges::any_of(state.departing, leaves) &&
+         state.shares.present().bar(state.tree(), job.queue, more);
+}
+
 }  // namespace
 
 void Scheduler::redraw(const Redraw& change, Millis lead, std::optional<Plan::Cause> cause) {
@@ -120,6 +131,8 @@ void Scheduler::announce_drafts(Plan& plan) {
     return;
   }
   // One that waits for a job to exit goes on as it is meanwhile.
+  std::erase_if(moves,
+                [&](const auto& move) { return waits_for_room(state_, state_.job(move.first)); });
   for (const JobId id : order_of_moves(state_, std::move(moves), under_way))
     announce_resize(state_.job(id), plan);
   for (const JobId id : std::set(state_.drafts)) {
