@@ -1,6 +1,7 @@
 #include "core/sizing/footing.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/access.hpp"
 #include "core/gate.hpp"
@@ -85,6 +86,34 @@ std::vector<const Job*> stoppable_for(const State& state, const Job& job) {
   return jobs;
 }
 
+// Those of other queues that the rule `fair-share` lets it stop, though slices must move as well.
+// Only jobs that are late anyway, or have no deadline, are taken.
+void add_borrowers(const State& state, const Want& want, std::vector<const Job*>& victims) {
+  const Job& job = want.job;
+  if (job.restraint != Restraint::none) return;
+  const GpuUnits more = job.form->gpus - state.job(job.id).account.planned.gpus;
+  Sketch sketch(state);
+  for (const Job* own : victims) {
+    if (target_of(state, *own) == end_of_time) sketch.lift(own->id);
+  }
+  std::vector<const Job*> borrowers;
+  for (const JobId id : state.sized | std::views::reverse) {
+    const Job& other = state.job(id);
+    if (other.queue == job.queue || !other.preemptible || other.from_hold ||
+        other.checkpoint.kind != Checkpoint::Kind::signal || !can_yield(state, other) ||
+        target_of(state, other) != end_of_time)
+      continue;
+    const auto [ours, theirs] = state.tree().split(job.queue, other.queue);
+    if (sketch.use(ours) + more > state.shares.share(ours) ||
+        sketch.use(theirs) - other.account.planned.gpus < state.shares.share(theirs))
+      continue;
+    sketch.lift(id);
+    borrowers.push_back(&other);
+  }
+  const auto is_on_time = [&](const Job* own) { return target_of(state, *own) != end_of_time; };
+  victims.insert(std::ranges::find_if(victims, is_on_time), borrowers.begin(), borrowers.end());
+}
+
 // A job that was lifted out goes on at whatever size is left for it.
 void save_if_possible(Sketch& sketch, const Job& job) {
   const State& state = sketch.state();
@@ -112,7 +141,8 @@ std::optional<Sketch> room_by_stopping(const State& state, Placer& placer, const
                                        Turn turn) {
   const Job& job = want.job;
   const GpuUnits more = job.form->gpus - state.job(job.id).account.planned.gpus;
-  const std::vector<const Job*> victims = stoppable_for(state, job);
+  std::vector<const Job*> victims = stoppable_for(state, job);
+  add_borrowers(state, want, victims);
   Sketch sketch(state);
   GpuUnits leftovers = all_leftovers(state) - leftover_of(state, state.job(job.id));
   int tries = 0;
@@ -245,6 +275,9 @@ std::optional<Footing> footing_at(const State& state, Placer& placer, const Job&
   std::optional<Action> claim;
   if (const std::optional<Sketch> made = room_by_stopping(state, placer, want, turn)) {
     claim = action_of(*made, job.id, Rule::deadline);
+    for (Victim& victim : claim->victims) {
+      if (state.job(victim.job).queue != job.queue) victim.rule = Rule::fair_share;
+    }
   } else if (job.size == 0 && size > course.size && has_evictable_jobs(state)) {
     claim = shrink_and_evict(state, placer, want_of(state, job, size));
   }
