@@ -33,6 +33,7 @@ struct Course {
   bool preemptible = false;  // as declared: while a promise protects it, the job itself is firm
   std::optional<double> work;
   std::optional<Time> deadline;
+  Time leave_by = end_of_time;  // while it is promised: pledges count on its being gone by then
   Millis resize_delay;
   Millis change_cost;  // the time without progress when it is resized or moved
 

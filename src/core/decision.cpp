@@ -10,6 +10,7 @@
 #include "core/reservations.hpp"
 #include "core/scheduler.hpp"
 #include "core/sizing/soundness.hpp"
+#include "core/sizing/squeeze.hpp"
 #include "core/starter.hpp"
 
 namespace allot {
@@ -170,8 +171,13 @@ void Scheduler::carry_out(Action action, Plan& plan) {
     start(job, std::move(action.placement), plan);
   } else {
     if (job.steered) action.size = state_.course(job.id).size;
-    const bool timed = job.steered || !action.redraws.empty();
+    const bool timed = !state_.sized.empty() || job.steered;
     const Millis lead = timed ? lead_of(sketch_of(state_, action)) : Millis{};
+    for (const auto& [change, rule] : shrink_instead(state_, action)) {
+      redraw(change, lead, {{rule, job.id}});
+      restrain(state_.job(change.job));
+      steering_due_ = true;
+    }
     claim(std::move(action), lead, plan);
   }
 }

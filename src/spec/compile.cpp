@@ -129,6 +129,8 @@ JobRequest JobCompiler::bare_request(JobId id, const JobSpec& job, Time submitte
       job.preemptible && (job.checkpoint.kind == Checkpoint::Kind::signal || job.elastic());
   terms.listed = !job.speeds.empty();
   terms.estimate = job.estimate;
+  // A real process takes a moment to start and to exit, which no estimate counts.
+  if (restarts_ && job.estimate) terms.estimate = *job.estimate + Millis{1000};
   if (job.deadline) terms.deadline = job.deadline->at(submitted, origin_);
   terms.startup = job.startup;
   if (restarts_) terms.resize_delay = std::max(job.stop_grace, Millis{1});

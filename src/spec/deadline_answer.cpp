@@ -22,17 +22,24 @@ const char* cause_of(Risk risk) {
 Millis in_whole_seconds(Millis span) { return {(span.value + 999) / 1000 * 1000}; }
 
 // What follows from there being no promise.
-std::string outlook(const Question& question, const Course& course, Time expected,
+std::string outlook(const Question& question, const Job& job, const Course& course, Time expected,
                     std::optional<Time> earliest) {
   if (!course.work) return "It has no estimate, so it runs as best it can";
   std::string text = "It runs as best it can";
   if (course.overran) return text;
-  if (expected != end_of_time)
+  const State& state = question.scheduler->state();
+  const Time limit = job.ends_by(state.now);
+  if (job.time_limit && !floor_for(state, job, limit))
+    return text + ", but its time_limit would end it before its estimated work is done";
+  if (expected != end_of_time && expected <= limit)
     text += fmt::format(", and at its present size ends at {}", question.clock_time(expected));
   if (!earliest) {
     return text +
            ". No time can be promised yet: the GPUs that it needs are another queue's due, or "
-           "their jobs have no estimate or time_limit";
+           "their jobs have no estimate or time_limit" +
+           (job.give_up_at && !job.has_resources()
+                ? ", or they do not come free within its max_wait"
+                : "");
   }
   return fmt::format("{}. The earliest that could be promised is {} (in {})", text,
                      question.clock_time(*earliest),
@@ -49,9 +56,11 @@ Json deadline_answer(const Question& question, JobId id) {
   const bool promised = course->standing == Course::Standing::promised;
   const bool at_risk = course->standing == Course::Standing::at_risk;
   const Time expected = job.size > 0 ? expected_finish(state, job) : end_of_time;
-  const std::optional<Time> earliest = promised || !course->is_timed()
-                                           ? std::nullopt
-                                           : question.scheduler->earliest_promise(id, question.now);
+  std::optional<Time> earliest = promised || !course->is_timed()
+                                     ? std::nullopt
+                                     : question.scheduler->earliest_promise(id, question.now);
+  // Only a size that is not tried for this deadline would do, and that is no offer.
+  if (earliest <= course->deadline) earliest.reset();
   const std::string at = question.clock_time(*course->deadline);
   std::string message = fmt::format("Its deadline, {}, ", at);
   if (promised) {
@@ -60,7 +69,7 @@ Json deadline_answer(const Question& question, JobId id) {
     const char* state_of_it = *course->deadline < question.now ? "has passed" : "is not promised";
     message += at_risk ? fmt::format("was promised, but is at risk: {}", cause_of(course->risk))
                        : state_of_it;
-    message += ". " + outlook(question, *course, expected, earliest);
+    message += ". " + outlook(question, job, *course, expected, earliest);
   }
   return {{"at", at},
           {"promised", promised},

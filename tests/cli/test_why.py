@@ -427,3 +427,11 @@ def test_advice_that_is_followed_starts_the_job(write):
             assert evicts or starts_of(job["name"], events), (seed, change)
             followed += 1
     assert followed > 5
+
+
+def test_a_deadline_that_its_own_time_limit_rules_out_is_told_so(write):
+    write("s.yaml", "nodes: [{name: n, gpus: 1}]\n"
+                    "jobs: [{name: j, estimate: 2h, deadline: 3h, time_limit: 1h}]")
+    answer = listed("sim", "s.yaml", "--why", "j@1m")["why"][0]["deadline"]
+    assert not answer["promised"] and answer["earliest"] is None
+    assert answer["message"].endswith("time_limit would end it before its estimated work is done")

@@ -114,29 +114,6 @@ void add_borrowers(const State& state, const Want& want, std::vector<const Job*>
   victims.insert(std::ranges::find_if(victims, is_on_time), borrowers.begin(), borrowers.end());
 }
 
-// A job that was lifted out goes on at whatever size is left for it.
-void save_if_possible(Sketch& sketch, const Job& job) {
-  const State& state = sketch.state();
-  const Course& course = state.course(job.id);
-  if (queues_allow(sketch, job, job.account.planned) && sketch.restore(job.id)) return;
-  if (course.by_slice) {
-    if (!put_back(sketch, job, target_of(state, job))) put_back(sketch, job, end_of_time);
-    return;
-  }
-  Placement left;
-  for (const Replica& replica : state.ledger.planned(job.id)) {
-    left.push_back(replica);
-    if (!sketch.has_room(left)) left.pop_back();
-  }
-  if (std::ssize(left) < course.sizes[0].form->most) return;
-  Sketch next = sketch;
-  const std::size_t size = size_of(state, course, left);
-  next.set(job.id, size, left);
-  shrink(next, job.id, size);
-  if (queues_allow(sketch, job, state.charge_of(next.placement(job.id))) && is_sound(next))
-    sketch = std::move(next);
-}
-
 std::optional<Sketch> room_by_stopping(const State& state, Placer& placer, const Want& want,
                                        Turn turn) {
   const Job& job = want.job;
@@ -217,8 +194,8 @@ bool has_firm_room(const Sketch& sketch, const Job& firm, std::size_t size) {
 Time end_if_promised(const State& state, const Job& job, Time finish) {
   const Course& course = state.course(job.id);
   const bool may_be_slowed = course.pliable && course.sizes.size() > 1;
-  return std::min(job.ends_by(state.now),
-                  may_be_slowed ? std::max(finish, course.deadline.value_or(finish)) : finish);
+  const Time latest = std::min(course.deadline.value_or(finish), next_pledge(state, job, finish));
+  return std::min(job.ends_by(state.now), may_be_slowed ? std::max(finish, latest) : finish);
 }
 
 bool can_be_promised(const Sketch& sketch, const Job& job, std::size_t size, Time finish) {

@@ -120,7 +120,7 @@ Time known_end(const State& state, const Job& job) {
   if (course == nullptr || !course->is_timed()) return limit;
   // It may be slowed for others, as far as its promise allows.
   if (job.promised && course->pliable && course->sizes.size() > 1)
-    return std::min(limit, course->deadline.value_or(end_of_time));
+    return std::min({limit, course->deadline.value_or(end_of_time), course->leave_by});
   return std::min(limit, expected_finish(state, job));
 }
 
@@ -131,7 +131,8 @@ Time target_of(const State& state, const Job& job) {
   const Time limit = job.ends_by(state.now);
   const Time deadline = std::min(limit, course.deadline.value_or(end_of_time));
   const Time finish = expected_finish(state, job);
-  if (job.promised || finish <= deadline) return deadline;
+  if (job.promised) return std::min(deadline, course.leave_by);
+  if (finish <= deadline) return deadline;
   return finish <= limit ? limit : end_of_time;
 }
 

@@ -246,11 +246,13 @@ std::optional<Pledge> latest_pledge(const State& state, const Timetable& timetab
   return std::nullopt;
 }
 
-std::optional<Pledge> soonest_pledge(const Timetable& timetable, std::size_t size) {
+std::optional<Pledge> soonest_pledge(const Timetable& timetable, std::size_t size,
+                                     Time last_start) {
   std::size_t tried = 0;
   for (const Time from : timetable.ends()) {
-    if (++tried > 4 * most_starts_tried) break;
+    if (++tried > 4 * most_starts_tried || from > last_start) break;
     for (const Millis allowance : {Millis{}, timetable.longest_grace()}) {
+      if (from + allowance > last_start) break;
       if (auto pledge = timetable.at(size, from, allowance)) return pledge;
     }
   }
@@ -261,6 +263,14 @@ std::optional<Pledge> soonest_pledge(const Timetable& timetable, std::size_t siz
 
 Time binding_end(const State& state, const Job& job) {
   return job.promised && job.size > 0 ? known_end(state, job) : job.ends_by(state.now);
+}
+
+Time next_pledge(const State& state, const Job& job, Time finish) {
+  Time next = end_of_time;
+  for (const auto& [id, pledge] : state.pledges) {
+    if (id != job.id && pledge.from >= finish) next = std::min(next, pledge.from);
+  }
+  return next;
 }
 
 bool is_bound_by(const Pledge& pledge, const Job& job, Time ends) {
@@ -306,9 +316,11 @@ std::optional<Pledge> find_pledge(const State& state, Placer& placer, const Job&
       continue;
     if (deadline) {
       if (auto pledge = latest_pledge(state, timetable, size, run, *deadline)) return pledge;
-    } else if (auto pledge = soonest_pledge(timetable, size)) {
-      if (!soonest || pledge->until < soonest->until) soonest = std::move(pledge);
     }
+    const Time last_start = deadline ? *deadline - run : end_of_time;
+    std::optional<Pledge> pledge = soonest_pledge(timetable, size, last_start);
+    if (pledge && deadline) return pledge;
+    if (pledge && (!soonest || pledge->until < soonest->until)) soonest = std::move(pledge);
   }
   return soonest;
 }

@@ -11,6 +11,8 @@ namespace allot {
 // When the job is gone for certain, if it starts now or has. Only a promise makes an estimate
 // count.
 Time binding_end(const State& state, const Job& job);
+// When the first pledge begins that does not overlap a job which finishes at `finish`.
+Time next_pledge(const State& state, const Job& job, Time finish);
 // Whether a job that is gone at `ends` must leave the pledge its place and its room.
 bool is_bound_by(const Pledge& pledge, const Job& job, Time ends);
 // Leaves of a node's stock only what such a job may take.

@@ -188,6 +188,7 @@ void Scheduler::take_footing(Job& job, Footing footing, Plan& plan) {
   if (footing.promised) {
     leave_stage(job);
     promise(job, plan);
+    state_.course(job.id).leave_by = next_pledge(state_, job, expected_finish(state_, job));
     resume_stage(job);
     for (Hold& hold : state_.holds.all) hold.unsettled |= hold.let_on.erase(job.id) > 0;
     // What it keeps from pledges, holds and reservations has changed.

@@ -236,6 +236,49 @@ bool put_back(Sketch& sketch, const Job& job, Time target) {
   return next.has_value();
 }
 
+void save_if_possible(Sketch& sketch, const Job& job) {
+  const State& state = sketch.state();
+  const Course& course = state.course(job.id);
+  if (queues_allow(sketch, job, job.account.planned) && sketch.restore(job.id)) return;
+  if (course.by_slice) {
+    if (!put_back(sketch, job, target_of(state, job))) put_back(sketch, job, end_of_time);
+    return;
+  }
+  Placement left;
+  for (const Replica& replica : state.ledger.planned(job.id)) {
+    left.push_back(replica);
+    if (!sketch.has_room(left)) left.pop_back();
+  }
+  if (std::ssize(left) < course.sizes[0].form->most) return;
+  Sketch next = sketch;
+  const std::size_t size = size_of(state, course, left);
+  next.set(job.id, size, left);
+  shrink(next, job.id, size);
+  if (queues_allow(sketch, job, state.charge_of(next.placement(job.id))) && is_sound(next))
+    sketch = std::move(next);
+}
+
+std::vector<std::pair<Redraw, Rule>> shrink_instead(const State& state, Action& claim) {
+  const auto could_shrink = [&](const Victim& victim) {
+    const Job& job = state.job(victim.job);
+    return job.has_resources() && can_yield(state, job) && !state.course(job.id).by_slice;
+  };
+  std::vector<std::pair<Redraw, Rule>> shrinks;
+  if (std::ranges::none_of(claim.victims, could_shrink)) return shrinks;
+  Sketch sketch = sketch_of(state, claim);
+  std::erase_if(claim.victims, [&](const Victim& victim) {
+    if (!could_shrink(victim)) return false;
+    Sketch next = sketch;
+    save_if_possible(next, state.job(victim.job));
+    const auto change = next.changes().find(victim.job);
+    if (change == next.changes().end() || change->second.placement.empty()) return false;
+    shrinks.emplace_back(change->second, victim.rule);
+    sketch = std::move(next);
+    return true;
+  });
+  return shrinks;
+}
+
 std::optional<Sketch> make_room(const Sketch& sketch, Placer& placer, const Want& want) {
   const State& state = sketch.state();
   const Job& job = want.job;

@@ -25,6 +25,11 @@ bool place(Sketch& sketch, Placer& placer, const Want& want);
 // Puts a job that is sized by slice and was lifted out wherever it fits best, at a size with which
 // it finishes by `target`. Says whether it could.
 bool put_back(Sketch& sketch, const Job& job, Time target);
+// A job that was lifted out goes on at whatever size is left for it, if any.
+void save_if_possible(Sketch& sketch, const Job& job);
+// Takes out of a claim the sized victims that can go on with fewer replicas, though they may then
+// miss their deadlines. Returns what each keeps, and the rule that took the rest.
+std::vector<std::pair<Redraw, Rule>> shrink_instead(const State& state, Action& claim);
 // The sketch with the job in it, if that is sound and fair.
 std::optional<Sketch> make_room(const Sketch& sketch, Placer& placer, const Want& want);
 
