@@ -73,7 +73,7 @@ class FixedSlices {
     }
     for (const std::size_t job : std::vector(waiting_)) {
       const auto takes = [&](const Instance& one) { return end_on(job, one) < never; };
-      const auto found = std::find_if(instances_.rbegin(), instances_.rend(), takes);
+      const auto found = std::ranges::find_if(instances_.rbegin(), instances_.rend(), takes);
       if (found != instances_.rend()) start(job, *found);
     }
   }

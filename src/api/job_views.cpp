@@ -45,9 +45,8 @@ std::string where_it_runs(const JobRecord& job) {
   const bool shares = std::ranges::count(job.grants, one_gpu, &Grant::share) == 0;
   std::string text = fmt::format("it has {}GPU{} {}", shares ? "a share of " : "",
                                  indexes.size() > 1 ? "s" : "", join(indexes, ", "));
-  if (job.spec.replicas == 1 ||
-      !(job.spec.elastic() || job.is_service() || !job.spec.speeds.empty()))
-    return text;
+  const bool varies = job.spec.elastic() || job.is_service() || !job.spec.speeds.empty();
+  if (job.spec.replicas == 1 || !varies) return text;
   return fmt::format("{}, for {} of its {} replicas", text, job.grants.size(), job.spec.replicas);
 }
 

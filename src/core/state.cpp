@@ -11,6 +11,11 @@ bool extends(const Placement& next, const Placement& last) {
   return next.size() >= last.size() && std::equal(last.begin(), last.end(), next.begin());
 }
 
+bool is_impaired(const Ledger& ledger, const Placement& placement) {
+  return std::ranges::any_of(
+      placement, [&](const Replica& at) { return ledger.impaired().contains(at.node); });
+}
+
 GpuUnits full_size(const Form& form) { return {form.gpus.value * form.most / form.least}; }
 
 template <class Entry>
@@ -76,11 +81,9 @@ void State::enter(Job& job, Stage stage, Placement present, Placement planned) {
       for (const Replica& replica : planned) claims_changed_at.push_back(replica.node);
     }
     if (planned.empty()) leave_holds(job, was_to_have);
-    const auto impaired = [&](const Replica& at) { return ledger.impaired().contains(at.node); };
     const bool beyond =
-        std::ranges::any_of(had, impaired) || std::ranges::any_of(present, impaired) ||
-        (!had.empty() &&
-         (std::ranges::any_of(was_to_have, impaired) || std::ranges::any_of(planned, impaired)));
+        is_impaired(ledger, had) || is_impaired(ledger, present) ||
+        (!had.empty() && (is_impaired(ledger, was_to_have) || is_impaired(ledger, planned)));
     ledger.set(job.id, std::move(present), std::move(planned));
     if (beyond) measure_beyond();
   }
@@ -91,9 +94,8 @@ void State::enter(Job& job, Stage stage, Placement present, Placement planned) {
 }
 
 void State::reenter(Job& job) {
-  const auto impaired = [&](const Replica& at) { return ledger.impaired().contains(at.node); };
   // A promise makes it firm for as long as it holds.
-  if (job.steered && std::ranges::any_of(ledger.placement(job.id), impaired)) measure_beyond();
+  if (job.steered && is_impaired(ledger, ledger.placement(job.id))) measure_beyond();
   if (job.steered) rebook(job);
   count(job, +1);
 }

@@ -6,6 +6,7 @@
 #include "core/holding.hpp"
 #include "core/scheduler.hpp"
 #include "core/sizing/pace.hpp"
+#include "core/sizing/squeeze.hpp"
 
 namespace allot {
 namespace {
@@ -40,6 +41,12 @@ std::optional<Hold> translated(const State& state, const Job& job, const Hold& o
   return hold;
 }
 
+Job* waiting_job(State& state, JobId id) {
+  const auto found = state.jobs.find(id);
+  return found != state.jobs.end() && found->second.stage == Stage::waiting ? &found->second
+                                                                            : nullptr;
+}
+
 }  // namespace
 
 // The earlier one has followed each run through its changes of size.
@@ -59,29 +66,22 @@ void Scheduler::inherit_courses(const State& earlier) {
 void Scheduler::inherit(const State& earlier) {
   NodeIds nodes;
   for (const Node& node : state_.cluster().nodes) nodes.emplace(node.name, nodes.size());
-  const auto waiting = [&](JobId id) {
-    const auto found = state_.jobs.find(id);
-    return found != state_.jobs.end() && found->second.stage == Stage::waiting ? &found->second
-                                                                               : nullptr;
-  };
   const auto still_suits = [&](const Job& job, const Placement& old) {
     const Placement place = translated(earlier, old, nodes, *job.form);
     return place.empty() || checker_.misfit(job.form->needs, place) ? Placement{} : place;
   };
   inherit_courses(earlier);
   for (const auto& [id, old] : earlier.pledges) {
-    Job* job = waiting(id);
+    Job* job = waiting_job(state_, id);
     if (job == nullptr || !job->steered || old.size >= state_.course(id).sizes.size()) continue;
-    Job sized = *job;
-    sized.form = state_.course(id).sizes[old.size].form;
     Pledge pledge = old;
-    pledge.place = still_suits(sized, old.place);
+    pledge.place = still_suits(want_of(state_, *job, old.size).job, old.place);
     pledge.charge = state_.charge_of(pledge.place);
     Plan told;
     if (!pledge.place.empty()) keep_pledge(*job, std::move(pledge), told);
   }
   for (const JobId id : earlier.claims) {
-    Job* job = waiting(id);
+    Job* job = waiting_job(state_, id);
     Placement place = job ? still_suits(*job, earlier.ledger.planned(id)) : Placement{};
     if (place.empty()) continue;
     leave_stage(*job);
@@ -89,7 +89,7 @@ void Scheduler::inherit(const State& earlier) {
     begin_waiting(*job, Stage::claiming, std::move(place));
   }
   for (const Hold& old : earlier.holds.all) {
-    Job* job = waiting(old.job);
+    Job* job = waiting_job(state_, old.job);
     std::optional<Hold> hold =
         job ? translated(state_, *job, old, still_suits(*job, old.place)) : std::nullopt;
     if (!hold) continue;

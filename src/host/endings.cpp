@@ -119,8 +119,8 @@ std::string describe_resize(const JobRecord& job, const Grants& next,
     return std::pair(grants.size(), grants.at(0).share);
   };
   std::string what = count_of(std::ssize(next), "replica");
-  if (job.spec.replicas == 1)
-    what = next[0].slice ? "a " + next[0].slice->profile + " slice" : "a whole GPU";
+  const auto& slice = next[0].slice;
+  if (job.spec.replicas == 1) what = slice ? "a " + slice->profile + " slice" : "a whole GPU";
   std::string text = "it grows to " + what;
   if (size(next) < size(job.grants)) text = (cause ? "it was shrunk to " : "it shrinks to ") + what;
   if (size(next) == size(job.grants)) text = "it was moved, still with " + what + ",";

@@ -256,25 +256,32 @@ void Service::ask() {
   setting_->scheduler->submit(*request, now(), past);
 }
 
+void Service::account_for(Server& server, bool starts) {
+  Accounts::Use use = server.requests.empty() ? Accounts::Use::idle : Accounts::Use::busy;
+  if (starts) use = Accounts::Use::starting;
+  if (use != server.use)
+    setting_->recorder->accounts.change_use({server.place}, std::exchange(server.use, use), use);
+}
+
 void Service::update_state() {
   using Phase = Outcome::State;
   Phase state = groups_.empty() ? Phase::asleep : Phase::waiting;
   int replicas = 0;
   for (Group& group : groups_) {
+    const bool starts = !group.leaves && group.ready > now();
     for (Server& server : group.servers) {
-      const bool starts = !group.leaves && group.ready > now();
-      Accounts::Use use = server.requests.empty() ? Accounts::Use::idle : Accounts::Use::busy;
-      if (starts) use = Accounts::Use::starting;
-      if (use != server.use)
-        setting_->recorder->accounts.change_use({server.place}, std::exchange(server.use, use),
-                                                use);
+      account_for(server, starts);
       if (replicas++ == 0) outcome().node = server.place.node;
       if (state != Phase::running) state = starts ? Phase::starting : Phase::running;
     }
   }
   outcome().state = evicted_ ? Phase::stopping : state;
-  if (replicas > 0) outcome().replicas = replicas;
-  if (replicas == 0 && awake_since_) ran_ += now() - *std::exchange(awake_since_, std::nullopt);
+  if (replicas > 0) {
+    outcome().replicas = replicas;
+  } else if (awake_since_) {
+    ran_ += now() - *awake_since_;
+    awake_since_.reset();
+  }
 }
 
 }  // namespace allot

@@ -75,6 +75,7 @@ class Service {
   Server* free_server();
   void give_back_idle();
   void ask();
+  void account_for(Server& server, bool starts);
   void update_state();
 
   Setting* setting_;

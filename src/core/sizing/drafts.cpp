@@ -87,6 +87,7 @@ void Scheduler::drop_draft(Job& job) {
 void Scheduler::settle_for_less(Plan& plan) {
   if (Sketch(state_).free_gpus() <= GpuUnits{}) return;
   std::vector<Ticket> tickets;
+  tickets.reserve(state_.choosy.size());
   for (const JobId id : state_.choosy) tickets.push_back(ticket_of(state_, state_.job(id)));
   std::ranges::sort(tickets);
   std::set<std::pair<QueueId, FormId>> failed;

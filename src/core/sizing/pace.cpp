@@ -164,10 +164,10 @@ bool can_go_back(const State& state, const Job& job, std::size_t size, Time targ
              .finish_at(course.work.value_or(0)) <= target;
 }
 
-bool gives_way_to_deadline(const State& state, const Job& job, const Job& due) {
-  return job.id != due.id && job.queue == due.queue && job.priority <= due.priority &&
-         job.preemptible && job.checkpoint.kind == Checkpoint::Kind::signal && job.steered &&
-         state.course(job.id).sizes.size() > 1;
+bool gives_way_to_deadline(const State& state, const Job& other, const Job& job) {
+  return other.id != job.id && other.queue == job.queue && other.priority <= job.priority &&
+         other.preemptible && other.checkpoint.kind == Checkpoint::Kind::signal && other.steered &&
+         state.course(other.id).sizes.size() > 1;
 }
 
 bool is_firm_in_full(const State& state, const Job& job) {

@@ -37,9 +37,9 @@ std::size_t least_within_limit(const State& state, const Job& job);
 // Whether after a change to `size` it could still go back to its need, and finish by `target`.
 bool can_go_back(const State& state, const Job& job, std::size_t size, Time target);
 
-// Whether the job may be stopped, or its hold passed, for the other's deadline. It then loses no
+// Whether the other may be stopped, or its hold passed, for the job's deadline. It then loses no
 // work, and no other queue's share is touched.
-bool gives_way_to_deadline(const State& state, const Job& job, const Job& due);
+bool gives_way_to_deadline(const State& state, const Job& other, const Job& job);
 // Whether none of what it has can be taken back. Of a promised job that can shrink, only the need
 // is firm.
 bool is_firm_in_full(const State& state, const Job& job);

@@ -1,6 +1,7 @@
 #include "core/sizing/pledges.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/access.hpp"
 #include "core/sizing/pace.hpp"
@@ -214,8 +215,7 @@ class Timetable {
       }
     }
     const double part = static_cast<double>(tree[queue].weight) / std::max(weights, 1.0);
-    return tree[queue].quota.gpus() +
-           GpuUnits{static_cast<std::int64_t>(std::max(left, {}).real() * part + 0.5)};
+    return tree[queue].quota.gpus() + GpuUnits{std::llround(std::max(left, {}).real() * part)};
   }
 
   const State* state_;

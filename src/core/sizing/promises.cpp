@@ -132,7 +132,7 @@ void Scheduler::review_course(Job& job) {
       target == end_of_time
           ? std::min(course.size, least_thrifty(course))
           : std::min(course.size, floor_for(state_, job, target).value_or(course.size));
-  const std::size_t wanted = floor ? *floor : state_.rules.saving ? need : course.sizes.size() - 1;
+  const std::size_t wanted = floor.value_or(state_.rules.saving ? need : course.sizes.size() - 1);
   const GpuUnits demand = course.sizes[wanted].gpus();
   if (!slips && !broken && late == course.late && need == course.need && demand == job.demand &&
       is_partly_firm(job, course) == job.guaranteed.has_value())

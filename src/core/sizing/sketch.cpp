@@ -56,10 +56,10 @@ void Sketch::set(JobId id, std::size_t size, Placement placement) {
 bool Sketch::restore(JobId id) {
   const auto found = changes_.find(id);
   if (found == changes_.end()) return true;
-  Redraw change = found->second;
+  const Redraw change = found->second;
   lift(id);
   const bool free = has_room(state_->ledger.planned(id));
-  set(id, change.size, free ? state_->ledger.planned(id) : std::move(change.placement));
+  set(id, change.size, free ? state_->ledger.planned(id) : change.placement);
   return free;
 }
 

@@ -227,6 +227,11 @@ std::vector<Slicer::Move> Slicer::improvements() {
     worths.push_back(present_worth(site));
   }
   std::vector<Move> moves;
+  const auto consider = [&](const Layouts& others, double elsewhere, Move move) {
+    const auto best = others.best_with(berths_on(*move.mover, sites_[move.to], true));
+    move.gain = best ? best->worth + elsewhere : 0;
+    if (move.gain > least_gain) moves.push_back(move);
+  };
   for (std::size_t from = 0; from < sites_.size(); ++from) {
     for (const JobId id : sites_[from].tenants) {
       const Newcomer& mover = tenant(id);
@@ -234,12 +239,11 @@ std::vector<Slicer::Move> Slicer::improvements() {
       const Layouts rest = layouts_of(sites_[from], id);
       const double left_behind = rest.best().value_or(Layouts::Best{}).worth - worths[from];
       for (std::size_t to = 0; to < sites_.size(); ++to) {
-        if (to != from && sites_[to].needed + course.sizes[course.need].gpus() > units_per_gpu)
-          continue;
-        const auto best =
-            (to == from ? rest : layouts[to]).best_with(berths_on(mover, sites_[to], true));
-        const double gain = best ? best->worth - worths[to] + (to == from ? 0 : left_behind) : 0;
-        if (gain > least_gain) moves.push_back({gain, to, &mover, from});
+        if (to == from) {
+          consider(rest, -worths[to], {0, to, &mover, from});
+        } else if (sites_[to].needed + course.sizes[course.need].gpus() <= units_per_gpu) {
+          consider(layouts[to], left_behind - worths[to], {0, to, &mover, from});
+        }
       }
     }
   }
