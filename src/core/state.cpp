@@ -16,6 +16,11 @@ bool is_impaired(const Ledger& ledger, const Placement& placement) {
       placement, [&](const Replica& at) { return ledger.impaired().contains(at.node); });
 }
 
+// Whether a job that has and is to have these may count beyond the capacity.
+bool reaches_beyond(const Ledger& ledger, const Placement& present, const Placement& planned) {
+  return !present.empty() && (is_impaired(ledger, present) || is_impaired(ledger, planned));
+}
+
 GpuUnits full_size(const Form& form) { return {form.gpus.value * form.most / form.least}; }
 
 template <class Entry>
@@ -82,8 +87,7 @@ void State::enter(Job& job, Stage stage, Placement present, Placement planned) {
     }
     if (planned.empty()) leave_holds(job, was_to_have);
     const bool beyond =
-        is_impaired(ledger, had) || is_impaired(ledger, present) ||
-        (!had.empty() && (is_impaired(ledger, was_to_have) || is_impaired(ledger, planned)));
+        reaches_beyond(ledger, had, was_to_have) || reaches_beyond(ledger, present, planned);
     ledger.set(job.id, std::move(present), std::move(planned));
     if (beyond) measure_beyond();
   }
