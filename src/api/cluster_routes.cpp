@@ -8,6 +8,7 @@
 #include "api/page.hpp"
 #include "api/queue_view.hpp"
 #include "core/inspection.hpp"
+#include "kube/driver/leader.hpp"
 #include "kube/driver/views.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -19,8 +20,11 @@ using Answer = std::optional<Response>;
 
 class Routes {
  public:
-  Routes(kube::Scene& scene, Clearance clearance, const Request& request)
-      : scene_(&scene), sees_(std::move(clearance)), request_(&request) {}
+  Routes(kube::Leader& leader, Clearance clearance, const Request& request)
+      : leader_(&leader),
+        scene_(&leader.scene()),
+        sees_(std::move(clearance)),
+        request_(&request) {}
 
   Answer answer() {
     constexpr std::string_view jobs = "/v1/jobs/";
@@ -34,6 +38,8 @@ class Routes {
     if (path == "/v1/jobs") return list_jobs();
     if (path == "/v1/events") return list_events();
     if (path == "/v1/queues") return list_queues();
+    if (path == "/v1/gpus") return cluster_gpus(*leader_, sees_);
+    if (path == "/v1/findings") return cluster_findings(*leader_, sees_, *request_);
     if (path == "/v1/server") return show_server();
     if (path == "/v1/scenario") {
       if (!sees_.everywhere)
@@ -174,6 +180,7 @@ class Routes {
         why[key] = view.at(key);
       return json_response(why);
     }
+    if (rest == "/telemetry") return cluster_job_telemetry(*leader_, id);
     if (rest == "/logs") return error_response(404, "Kubernetes keeps the logs: use kubectl logs");
     if (!rest.empty() && rest != "/wait") return no_route();
     const auto state = request_->query.find("while");
@@ -182,6 +189,7 @@ class Routes {
     return json_response(view);
   }
 
+  kube::Leader* leader_;
   kube::Scene* scene_;
   Clearance sees_;
   const Request* request_;
@@ -189,10 +197,10 @@ class Routes {
 
 }  // namespace
 
-std::optional<Response> route_cluster(kube::Scene& scene, const Clearance& clearance,
+std::optional<Response> route_cluster(kube::Leader& leader, const Clearance& clearance,
                                       const Request& request) {
   try {
-    return Routes(scene, clearance, request).answer();
+    return Routes(leader, clearance, request).answer();
   } catch (const InputError& error) {
     return error_response(400, error.what());
   } catch (const std::exception& error) {

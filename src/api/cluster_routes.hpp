@@ -4,11 +4,12 @@
 #include <set>
 
 #include "api/http.hpp"
+#include "core/placement.hpp"
 
 namespace allot {
 
 namespace kube {
-struct Scene;
+class Leader;
 }
 
 // The namespaces whose jobs a caller may see.
@@ -20,7 +21,13 @@ struct Clearance {
 };
 
 // Answers a request under /v1/ about a cluster. Nothing, if it waits for a change.
-std::optional<Response> route_cluster(kube::Scene& scene, const Clearance& clearance,
+std::optional<Response> route_cluster(kube::Leader& leader, const Clearance& clearance,
                                       const Request& request);
+
+// cluster_telemetry.cpp
+Response cluster_gpus(kube::Leader& leader, const Clearance& clearance);
+Response cluster_findings(kube::Leader& leader, const Clearance& clearance, const Request& request);
+// REQUIRES: the caller may see the job.
+Response cluster_job_telemetry(kube::Leader& leader, JobId job);
 
 }  // namespace allot

@@ -101,7 +101,7 @@ std::optional<Response> ClusterServer::answer(const Inquiry& inquiry) {
   if (!leader_)
     return error_response(503, "this allot is " + (standing_.empty() ? "starting" : standing_));
   if (!leader_->ready()) return error_response(503, "allot is still reading the cluster");
-  return route_cluster(leader_->scene(), inquiry.clearance, *inquiry.request);
+  return route_cluster(*leader_, inquiry.clearance, *inquiry.request);
 }
 
 std::optional<Response> ClusterServer::receive(const Request& request) {

@@ -3,7 +3,7 @@
 
 #include "api/views.hpp"
 #include "core/inspection.hpp"
-#include "host/gpu/findings.hpp"
+#include "host/gpu/diagnostics.hpp"
 #include "host/gpu/symptoms.hpp"
 
 namespace allot {
@@ -162,13 +162,13 @@ void describe_part(const Grant& grant, Json& replica) {
   if (grant.slice) replica["mig"] = slice_view(*grant.slice);
 }
 
-std::vector<Finding> gpu_findings(Host& host) {
+std::vector<Diagnostic> gpu_diagnostics(Host& host) {
   const Patrol* patrol = host.warden().patrol();
-  std::vector<Finding> findings = watch_findings(host.site(), patrol);
-  if (!host.site().confinement.root()) return findings;  // there is no filter to get round
-  for (Finding& way : ways_round_the_filter(patrol != nullptr && patrol->fence().stands()))
-    findings.push_back(std::move(way));
-  return findings;
+  std::vector<Diagnostic> diagnostics = watch_diagnostics(host.site(), patrol);
+  if (!host.site().confinement.root()) return diagnostics;  // there is no filter to get round
+  for (Diagnostic& way : ways_round_the_filter(patrol != nullptr && patrol->fence().stands()))
+    diagnostics.push_back(std::move(way));
+  return diagnostics;
 }
 
 }  // namespace allot

@@ -39,6 +39,10 @@ Answer launch(Host& host, const Request& request, const JobRecord& job);
 Answer await_stop(Host& host, const Request& request, const JobRecord& job);
 Answer report_exit(Host& host, const Request& request, const JobRecord& job);
 
+// telemetry_handlers.cpp
+Answer job_telemetry(Host& host, const Request& request, const JobRecord& job);
+Answer list_findings(Host& host, const Request& request);
+
 // site_handlers.cpp
 Answer list_gpus(Host& host, const Request& request);
 Answer list_queues(Host& host, const Request& request);
@@ -46,6 +50,7 @@ Answer show_server(Host& host, const Request& request);
 Answer reload(Host& host, const Request& request);
 Answer drain(Host& host, const Request& request);
 Answer fail(Host& host, const Request& request);
+Answer withdraw(Host& host, const Request& request);
 Answer resume(Host& host, const Request& request);
 Answer reserve(Host& host, const Request& request);
 Answer list_reservations(Host& host, const Request& request);

@@ -22,7 +22,7 @@ namespace {
 
 // Who may use a route.
 enum class For {
-  anyone,  // its handler answers through a `Viewer` if it has anything private
+  anyone,  // its handler sees to anything private, and to what a machine's owner may do
   admins,
   owner,    // of the job, and administrators
   account,  // the job's own uid on the Unix socket, if `allot run` started the job
@@ -48,7 +48,9 @@ constexpr auto routes = std::to_array<Route<Answer(Host&, const Request&)>>({
     {"POST", "/v1/reload", For::admins, reload},
     {"POST", "/v1/drain", For::admins, drain},
     {"POST", "/v1/fail", For::admins, fail},
-    {"POST", "/v1/resume", For::admins, resume},
+    {"POST", "/v1/withdraw", For::anyone, withdraw},
+    {"POST", "/v1/resume", For::anyone, resume},
+    {"GET", "/v1/findings", For::anyone, list_findings},
     {"POST", "/v1/reservations", For::admins, reserve},
     {"GET", "/v1/reservations", For::anyone, list_reservations},
     {"POST", "/v1/tokens", For::anyone, create_token},
@@ -61,6 +63,7 @@ constexpr auto job_routes = std::to_array<Route<Answer(Host&, const Request&, co
     {"GET", "/why", For::anyone, why},
     {"GET", "/wait", For::anyone, wait},
     {"GET", "/logs", For::owner, logs},
+    {"GET", "/telemetry", For::owner, job_telemetry},
     {"POST", "/cancel", For::owner, cancel},
     {"GET", "/launch", For::client, launch},
     {"GET", "/stop", For::client, await_stop},

@@ -65,6 +65,8 @@ Answer fail(Host& host, const Request& request) {
   return take_out(host, order);
 }
 
+Answer withdraw(Host& /*host*/, const Request& /*request*/) { return Response{501}; }
+
 Answer resume(Host& host, const Request& request) {
   const Target target = read_order(host, request, {"target"}).target;
   return json_response({{"target", host.outages().name_of(target)},

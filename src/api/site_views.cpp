@@ -9,21 +9,22 @@
 namespace allot {
 namespace {
 
-Json findings_view(Host& host) {
+Json diagnostics_view(Host& host) {
   const Site& site = host.site();
-  Json findings = Json::array();
+  Json diagnostics = Json::array();
   for (const auto& some :
-       {site.confinement.findings(), gpu_findings(host), host.jobs().findings()}) {
-    for (const Finding& finding : some)
-      findings.push_back(
-          {{"check", finding.check}, {"status", finding.status}, {"detail", finding.detail}});
+       {site.confinement.diagnostics(), gpu_diagnostics(host), host.jobs().diagnostics()}) {
+    for (const Diagnostic& diagnostic : some)
+      diagnostics.push_back({{"check", diagnostic.check},
+                             {"status", diagnostic.status},
+                             {"detail", diagnostic.detail}});
   }
   if (const std::optional<std::string>& shortage = site.logbook.headroom().shortage()) {
-    findings.push_back({{"check", "disk"},
-                        {"status", "fail"},
-                        {"detail", "no job is taken or started: " + *shortage}});
+    diagnostics.push_back({{"check", "disk"},
+                           {"status", "fail"},
+                           {"detail", "no job is taken or started: " + *shortage}});
   }
-  return findings;
+  return diagnostics;
 }
 
 }  // namespace
@@ -43,7 +44,7 @@ Json server_view(Host& host, bool brief) {
           {"disk_mib", node.capacity.disk.value},
           {"driver", text_or_null(site.inventory.driver)},
           {"warnings", brief ? Json() : Json(host.warnings())},
-          {"findings", brief ? Json() : findings_view(host)},
+          {"findings", brief ? Json() : diagnostics_view(host)},
           {"pretend", site.inventory.pretend}};
 }
 

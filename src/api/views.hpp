@@ -24,10 +24,10 @@ Json gpus_view(Host& host);
 // Adds to the view of a replica what part of its GPU it has.
 void describe_part(const Grant& grant, Json& replica);
 // What `allot check` says of sharing, outsiders and health.
-std::vector<Finding> gpu_findings(Host& host);
+std::vector<Diagnostic> gpu_diagnostics(Host& host);
 
 // site_views.cpp
-// `brief` leaves out the warnings and findings, which take some looking for.
+// `brief` leaves out the warnings and diagnostics, which take some looking for.
 Json server_view(Host& host, bool brief);
 Json window_of(const Site& site, const Reservation& reservation);
 // With no queues configured, it has `user`'s own even if that has had no job.

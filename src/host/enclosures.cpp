@@ -302,7 +302,7 @@ void Enclosures::remove_later(const std::string& folder) {
   });
 }
 
-std::vector<Finding> Enclosures::findings() const {
+std::vector<Diagnostic> Enclosures::diagnostics() const {
   if (geteuid() != 0) return {};
   for (fs::path folder = base(); folder.has_relative_path();) {
     folder = folder.parent_path();

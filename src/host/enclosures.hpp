@@ -40,7 +40,7 @@ class Enclosures {
 
   // Removes the checkpoints of jobs for which `expired` holds.
   void prune_checkpoints(const std::function<bool(JobId)>& expired);
-  std::vector<Finding> findings() const;
+  std::vector<Diagnostic> diagnostics() const;
 
  private:
   enum class Phase { opening, open, closing };

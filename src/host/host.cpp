@@ -48,10 +48,12 @@ Host::Host(EventLoop& loop, const StateFolder& folder, Inventory inventory, Sett
            std::string write_failure)
     : loop_(&loop),
       site_(folder, std::move(inventory), std::move(settings), std::move(write_failure)),
+      books_(loop, site_),
       equipment_(loop, site_),
       jobs_(loop, site_, equipment_),
       outages_(site_, jobs_),
       warden_(loop, site_, equipment_, jobs_, outages_),
+      observer_(loop, site_, jobs_, outages_, warden_),
       reservations_(site_),
       tokens_(site_.logbook),
       rations_(jobs_),
@@ -147,6 +149,8 @@ bool Host::settle() {
     return std::exchange(events_at_last_settle_, logbook.events_recorded()) !=
            logbook.events_recorded();
   }
+  observer_.tend();
+  books_.tend(*this);
   save_recent_use();
   const bool changed = logbook.commit();
   // Acting on the plan has changed something again, as a start that fails does.

@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "host/books.hpp"
 #include "host/gpu/warden.hpp"
 #include "host/jobs.hpp"
+#include "host/observer.hpp"
 #include "host/outages.hpp"
 #include "host/rations.hpp"
 #include "host/reservations.hpp"
@@ -65,6 +67,8 @@ class Host {
   Site& site() { return site_; }
   Equipment& equipment() { return equipment_; }
   Warden& warden() { return warden_; }
+  Observer& observer() { return observer_; }
+  Books& books() { return books_; }
   Jobs& jobs() { return jobs_; }
   Outages& outages() { return outages_; }
   Reservations& reservations() { return reservations_; }
@@ -80,10 +84,12 @@ class Host {
 
   EventLoop* loop_;
   Site site_;
+  Books books_;
   Equipment equipment_;
   Jobs jobs_;
   Outages outages_;
   Warden warden_;
+  Observer observer_;
   Reservations reservations_;
   Tokens tokens_;
   Rations rations_;

@@ -34,7 +34,7 @@ class Jobs {
   // Why a waiting job is not being considered for now, if it is not.
   std::optional<std::string> pause_of(const JobRecord& job) const;
 
-  std::vector<Finding> findings() const { return enclosures_.findings(); }
+  std::vector<Diagnostic> diagnostics() const { return enclosures_.diagnostics(); }
 
   const std::set<JobId>& services() const { return services_; }
   Demand demand(JobId service) const { return proxy_.demand(service); }

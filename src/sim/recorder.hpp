@@ -44,6 +44,14 @@ class Recorder {
     record(event, job, [] { return Json(); });
   }
 
+  // Hardware has left service or come back, by the event of that name.
+  void record(const char* event, const Target& target) {
+    mark_end();
+    accounts.touch(target.node);
+    if (options_->on_event)
+      options_->on_event(hardware_event(now_, event, scenario_->cluster, target));
+  }
+
   Accounts accounts;
   Inquiries inquiries;
   Replay result;

@@ -83,7 +83,7 @@ void Service::start(JobId id, const Placement& placement) {
   Group& started = group(id);
   started.ready = now() + spec_->startup + (outcome().start ? spec_->restart_cost : Millis{});
   for (const Replica& replica : placement) started.servers.push_back({replica, {}, started.ready});
-  setting_->recorder->accounts.take(placement, Accounts::Use::starting);
+  setting_->recorder->accounts.take(placement, {Use::starting, spec_->user, spec_->queue});
   if (!outcome().start) outcome().start = now();
   if (wakes) outcome().last_start = awake_since_ = now();
   setting_->recorder->record(wakes ? "start" : "resize", job_, [&] {
@@ -127,7 +127,7 @@ void Service::fail(JobId id, const std::string& target) {
 
 void Service::vacate(Group& group) {
   for (const Server& server : std::exchange(group.servers, {}))
-    setting_->recorder->accounts.give_back({server.place}, server.use);
+    setting_->recorder->accounts.give_back({server.place}, {server.use, spec_->user, spec_->queue});
 }
 
 void Service::forget(JobId id) {
@@ -257,10 +257,11 @@ void Service::ask() {
 }
 
 void Service::account_for(Server& server, bool starts) {
-  Accounts::Use use = server.requests.empty() ? Accounts::Use::idle : Accounts::Use::busy;
-  if (starts) use = Accounts::Use::starting;
+  Use use = server.requests.empty() ? Use::idle : Use::busy;
+  if (starts) use = Use::starting;
   if (use != server.use)
-    setting_->recorder->accounts.change_use({server.place}, std::exchange(server.use, use), use);
+    setting_->recorder->accounts.change_use(
+        {server.place}, {std::exchange(server.use, use), spec_->user, spec_->queue}, use);
 }
 
 void Service::update_state() {

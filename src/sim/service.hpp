@@ -44,7 +44,7 @@ class Service {
     Replica place;
     std::set<std::pair<Time, std::size_t>> requests;  // each with its end
     Time idle_since;
-    Accounts::Use use = Accounts::Use::starting;
+    Use use = Use::starting;
   };
   // Replicas that were asked for together.
   struct Group {

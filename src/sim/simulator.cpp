@@ -48,9 +48,9 @@ struct Run {
   std::optional<Step> next;  // ready, finish or stop; or when a service is to be tended
 };
 
-Accounts::Use use_in(Phase phase) {
-  if (phase == Phase::starting) return Accounts::Use::starting;
-  return phase == Phase::running ? Accounts::Use::busy : Accounts::Use::idle;
+Use use_in(Phase phase) {
+  if (phase == Phase::starting) return Use::starting;
+  return phase == Phase::running ? Use::busy : Use::idle;
 }
 
 // Without `speeds`, work is counted in milliseconds of one replica, which keeps it exact.
@@ -82,6 +82,7 @@ class Simulator {
   Replay run() {
     for (std::optional<Time> next = next_instant(); next; next = next_instant()) {
       answer_before(*next);
+      look_before(*next);
       log_.move_clock(*next);
       while (!agenda_.empty() && agenda_.begin()->at == now())
         take(agenda_.extract(agenda_.begin()).value());
@@ -93,6 +94,7 @@ class Simulator {
       if (options_->on_instant) options_->on_instant(now());
     }
     answer_before(end_of_time);
+    look_before(end_of_time);
     if (scenario_->until) {
       log_.move_clock(*scenario_->until);
       log_.mark_end();
@@ -111,6 +113,9 @@ class Simulator {
     return id < std::ssize(runs_) ? nullptr : &services_.at(index_of(id));
   }
   const JobSpec& spec(std::size_t job) const { return scenario_->jobs[job]; }
+  Tenancy tenant(std::size_t job, Phase phase) const {
+    return {use_in(phase), spec(job).user, spec(job).queue};
+  }
   Outcome& outcome(std::size_t job) { return log_.result.outcomes[job]; }
 
   std::optional<Time> next_instant() const {
@@ -133,6 +138,10 @@ class Simulator {
     };
     if (log_.inquiries.any_before(time))
       log_.inquiries.answer_before(time, question(), log_.result.outcomes, asking);
+  }
+
+  void look_before(Time next) {
+    if (options_->on_rest) options_->on_rest({question(), &log_.accounts, &log_.result, next});
   }
 
   void take(const Step& step) {
@@ -167,14 +176,10 @@ class Simulator {
       if (!outcome(event.job).end) cancel(event.job, "cancelled");
       return;
     }
-    log_.mark_end();
-    if (options_->on_event) {
-      const char* name =
-          std::array{"cancel", "drain", "resume", "fail"}.at(static_cast<std::size_t>(event.kind));
-      options_->on_event(hardware_event(now(), name, cluster_, event.target));
-    }
+    const char* name =
+        std::array{"cancel", "drain", "resume", "fail"}.at(static_cast<std::size_t>(event.kind));
     scheduler_.set_in_service(event.target, event.kind == Kind::resume, now());
-    log_.accounts.touch(event.target.node);
+    log_.record(name, event.target);
     if (event.kind != Kind::fail) return;
     std::set<std::size_t> hit;
     for (const JobId id : jobs_on(scheduler_.state(), event.target)) {
@@ -349,18 +354,19 @@ class Simulator {
     its.state = runs_[job].progress.ready_at() > now() ? Phase::starting : Phase::running;
     its.node = placement[0].node;
     its.replicas = static_cast<int>(placement.size());
-    log_.accounts.take(placement, use_in(its.state));
+    log_.accounts.take(placement, tenant(job, its.state));
     runs_[job].placement = std::move(placement);
     plan_work(job);
   }
 
   void vacate(std::size_t job) {
-    log_.accounts.give_back(std::exchange(runs_[job].placement, {}), use_in(outcome(job).state));
+    log_.accounts.give_back(std::exchange(runs_[job].placement, {}),
+                            tenant(job, outcome(job).state));
     set_next(job, Step::Kind::stop, std::nullopt);
   }
 
   void change_phase(std::size_t job, Phase phase) {
-    log_.accounts.change_use(runs_[job].placement, use_in(outcome(job).state), use_in(phase));
+    log_.accounts.change_use(runs_[job].placement, tenant(job, outcome(job).state), use_in(phase));
     outcome(job).state = phase;
   }
 

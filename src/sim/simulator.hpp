@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "sim/accounts.hpp"
+#include "accounts/accounts.hpp"
 #include "spec/json.hpp"
+#include "spec/question.hpp"
 #include "spec/scenario.hpp"
 
 namespace allot {
@@ -22,6 +23,16 @@ struct Inquiry {
   Time at;
 };
 
+struct Replay;
+
+// A replay once all that happens at one instant has happened.
+struct Rest {
+  Question question;
+  Accounts* accounts;
+  const Replay* so_far;
+  Time until;  // the next instant; `end_of_time` after the last
+};
+
 struct ReplayOptions {
   PolicyName policy = PolicyName::allot;
   std::function<void(const Json& event)> on_event;
@@ -29,6 +40,8 @@ struct ReplayOptions {
   std::function<void(std::size_t done, std::size_t total)> on_progress;
   // After each round of due steps, one decision and carrying it out. An instant may have several.
   std::function<void(Time now)> on_instant;
+  std::function<void(const Rest& rest)> on_rest;
+  bool accounts = false;  // whether `on_event` also gets `account` events
   std::vector<Inquiry> inquiries;
   std::function<void(std::size_t inquiry, Json answer)> on_answer;
 };

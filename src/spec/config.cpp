@@ -56,9 +56,10 @@ const QueueConfig& queue_for(const Value& keys, const Value& named, const Config
 }  // namespace
 
 Config read_config(const Value& document, Driver driver) {
-  document.check_keys({"defaults", "policy", "queues", "nodes", "jobs", "events", "until", "expect",
-                       "gpus", "confinement", "admins"},
-                      {"prices", "power"});
+  document.check_keys(
+      {"defaults", "policy", "queues", "nodes", "jobs", "events", "until", "expect", "gpus",
+       "confinement", "admins", "prices", "journal", "telemetry", "findings"},
+      {"power"});
   for (const char* key : {"jobs", "events", "until", "expect"}) {
     const Value* entry = document.find(key);
     if (entry && driver != Driver::simulator) entry->fail("has a meaning only in allot sim");
@@ -67,7 +68,9 @@ Config read_config(const Value& document, Driver driver) {
     const Value* entry = document.find(key);
     if (entry && driver != Driver::server) entry->fail("has a meaning only on a server");
   }
-  Config config{.hardware_varies = driver == Driver::kubernetes};
+  Config config{.accounting = read_accounting(document),
+                .monitoring = read_monitoring(document, driver),
+                .hardware_varies = driver == Driver::kubernetes};
   const Value* defaults = document.find("defaults");
   if (defaults) config.defaults = read_job(*defaults, {}, driver);
   if (const Value* policy = document.find("policy")) config.policy = read_policy(*policy, driver);

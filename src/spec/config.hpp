@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "spec/accounting.hpp"
+#include "spec/monitoring.hpp"
 #include "spec/queues.hpp"
 
 namespace allot {
@@ -13,6 +15,8 @@ struct Config {
   Rules policy;         // its times; `compile_rules` adds the rest
   QueueConfigs queues;  // if there are none, each user has their own
   People admins;
+  Accounting accounting;
+  Monitoring monitoring;
   bool hardware_varies = false;
 };
 

@@ -101,14 +101,14 @@ void Confinement::set_up(const Cgroup& parent, bool delegated, const std::string
   shepherds_.create();
 }
 
-std::vector<Finding> Confinement::findings() const {
+std::vector<Diagnostic> Confinement::diagnostics() const {
   if (!root_) {
     return {{"isolation", "warn",
              fmt::format("nothing holds a job to its GPUs, cpus or memory, because {}; {}",
                          why_none_, units_advice)}};
   }
   const bool v1 = root_.folders.contains("devices");
-  std::vector<Finding> found{
+  std::vector<Diagnostic> found{
       {"isolation", "ok",
        fmt::format("each job has a cgroup (v{}) under {}, and can open only its own GPUs",
                    v1 ? 1 : 2, root_.folder(v1 ? "devices" : Cgroup::unified))}};

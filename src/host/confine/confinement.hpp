@@ -9,7 +9,7 @@
 namespace allot {
 
 // A line of `allot check`.
-struct Finding {
+struct Diagnostic {
   std::string check;
   std::string status;  // ok, warn or fail
   std::string detail;
@@ -33,7 +33,7 @@ class Confinement {
   // Where shepherds go so as to outlive the server's own cgroup; none if nothing was delegated.
   const Cgroup& shepherds() const { return shepherds_; }
   static constexpr const char* shepherds_name = "shepherds";
-  std::vector<Finding> findings() const;
+  std::vector<Diagnostic> diagnostics() const;
 
  private:
   void set_up(const Cgroup& parent, bool delegated, const std::string& name);

@@ -23,7 +23,8 @@ std::size_t clutter_of(const Table& table) {
 
 }  // namespace
 
-Leader::Leader(EventLoop& loop, const Options& options) : scene_(loop, options) {}
+Leader::Leader(EventLoop& loop, const Options& options)
+    : scene_(loop, options), observer_(loop, scene_, evicter_), books_(loop, scene_, observer_) {}
 
 Leader::~Leader() {
   if (ready()) scene_.history.commit(scene_);
@@ -210,6 +211,7 @@ std::optional<std::int64_t> Leader::settle() {
   run_agenda();
   take_news();
   if (scene_.stale && scene_.now >= next_rebuild_) rebuild();
+  if (!scene_.stale) wake_at(observer_.tend());
   if (!scene_.stale) sync();
   if (!scene_.stale) {
     // One that waits for its volumes may also have lost a pod, or its place.
@@ -223,6 +225,7 @@ std::optional<std::int64_t> Leader::settle() {
   } else {
     wake_at(core_wakes_);
     wake_at(reporter_.report());
+    wake_at(books_.tend());
   }
   mind_journal();
   if (!scene_.agenda.empty()) wake_at(scene_.agenda.begin()->first);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kube/driver/books.hpp"
 #include "kube/driver/conductor.hpp"
 
 namespace allot::kube {
@@ -19,6 +20,8 @@ class Leader {
   // Whether it has read the cluster, and can be asked about it.
   bool ready() const { return scene_.table != nullptr; }
   Scene& scene() { return scene_; }
+  Observer& observer() { return observer_; }
+  Books& books() { return books_; }
 
  private:
   void run_agenda();
@@ -36,6 +39,8 @@ class Leader {
   Launcher launcher_{scene_, reporter_};
   Evicter evicter_{scene_, reporter_};
   Conductor conductor_{scene_, launcher_, evicter_, reporter_};
+  Observer observer_;
+  Books books_;
   std::optional<Time> wake_;
   std::optional<Time> core_wakes_;
   std::uint64_t decided_on_ = 0;  // the scene's version then

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "sim/strandings.hpp"
+#include "accounts/strandings.hpp"
 
 namespace allot {
 
@@ -19,16 +19,23 @@ struct GpuSeconds {
   std::array<double, stranding_count> stranded{};  // by `Stranding`
 };
 
+enum class Use { starting, busy, idle };
+
+// Who has some GPUs, and what they do with them.
+struct Tenancy {
+  Use use;
+  std::string_view user;
+  std::string_view queue;
+};
+
 // Puts each GPU-second of a replay into one class. A step costs what changed in it.
 class Accounts {
  public:
-  enum class Use { starting, busy, idle };
-
   explicit Accounts(const Scheduler& scheduler);
 
-  void take(const Placement& placement, Use use) { book(placement, use, +1); }
-  void give_back(const Placement& placement, Use use) { book(placement, use, -1); }
-  void change_use(const Placement& placement, Use from, Use to);
+  void take(const Placement& placement, const Tenancy& by) { book(placement, by.use, +1); }
+  void give_back(const Placement& placement, const Tenancy& by) { book(placement, by.use, -1); }
+  void change_use(const Placement& placement, const Tenancy& from, Use to);
   // Hardware there has gone out of service, or come back.
   void touch(NodeId node);
   // Before and after each decision.

@@ -1,4 +1,4 @@
-#include "host/gpu/findings.hpp"
+#include "host/gpu/diagnostics.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -57,19 +57,19 @@ Verdict on_health(const Sample& sample) {
 // One line for the GPUs that are alike.
 template <class Judge>
 void add_by_gpu(const char* check, const Site& site, const Patrol& patrol, Judge judge,
-                std::vector<Finding>& findings) {
+                std::vector<Diagnostic>& diagnostics) {
   std::map<Verdict, std::vector<std::string>> gpus;
   for (std::size_t gpu = 0; gpu < site.inventory.gpus.size(); ++gpu) {
     if (patrol.watches(gpu)) gpus[judge(gpu)].push_back(std::to_string(gpu));
   }
   for (const auto& [verdict, indexes] : gpus) {
-    findings.push_back({check, verdict.first,
-                        fmt::format("GPU{} {}: {}", indexes.size() > 1 ? "s" : "",
-                                    join(indexes, ", "), verdict.second)});
+    diagnostics.push_back({check, verdict.first,
+                           fmt::format("GPU{} {}: {}", indexes.size() > 1 ? "s" : "",
+                                       join(indexes, ", "), verdict.second)});
   }
 }
 
-Finding on_outsiders(const GpuSettings& settings, const Fence& fence) {
+Diagnostic on_outsiders(const GpuSettings& settings, const Fence& fence) {
   if (!fence.error().empty())
     return {"outsiders", "fail", "the fence is not as configured: " + fence.error()};
   if (fence.stands()) {
@@ -107,43 +107,43 @@ std::string members_of(const std::string& group) {
 
 }  // namespace
 
-std::vector<Finding> watch_findings(const Site& site, const Patrol* patrol) {
+std::vector<Diagnostic> watch_diagnostics(const Site& site, const Patrol* patrol) {
   const GpuSettings& settings = site.settings.gpus;
-  std::vector<Finding> findings;
+  std::vector<Diagnostic> diagnostics;
   try {
     check_gpu_settings(settings, site.inventory);
   } catch (const InputError& error) {
-    findings.push_back({"gpus", "fail", error.what()});
+    diagnostics.push_back({"gpus", "fail", error.what()});
   }
   if (patrol == nullptr) {
     const bool stated = settings.stated || settings.outsiders != OutsiderPolicy::report;
-    findings.push_back(
+    diagnostics.push_back(
         {"sharing", "warn",
          fmt::format("pretend GPUs are not watched, and no share of one is held{}",
                      stated ? "; policy.outsiders and the gpus keys, but for unmanaged, have no "
                               "effect on them"
                             : "")});
-    return findings;
+    return diagnostics;
   }
   add_by_gpu(
       "sharing", site, *patrol, [&](std::size_t gpu) { return on_shares(site, *patrol, gpu); },
-      findings);
+      diagnostics);
   add_by_gpu(
       "health", site, *patrol, [&](std::size_t gpu) { return on_health(patrol->last_sample(gpu)); },
-      findings);
-  findings.push_back(on_outsiders(settings, patrol->fence()));
+      diagnostics);
+  diagnostics.push_back(on_outsiders(settings, patrol->fence()));
   if (const std::string& error = patrol->station().claims.error(); !error.empty()) {
-    findings.push_back({"servers", "fail",
-                        "another server could give out the same GPUs: " + error +
-                            "; gpus.lock_folder names a folder that all can write to"});
+    diagnostics.push_back({"servers", "fail",
+                           "another server could give out the same GPUs: " + error +
+                               "; gpus.lock_folder names a folder that all can write to"});
   }
-  return findings;
+  return diagnostics;
 }
 
-std::vector<Finding> ways_round_the_filter(bool fenced) {
-  std::vector<Finding> findings;
+std::vector<Diagnostic> ways_round_the_filter(bool fenced) {
+  std::vector<Diagnostic> diagnostics;
   const auto warn = [&](const std::string& detail) {
-    findings.push_back({"bypass", "warn", detail});
+    diagnostics.push_back({"bypass", "warn", detail});
   };
   constexpr std::array services{std::pair("docker", "/run/docker.sock"),
                                 std::pair("lxd", "/var/snap/lxd/common/lxd/unix.socket"),
@@ -167,7 +167,7 @@ std::vector<Finding> ways_round_the_filter(bool fenced) {
         "cron or at can start a user's process outside any job and any fence; /etc/cron.allow and "
         "/etc/at.allow say for whom");
   }
-  return findings;
+  return diagnostics;
 }
 
 }  // namespace allot

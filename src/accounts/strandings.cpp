@@ -1,4 +1,4 @@
-#include "sim/strandings.hpp"
+#include "accounts/strandings.hpp"
 
 #include <algorithm>
 #include <iterator>

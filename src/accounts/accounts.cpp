@@ -1,4 +1,4 @@
-#include "sim/accounts.hpp"
+#include "accounts/accounts.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -27,10 +27,10 @@ Accounts::Accounts(const Scheduler& scheduler) : scheduler_(&scheduler), strandi
   }
 }
 
-void Accounts::change_use(const Placement& placement, Use from, Use to) {
+void Accounts::change_use(const Placement& placement, const Tenancy& from, Use to) {
   for (const Replica& replica : placement) {
     const GpuUnits gpus = units_of(scheduler_->ledger().cluster(), replica);
-    rate(from) -= gpus;
+    rate(from.use) -= gpus;
     rate(to) += gpus;
     // A job that is leaving is no longer planned there, which a holder may count on.
     if (to == Use::idle) touch(replica.node);

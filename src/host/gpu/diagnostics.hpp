@@ -10,8 +10,8 @@ namespace allot {
 
 // How shares are held, and what is done about outsiders and faults. `patrol` is null with pretend
 // GPUs.
-std::vector<Finding> watch_findings(const Site& site, const Patrol* patrol);
+std::vector<Diagnostic> watch_diagnostics(const Site& site, const Patrol* patrol);
 // How a user might start a process outside any job's device filter. `fenced`: logins are.
-std::vector<Finding> ways_round_the_filter(bool fenced);
+std::vector<Diagnostic> ways_round_the_filter(bool fenced);
 
 }  // namespace allot

@@ -1,0 +1,7 @@
+#include "spec/accounting.hpp"
+
+namespace allot {
+
+Accounting read_accounting(const Value& /*document*/) { return {}; }
+
+}  // namespace allot

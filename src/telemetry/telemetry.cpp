@@ -1,0 +1,1 @@
+#include "telemetry/metered.hpp"
