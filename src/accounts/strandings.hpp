@@ -5,13 +5,10 @@
 #include <set>
 #include <vector>
 
+#include "accounts/classes.hpp"
 #include "core/scheduler.hpp"
 
 namespace allot {
-
-// Why a node's free GPUs are of no use to a waiting job, in order of precedence.
-enum class Stranding { quota, cpus, memory, disk, fragmentation, placement };
-inline constexpr std::size_t stranding_count = 6;
 
 // Sorts the GPUs that anyone could have by why no waiting job takes them. Whatever still waits
 // after a decision can use nothing that is free, so while a job waits for GPUs all of them are
@@ -22,11 +19,18 @@ inline constexpr std::size_t stranding_count = 6;
 class Strandings {
  public:
   explicit Strandings(const Scheduler& scheduler);
+  // Bins point into a map of its own, which a move keeps and a copy would not.
+  Strandings(Strandings&&) = default;
 
   // To be called whenever the amount, or the node's room, has changed.
   void set(NodeId node, GpuUnits loose);
   // By `Stranding`. All are zero if no job waits for GPUs.
   std::array<GpuUnits, stranding_count> amounts();
+  // Both are as of the last `amounts`. A cause is as of the last at which a job waited.
+  bool anyone_waits() const { return any_waits_; }
+  Stranding cause_on(NodeId node) const {
+    return nodes_[node].binned.any() ? bins_[nodes_[node].bin].cause : Stranding::placement;
+  }
 
  private:
   struct Waiter {

@@ -40,6 +40,7 @@ class Client {
 
   // The socket's path, or the URL.
   const std::string& socket() const { return socket_; }
+  std::string token() const { return remote_ ? remote_->token : ""; }
   bool is_remote() const { return remote_.has_value(); }
 
   Json get(const std::string& path) const;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "api/dashboard.hpp"
 #include "host/host.hpp"
 #include "os/http_client.hpp"
 #include "spec/text.hpp"
@@ -60,6 +61,7 @@ std::optional<Response> identify_caller(Host& host, const Certificate* certifica
     request.caller.name = user_name(request.caller.account.uid);
   } else {
     if (auto refusal = keep_pages_out(request, certificate)) return refusal;
+    if (auto file = dashboard_file(request)) return file;
     if (auto refusal = identify_bearer(host, request)) return refusal;
     if (request.method != "GET" && !is_json(request))
       return error_response(415, "a change needs the header Content-Type: application/json");

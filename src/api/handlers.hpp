@@ -39,6 +39,13 @@ Answer launch(Host& host, const Request& request, const JobRecord& job);
 Answer await_stop(Host& host, const Request& request, const JobRecord& job);
 Answer report_exit(Host& host, const Request& request, const JobRecord& job);
 
+// report_handlers.cpp
+Answer report(Host& host, const Request& request);
+Answer fit(Host& host, const Request& request);
+Answer list_accounts(Host& host, const Request& request);
+Answer overview(Host& host, const Request& request);
+Answer open_dashboard(Host& host, const Request& request);
+
 // telemetry_handlers.cpp
 Answer job_telemetry(Host& host, const Request& request, const JobRecord& job);
 Answer list_findings(Host& host, const Request& request);

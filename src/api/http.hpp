@@ -36,6 +36,10 @@ struct Request {
   Peer peer;
   Caller caller;
 
+  // Where the server listens on TCP; empty if it does not. With `open` it then begins to, on
+  // loopback.
+  std::function<std::string(bool open)> tcp_url;
+
   mutable std::unique_ptr<Errand> errand;
   // It destroys the errand.
   std::function<void(Response)> reply;

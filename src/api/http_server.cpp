@@ -30,6 +30,11 @@ constexpr unsigned idle_connection_seconds = 30;
 constexpr std::chrono::milliseconds time_slice{20};
 constexpr const char* tls_versions = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
 
+// The dashboard loads nothing from elsewhere, runs no inline script, and stands in no frame.
+constexpr const char* page_policy =
+    "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors "
+    "'none'";
+
 using Fields = std::multimap<std::string, std::string>;
 
 MHD_Result collect(void* fields, MHD_ValueKind /*kind*/, const char* name, const char* value) {
@@ -366,8 +371,9 @@ class HttpServer::Daemons {
     std::size_t& count = request.errand ? load_of(exchange).errands : load_of(exchange).open;
     const std::size_t most = request.errand ? limits::user_output_readers : most_open_;
     if (exceeds(exchange, count + 1, most)) {
-      return too_many(request.caller, most,
-                      request.errand ? "files being read at once" : "requests that wait");
+      return too_many(
+          request.caller, most,
+          request.errand ? "files or reports being read at once" : "requests that wait");
     }
     try {
       // The library does not notice a suspended connection's client leaving. A client on TCP can
@@ -398,6 +404,8 @@ class HttpServer::Daemons {
         response.body.size(), const_cast<char*>(response.body.data()), MHD_RESPMEM_MUST_COPY);
     mhd_.add_response_header(made, "Content-Type", response.content_type);
     mhd_.add_response_header(made, "X-Content-Type-Options", "nosniff");
+    if (std::string_view(response.content_type).starts_with("text/html"))
+      mhd_.add_response_header(made, "Content-Security-Policy", page_policy);
     if (response.status == 401) mhd_.add_response_header(made, "WWW-Authenticate", "Bearer");
     const MHD_Result queued = mhd_.queue_response(connection, response.status, made);
     mhd_.destroy_response(made);

@@ -5,6 +5,7 @@
 #include "api/handlers.hpp"
 #include "api/page.hpp"
 #include "api/privacy.hpp"
+#include "api/reporting.hpp"
 #include "api/submitter.hpp"
 #include "api/views.hpp"
 #include "spec/limits.hpp"
@@ -111,15 +112,8 @@ Answer list_jobs(Host& host, const Request& request) {
 
 Answer list_events(Host& host, const Request& request) {
   const Viewer viewer(host, request.caller);
-  Page page;
-  for (const auto& [seq, stored] :
-       host.site().logbook.store().events(number_in(request, "after"), page_size)) {
-    if (page.full()) break;
-    Json event = viewer.event(Json::parse(stored));
-    event["seq"] = seq;
-    page.add(event);
-  }
-  return page.response();
+  return page_of(host.site().logbook.store(), Log::events, request,
+                 [&](Json event) { return viewer.event(std::move(event)); });
 }
 
 Answer show(Host& host, const Request& request, const JobRecord& job) {

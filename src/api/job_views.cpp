@@ -4,6 +4,7 @@
 
 #include "api/views.hpp"
 #include "spec/deadline_answer.hpp"
+#include "spec/sources.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -180,6 +181,8 @@ Json job_view(Host& host, const JobRecord& job) {
       {"traffic", traffic_view(host, job)}};
   view.update(job_to_json(job.spec));
   view["replicas"] = job.spec.total_replicas();
+  // A job of an older server has none.
+  view["sources"] = job.sources.empty() ? Json() : sources_view(view, job.sources);
   return view;
 }
 

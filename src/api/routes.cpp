@@ -41,6 +41,14 @@ constexpr auto routes = std::to_array<Route<Answer(Host&, const Request&)>>({
     {"POST", "/v1/jobs", For::anyone, submit},
     {"GET", "/v1/jobs", For::anyone, list_jobs},
     {"GET", "/v1/events", For::anyone, list_events},
+    {"GET", "/v1/accounts", For::admins, list_accounts},
+    {"GET", "/v1/reports/capacity", For::anyone, report},
+    {"GET", "/v1/reports/usage", For::anyone, report},
+    {"GET", "/v1/reports/stages", For::anyone, report},
+    {"GET", "/v1/reports/owner", For::anyone, report},
+    {"POST", "/v1/fit", For::anyone, fit},
+    {"GET", "/v1/overview", For::anyone, overview},
+    {"POST", "/v1/dashboard", For::anyone, open_dashboard},
     {"GET", "/v1/gpus", For::anyone, list_gpus},
     {"GET", "/v1/server", For::anyone, show_server},
     {"GET", "/v1/queues", For::anyone, list_queues},
@@ -149,7 +157,7 @@ Answer answer(Host& host, const Request& request) {
 }
 
 bool is_change(const Request& request) {
-  return request.method != "GET" && request.path != "/v1/dry-run";
+  return request.method != "GET" && request.path != "/v1/dry-run" && request.path != "/v1/fit";
 }
 
 Answer answer_or_refuse(Host& host, const Request& request) {

@@ -69,6 +69,8 @@ Command top_command();
 Command reserve_command();
 Command token_command();
 Command events_command();
+Command report_command();
+Command dashboard_command();
 Command check_command();
 Command sim_command();
 Command scenario_command();

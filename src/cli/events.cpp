@@ -1,8 +1,11 @@
 #include <cstdio>
+#include <deque>
 #include <nlohmann/json.hpp>
 
 #include "cli/connect.hpp"
+#include "cli/event_filter.hpp"
 #include "cli/output.hpp"
+#include "cli/span_flags.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
@@ -25,17 +28,39 @@ std::string detail_of(const Json& event) {
   return join(parts, ", ");
 }
 
+std::deque<Json> account_events(const Client& client, const Arguments& arguments) {
+  std::deque<Json> all;
+  if (!arguments.has("accounts")) return all;
+  for (const char* key : {"job", "node", "queue"}) {
+    if (arguments.has(key)) throw InputError(flag_for(key) + " does not apply to --accounts");
+  }
+  if (!arguments.has("json")) throw InputError("--accounts goes with --json");
+  client.get_all("/v1/accounts?" + span_query(arguments), "seq", [&](const Json& event) {
+    all.push_back(event);
+    all.back().erase("seq");  // they are numbered apart from the others
+  });
+  return all;
+}
+
 int events(const Arguments& arguments) {
   const Client client = connect(arguments);
+  EventFilter filter(client, arguments);
+  std::deque<Json> accounts = account_events(client, arguments);
   Rows rows{{"TIME", "EVENT", "ID", "NAME", "BY", "DETAIL"}};
-  client.get_all("/v1/events?", "seq", [&](const Json& event) {
-    if (arguments.has("json")) {
-      std::puts(dump(event).c_str());
-    } else {
-      rows.push_back({cell(event["time"]), cell(event["event"]), cell(event.value("id", Json())),
-                      cell(event.value("job", Json())), cell(event["actor"]), detail_of(event)});
-    }
-  });
+  client.get_all(
+      "/v1/events?" + filter.query() + span_query(arguments), "seq", [&](const Json& event) {
+        for (; !accounts.empty() && accounts[0]["t"] < event["t"]; accounts.pop_front())
+          std::puts(dump(accounts[0]).c_str());
+        if (!filter.passes(event)) return;
+        if (arguments.has("json")) {
+          std::puts(dump(event).c_str());
+        } else {
+          rows.push_back({cell(event["time"]), cell(event["event"]),
+                          cell(event.value("id", Json())), cell(event.value("job", Json())),
+                          cell(event["actor"]), detail_of(event)});
+        }
+      });
+  for (const Json& event : accounts) std::puts(dump(event).c_str());
   if (arguments.has("json")) return 0;
   print_table(rows);
   print_pretend_note(client.get("/v1/server?brief=1"));
@@ -45,10 +70,18 @@ int events(const Arguments& arguments) {
 }  // namespace
 
 Command events_command() {
-  return {.name = "events",
-          .help = "Print the journal",
-          .run = events,
-          .flags = {{"--json", "", "Print JSON Lines"}, socket_flag()}};
+  return {
+      .name = "events",
+      .help = "Print the journal",
+      .run = events,
+      .flags = {{"--job", "ID", "Only that job's, or those of the jobs of that name"},
+                {"--node", "NAME", "Only that node's, and those of jobs while they are on it"},
+                {"--queue", "NAME", "Only those of that queue's jobs, and of the queues below it"},
+                from_flag(),
+                to_flag(),
+                {"--json", "", "Print JSON Lines"},
+                {"--accounts", "", "Add the events that allot report --events needs"},
+                socket_flag()}};
 }
 
 }  // namespace allot

@@ -21,12 +21,16 @@ Value list_of(const std::string& key, const std::vector<std::string>& words) {
 
 }  // namespace
 
+Flag job_flag(const JobKey& key) {
+  return {flag_for(key.name), key.type,
+          std::string(key.help) + " (default: " + key.default_value + ")",
+          key.form == JobKey::Form::list, key.form == JobKey::Form::boolean};
+}
+
 Command with_job_flags(Command command) {
   for (const JobKey& key : job_keys()) {
     if (key.simulator_only || std::string_view(key.name) == "command") continue;
-    command.flags.push_back({flag_for(key.name), key.type,
-                             std::string(key.help) + " (default: " + key.default_value + ")",
-                             key.form == JobKey::Form::list, key.form == JobKey::Form::boolean});
+    command.flags.push_back(job_flag(key));
   }
   for (const std::string& key : planned_job_keys()) command.planned_flags.push_back(flag_for(key));
   command.flags.push_back(socket_flag());

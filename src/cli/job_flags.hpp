@@ -5,6 +5,9 @@
 
 namespace allot {
 
+struct JobKey;
+
+Flag job_flag(const JobKey& key);
 // Gives a command a flag for each job key, `--socket`, and a command after `--`.
 Command with_job_flags(Command command);
 

@@ -24,13 +24,14 @@ int run(std::vector<std::string> words) {
   try {
     open_standard_descriptors();
     const std::vector<Command> commands{
-        serve_command(),   run_command(),      submit_command(),   ps_command(),
-        show_command(),    why_command(),      logs_command(),     wait_command(),
-        cancel_command(),  gpus_command(),     queues_command(),   reload_command(),
-        drain_command(),   resume_command(),   fail_command(),     withdraw_command(),
-        reserve_command(), top_command(),      findings_command(), token_command(),
-        events_command(),  check_command(),    sim_command(),      scenario_command(),
-        keys_command(),    shepherd_command(), keep_command(),     read_output_command()};
+        serve_command(),   run_command(),        submit_command(),    ps_command(),
+        show_command(),    why_command(),        logs_command(),      wait_command(),
+        cancel_command(),  gpus_command(),       queues_command(),    reload_command(),
+        drain_command(),   resume_command(),     fail_command(),      withdraw_command(),
+        reserve_command(), top_command(),        findings_command(),  token_command(),
+        events_command(),  report_command(),     dashboard_command(), check_command(),
+        sim_command(),     scenario_command(),   keys_command(),      shepherd_command(),
+        keep_command(),    read_output_command()};
     const auto [command, arguments] = parse_command_line(commands, std::move(words));
     if (command == nullptr) return 0;
     failure = command->failure_status;

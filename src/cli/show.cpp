@@ -32,6 +32,24 @@ std::string progress_cell(const Json& progress) {
   return text;
 }
 
+bool goes_without_saying(const std::string& key, const Json& value, bool is_setting) {
+  if (value.empty() || (value == false && !is_setting)) return true;
+  if ((key == "evictions" || key == "restarts") && value == 0) return true;
+  return key == "pretend" || key == "was_ready" || key == "sources";
+}
+
+Rows rows_of(const Json& job, const std::string& key, const Json& value) {
+  if (key == "command") return {{key, command_line(value)}};
+  if (key == "last_eviction")
+    return {{key, cell(value.at("at")) + ": " + cell(value.at("message"))}};
+  if (key == "last_restart") return {{key, cell(value.value("message", Json()))}};
+  if (key == "progress") return {{key, progress_cell(value)}};
+  if (key != "roles") return {{key, key == "placement" ? placement_cell(job) : cell(value)}};
+  Rows rows;
+  for (const Json& role : value) rows.push_back({"role", cell(role)});
+  return rows;
+}
+
 int show(const Arguments& arguments) {
   const Client client = connect(arguments);
   const Json job = client.get(job_path(arguments.operands[0]));
@@ -40,25 +58,19 @@ int show(const Arguments& arguments) {
     return 0;
   }
   Rows rows;
+  Rows settings{{""}, {"SETTING", "VALUE", "FROM"}};
+  const Json sources = job.value("sources", Json());
   for (const auto& [key, value] : job.items()) {
-    if (value.empty() || value == false || key == "pretend") continue;
-    if ((key == "evictions" || key == "restarts" || key == "retries") && value == 0) continue;
-    if (key == "was_ready") continue;
-    if (key == "command") {
-      rows.push_back({key, command_line(value)});
-    } else if (key == "last_eviction") {
-      rows.push_back({key, cell(value.at("at")) + ": " + cell(value.at("message"))});
-    } else if (key == "last_restart") {
-      rows.push_back({key, cell(value.value("message", Json()))});
-    } else if (key == "progress") {
-      rows.push_back({key, progress_cell(value)});
-    } else if (key == "roles") {
-      for (const Json& role : value) rows.push_back({"role", cell(role)});
-    } else {
-      rows.push_back({key, key == "placement" ? placement_cell(job) : cell(value)});
+    const bool is_setting = sources.contains(key);
+    const bool chosen = is_setting && sources[key] != "allot's default";
+    if (!chosen && goes_without_saying(key, value, is_setting)) continue;
+    for (std::vector<std::string>& row : rows_of(job, key, value)) {
+      if (is_setting) row.push_back(sources[key]);
+      (is_setting ? settings : rows).push_back(std::move(row));
     }
   }
   print_table(rows);
+  if (sources.is_object()) print_table(settings);
   for (const std::string& line : quoted_log(log_tail(client, job))) print_line(line);
   print_pretend_note(job);
   return 0;

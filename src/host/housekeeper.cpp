@@ -45,7 +45,8 @@ void Housekeeper::after_end(const JobRecord& job, const std::map<JobId, JobRecor
 void Housekeeper::prune_checkpoints() {
   enclosures_->prune_checkpoints([this](JobId id) {
     const std::optional<std::string> stored = site_->logbook.store().job(id);
-    const std::optional<Time> ended = stored ? parse_record(*stored).ended : std::nullopt;
+    if (!stored) return site_->settings.config.accounting.retention.has_value();  // it was pruned
+    const std::optional<Time> ended = parse_record(*stored).ended;
     return ended && site_->now() - *ended > checkpoints_kept;
   });
 }

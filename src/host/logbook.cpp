@@ -8,6 +8,22 @@
 #include "spec/units.hpp"
 
 namespace allot {
+namespace {
+
+// What the report of stages needs to know.
+Json stage_fields(std::string_view event, const JobRecord& job) {
+  Json fields = Json::object();
+  if ((event == "start" || event == "resize") && job.state == JobState::starting)
+    fields["stage"] = to_string(job.stage);
+  const bool restarts = event == "stop" && job.restarts.not_before;
+  const std::string& failed_in = restarts ? job.restarts.cause.failed_in : job.ending.failed_in;
+  if ((restarts || !job.live()) && !failed_in.empty()) fields["failed_in"] = failed_in;
+  if (job.prepared_in && (event == "ready" || event == "stop" || !job.live()))
+    fields["prepare_seconds"] = thousandths_to_json(job.prepared_in->value);
+  return fields;
+}
+
+}  // namespace
 
 Logbook::Logbook(const std::string& path, bool pretend, std::string failure)
     : headroom_(path, std::move(failure)),
@@ -22,9 +38,11 @@ std::string Logbook::date_time(Time time) const { return format_date_time(since_
 
 void Logbook::record(const char* event, const JobRecord& job, const std::string& actor,
                      const Json& fields) {
+  Json all = fields;
+  all.update(stage_fields(event, job));
   record(make_event(clock(), event, job.spec.name,
                     {{"id", job.id}, {"uid", job.submitter.account.uid}}),
-         actor, fields);
+         actor, all);
   save(job);
 }
 

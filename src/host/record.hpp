@@ -113,7 +113,8 @@ struct JobRecord {
   GpuAccess access;  // once its GPUs are ready
   Enclosure enclosure;
   RunStage stage = RunStage::running;
-  std::string warning;  // the last in this attempt
+  std::optional<Millis> prepared_in;  // how long its `prepare` took in this attempt
+  std::string warning;                // the last in this attempt
   Restarts restarts;
 
   Halt halt;
@@ -123,6 +124,7 @@ struct JobRecord {
   std::vector<Seat> seats;  // of a crew; of a service, one for each of its `grants`
   Pace pace;
   std::string risk;  // why its promise may not hold, while `past.at_risk`
+  Labels sources;    // by key, where each that is not allot's default came from
 
   bool live() const { return !ended; }
   bool is_crew() const { return id != public_id(id); }

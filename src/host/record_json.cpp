@@ -91,6 +91,7 @@ Json attempt_to_json(const JobRecord& job) {
           {"cgroup", job.cgroup.folders},
           {"enclosure", enclosure_to_json(job.enclosure)},
           {"stage", to_string(job.stage)},
+          {"prepared_in_ms", millis_to_json(job.prepared_in)},
           {"warning", job.warning},
           {"boot", job.boot},
           {"tag", job.tag},
@@ -126,6 +127,7 @@ void read_attempt(const Json& json, JobRecord& job) {
     job.cgroup = {json.at("cgroup")};
     job.enclosure = enclosure_from_json(json["enclosure"]);
     job.stage = stage_named(json.at("stage"));
+    job.prepared_in = millis_from_json(json.value("prepared_in_ms", Json()));
     job.warning = json.at("warning");
   } else {
     enclose_as_before(job);
@@ -219,6 +221,7 @@ std::string serialise(const JobRecord& job) {
   return dump({{"id", job.id},
                {"user", job.spec.user},
                {"keys", job_to_json(job.spec)},
+               {"sources", job.sources},
                {"submitter", submitter_to_json(job)},
                {"state", to_string(job.state)},
                {"submitted_ms", job.submitted.value},
@@ -241,6 +244,7 @@ JobRecord parse_record(const std::string& text) {
                 .ended = millis_from_json(json.at("ended_ms")),
                 .pretend = json.at("pretend")};
   job.spec.user = json.at("user");
+  job.sources = json.value("sources", Labels{});
   read_submitter(json.at("submitter"), job);
   read_attempt(json.at("attempt"), job);
   read_runs(json.at("runs"), job);

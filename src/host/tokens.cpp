@@ -49,7 +49,14 @@ Tokens::Made Tokens::create(uid_t uid, std::string name, std::optional<Millis> l
         "uid {} is not in the user database, from which a token's jobs take their groups", uid));
   }
   const auto is_theirs = [&](const auto& entry) { return entry.second.uid == uid; };
-  if (std::ranges::count_if(tokens_, is_theirs) >= limits::user_tokens) {
+  const auto at_limit = [&] {
+    return std::ranges::count_if(tokens_, is_theirs) >= limits::user_tokens;
+  };
+  // Each link to the dashboard leaves an expired one behind.
+  if (at_limit())
+    std::erase_if(tokens_,
+                  [&](const auto& entry) { return is_theirs(entry) && entry.second.expired(); });
+  if (at_limit()) {
     throw InputError(fmt::format("{} has {} tokens, which is the limit; revoke one", user->name,
                                  limits::user_tokens));
   }

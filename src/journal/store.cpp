@@ -1,169 +1,191 @@
 #include "journal/store.hpp"
 
-#include <sqlite3.h>
-
-#include <stdexcept>
+#include <algorithm>
 
 namespace allot {
 namespace {
 
-constexpr std::int64_t format_version = 3;
+using Row = Database::Row;
 
-std::string text_at(sqlite3_stmt* row, int column) {
-  return reinterpret_cast<const char*>(sqlite3_column_text(row, column));
-}
+constexpr std::int64_t format_version = 4;
+// Few enough that the scheduler does not notice.
+constexpr std::int64_t pruned_at_once = 500;
+
+std::string table_of(Log log) { return log == Log::events ? "events" : "accounts"; }
 
 }  // namespace
 
-void Store::Close::operator()(sqlite3* database) const { sqlite3_close(database); }
-void Store::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
-
-Store::Store(std::string path, Millis now, std::int64_t log_bytes) : path_(std::move(path)) {
-  sqlite3* database = nullptr;
-  const int opened = sqlite3_open(path_.c_str(), &database);
-  database_.reset(database);
-  check(opened);
-  sqlite3_busy_timeout(database, 5000);
+Store::Store(std::string path, Millis now, std::int64_t log_bytes)
+    : database_(std::move(path), Database::Mode::write) {
   create_or_migrate(now);
   // Only a commit touches the disk, so changes can wait in memory while it is full.
-  run("PRAGMA cache_spill = OFF");
-  sqlite3_wal_autocheckpoint(database,
-                             static_cast<int>(log_bytes / number("PRAGMA page_size")) + 1);
-  origin_ = {number("SELECT origin_ms FROM journal")};
+  if (!database_.path().empty()) database_.run("PRAGMA cache_spill = OFF");
+  database_.run("PRAGMA wal_autocheckpoint = " +
+                std::to_string(log_bytes / database_.number("PRAGMA page_size") + 1));
+  origin_ = {database_.number("SELECT origin_ms FROM journal")};
+}
+
+Store::Store(std::string path) : database_(std::move(path), Database::Mode::read) {
+  database_.run("BEGIN");
+  origin_ = {database_.number("SELECT origin_ms FROM journal")};
 }
 
 void Store::create_or_migrate(Millis now) {
-  const std::int64_t version = number("PRAGMA user_version");
+  const std::int64_t version = database_.number("PRAGMA user_version");
   if (version > format_version) {
-    throw std::runtime_error(path_ + " was written by a newer allot, in format " +
+    throw std::runtime_error(path() + " was written by a newer allot, in format " +
                              std::to_string(version));
   }
-  run("PRAGMA journal_mode = WAL");
-  run("PRAGMA synchronous = FULL");
-  run("PRAGMA secure_delete = ON");  // a job's environment is dropped when it ends
+  database_.run("PRAGMA journal_mode = WAL");
+  database_.run("PRAGMA synchronous = FULL");
+  database_.run("PRAGMA secure_delete = ON");  // a job's environment is dropped when it ends
   if (version == format_version) return;
   if (version < 1) create_tables(now);
-  // Formats 2 and 3 also have more in a job's record. An older one is brought up to date when it
-  // is read.
-  if (version < 2) write("CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL)", {});
-  write(("PRAGMA user_version = " + std::to_string(format_version)).c_str(), {});
+  // Later formats also have more in a job's record. An older one is brought up to date when it is
+  // read.
+  if (version < 2)
+    database_.write("CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL)");
+  if (version < 4) add_accounts();
+  database_.write("PRAGMA user_version = " + std::to_string(format_version));
   commit();
 }
 
 void Store::create_tables(Millis now) {
-  write("CREATE TABLE journal (origin_ms INTEGER NOT NULL)", {});
-  write("INSERT INTO journal VALUES (?)", {now.value});
-  write("CREATE TABLE events (seq INTEGER PRIMARY KEY, t_ms INTEGER NOT NULL, event TEXT NOT NULL)",
-        {});
-  write("CREATE TABLE jobs (id INTEGER PRIMARY KEY, live INTEGER NOT NULL, record TEXT NOT NULL)",
-        {});
-  write("CREATE INDEX live_jobs ON jobs (id) WHERE live", {});
+  database_.write("CREATE TABLE journal (origin_ms INTEGER NOT NULL)");
+  database_.write("INSERT INTO journal VALUES (?)", {now.value});
+  database_.write(
+      "CREATE TABLE events (seq INTEGER PRIMARY KEY, t_ms INTEGER NOT NULL, event TEXT NOT NULL)");
+  database_.write(
+      "CREATE TABLE jobs (id INTEGER PRIMARY KEY, live INTEGER NOT NULL, record TEXT NOT NULL)");
+  database_.write("CREATE INDEX live_jobs ON jobs (id) WHERE live");
+}
+
+void Store::add_accounts() {
+  database_.write(
+      "CREATE TABLE accounts (seq INTEGER PRIMARY KEY, t_ms INTEGER NOT NULL, "
+      "event TEXT NOT NULL)");
+  database_.write(
+      "CREATE TABLE sheets (name TEXT NOT NULL, t_ms INTEGER NOT NULL, lasting INTEGER NOT NULL, "
+      "value TEXT NOT NULL, PRIMARY KEY (name, t_ms))");
+  database_.write("CREATE INDEX passing_sheets ON sheets (t_ms) WHERE NOT lasting");
+  database_.write("CREATE INDEX events_by_job ON events (json_extract(event, '$.id'))");
 }
 
 Time Store::last_event_time() {
-  return {number("SELECT t_ms FROM events ORDER BY seq DESC LIMIT 1")};
+  return {std::max(database_.number("SELECT t_ms FROM events ORDER BY seq DESC LIMIT 1"),
+                   database_.number("SELECT t_ms FROM accounts ORDER BY seq DESC LIMIT 1"))};
 }
 
 JobId Store::last_job(JobId below) {
-  return number("SELECT max(id) FROM jobs WHERE id < ?", {below});
+  return database_.number("SELECT max(id) FROM jobs WHERE id < ?", {below});
 }
 
-void Store::append(Time t, const std::string& event) {
-  write("INSERT INTO events (t_ms, event) VALUES (?, ?)", {t.value, event});
+void Store::append(Time t, const std::string& event, Log log) {
+  database_.write("INSERT INTO " + table_of(log) + " (t_ms, event) VALUES (?, ?)",
+                  {t.value, event});
+  ++appended_;
 }
 
 void Store::put_job(JobId id, bool live, const std::string& record) {
-  write("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)", {id, std::int64_t{live ? 1 : 0}, record});
+  database_.write("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)",
+                  {id, std::int64_t{live ? 1 : 0}, record});
 }
 
-void Store::remove_job(JobId id) { write("DELETE FROM jobs WHERE id = ?", {id}); }
+void Store::remove_job(JobId id) { database_.write("DELETE FROM jobs WHERE id = ?", {id}); }
 
 void Store::put_state(const std::string& name, const std::string& value) {
-  write("INSERT OR REPLACE INTO state VALUES (?, ?)", {name, value});
+  database_.write("INSERT OR REPLACE INTO state VALUES (?, ?)", {name, value});
 }
 
-bool Store::commit() {
-  if (!writing_) return false;
-  run("COMMIT");
-  writing_ = false;
-  return true;
+std::optional<std::string> Store::text(const std::string& sql, Database::Parameters parameters) {
+  std::optional<std::string> found;
+  database_.run(sql, parameters, [&](const Row& row) { found = row.text(0); });
+  return found;
 }
 
 std::optional<std::string> Store::job(JobId id) {
-  std::optional<std::string> record;
-  run("SELECT record FROM jobs WHERE id = ?", {id},
-      [&](sqlite3_stmt* row) { record = text_at(row, 0); });
-  return record;
+  return text("SELECT record FROM jobs WHERE id = ?", {id});
 }
 
 std::optional<std::string> Store::state(const std::string& name) {
-  std::optional<std::string> value;
-  run("SELECT value FROM state WHERE name = ?", {name},
-      [&](sqlite3_stmt* row) { value = text_at(row, 0); });
-  return value;
+  return text("SELECT value FROM state WHERE name = ?", {name});
 }
 
 std::vector<std::string> Store::jobs(bool only_live, JobId after, std::int64_t most) {
   std::vector<std::string> records;
-  run(only_live
+  database_.run(
+      only_live
           ? "SELECT record FROM jobs INDEXED BY live_jobs WHERE live AND id > ? ORDER BY id LIMIT ?"
           : "SELECT record FROM jobs WHERE id > ? ORDER BY id LIMIT ?",
-      {after, most}, [&](sqlite3_stmt* row) { records.push_back(text_at(row, 0)); });
+      {after, most}, [&](const Row& row) { records.push_back(row.text(0)); });
   return records;
 }
 
-std::vector<std::pair<std::int64_t, std::string>> Store::events(std::int64_t after,
-                                                                std::int64_t most) {
-  std::vector<std::pair<std::int64_t, std::string>> events;
-  run("SELECT seq, event FROM events WHERE seq > ? ORDER BY seq LIMIT ?", {after, most},
-      [&](sqlite3_stmt* row) {
-        events.emplace_back(sqlite3_column_int64(row, 0), text_at(row, 1));
-      });
-  return events;
+std::vector<Store::Line> Store::select_lines(const std::string& sql,
+                                             Database::Parameters parameters) {
+  std::vector<Line> found;
+  database_.run(
+      "SELECT seq, t_ms, event FROM " + sql + " ORDER BY seq LIMIT ?", parameters,
+      [&](const Row& row) { found.push_back({row.number(0), {row.number(1)}, row.text(2)}); });
+  return found;
 }
 
-void Store::check(int result) const {
-  if (result == SQLITE_OK || result == SQLITE_DONE) return;
-  const std::string message = path_ + ": " + sqlite3_errmsg(database_.get());
-  if (writing_ && (result == SQLITE_FULL || result == SQLITE_IOERR)) throw WriteFailed(message);
-  throw std::runtime_error(message);
+std::vector<Store::Line> Store::lines(Log log, std::int64_t after, std::int64_t most) {
+  return select_lines(table_of(log) + " WHERE seq > ?", {after, most});
 }
 
-void Store::run(const char* sql, Parameters parameters,
-                const std::function<void(sqlite3_stmt*)>& on_row) {
-  auto& cached = statements_[sql];
-  if (!cached) {
-    sqlite3_stmt* prepared = nullptr;
-    check(sqlite3_prepare_v2(database_.get(), sql, -1, &prepared, nullptr));
-    cached.reset(prepared);
+std::vector<Store::Line> Store::events_of(JobId job, std::int64_t after, std::int64_t most) {
+  return select_lines("events WHERE json_extract(event, '$.id') = ? AND seq > ?",
+                      {job, after, most});
+}
+
+// Times rise with `seq`, so a search needs no index, which every commit would pay for.
+std::int64_t Store::seq_before(Log log, Time t) {
+  std::int64_t before = 0;
+  std::int64_t later = database_.number("SELECT max(seq) FROM " + table_of(log)) + 1;
+  while (later - before > 1) {
+    const std::int64_t middle = before + (later - before) / 2;
+    (lines(log, middle - 1, 1).at(0).t < t ? before : later) = middle;
   }
-  sqlite3_stmt* statement = cached.get();
-  sqlite3_reset(statement);
-  int index = 0;
-  for (const auto& parameter : parameters) {
-    const auto* text = std::get_if<std::string_view>(&parameter);
-    ++index;
-    check(text ? sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC,
-                                     SQLITE_UTF8)
-               : sqlite3_bind_int64(statement, index, std::get<std::int64_t>(parameter)));
-  }
-  int result = sqlite3_step(statement);
-  for (; result == SQLITE_ROW; result = sqlite3_step(statement)) {
-    if (on_row) on_row(statement);
-  }
-  check(result);
+  return before;
 }
 
-void Store::write(const char* sql, Parameters parameters) {
-  if (!writing_) run("BEGIN IMMEDIATE");
-  writing_ = true;
-  run(sql, parameters);
+void Store::put_sheet(const std::string& name, Time t, bool lasting, const std::string& value) {
+  database_.write("INSERT OR IGNORE INTO sheets VALUES (?, ?, ?, ?)",
+                  {name, t.value, std::int64_t{lasting ? 1 : 0}, value});
 }
 
-std::int64_t Store::number(const char* sql, Parameters parameters) {
-  std::int64_t value = 0;
-  run(sql, parameters, [&](sqlite3_stmt* row) { value = sqlite3_column_int64(row, 0); });
-  return value;
+std::optional<std::string> Store::sheet(const std::string& name, Time t) {
+  return text("SELECT value FROM sheets WHERE name = ? AND t_ms = ?", {name, t.value});
+}
+
+std::optional<Time> Store::last_sheet(const std::string& name, Time t) {
+  std::optional<Time> found;
+  database_.run("SELECT t_ms FROM sheets WHERE name = ? AND t_ms <= ? ORDER BY t_ms DESC LIMIT 1",
+                {name, t.value}, [&](const Row& row) { found = Time{row.number(0)}; });
+  return found;
+}
+
+void Store::drop_sheets_before(Time t) {
+  database_.write("DELETE FROM sheets WHERE NOT lasting AND t_ms < ?", {t.value});
+}
+
+// The last line and the highest id stay, lest their numbers be given out again.
+bool Store::prune(Log log, std::int64_t through) {
+  const std::string table = table_of(log);
+  const std::int64_t first = database_.number("SELECT min(seq) FROM " + table);
+  through = std::min(through, database_.number("SELECT max(seq) FROM " + table) - 1);
+  const std::int64_t last = std::min(through, first + pruned_at_once);
+  if (last < first) return false;
+  if (log == Log::events) {
+    database_.write(
+        "DELETE FROM jobs WHERE NOT live AND id < (SELECT max(id) FROM jobs WHERE id < 1 << 32) "
+        "AND id IN (SELECT json_extract(event, '$.id') FROM events WHERE seq <= ? AND "
+        "json_extract(event, '$.event') IN ('finish', 'cancel', 'reject'))",
+        {last});
+  }
+  database_.write("DELETE FROM " + table + " WHERE seq <= ?", {last});
+  return last < through;
 }
 
 }  // namespace allot

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "accounts/clerk.hpp"
 #include "journal/event.hpp"
 #include "sim/inquiries.hpp"
 
@@ -10,25 +11,14 @@ namespace allot {
 // A replay's clock and its results, and all who are told of its events.
 class Recorder {
  public:
-  Recorder(const Scenario& scenario, const ReplayOptions& options, const Scheduler& scheduler)
-      : accounts(scheduler),
-        inquiries(scenario, options),
-        scenario_(&scenario),
-        options_(&options) {
-    result.outcomes.resize(scenario.jobs.size());
-  }
+  Recorder(const Scenario& scenario, const ReplayOptions& options, const Scheduler& scheduler);
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
 
   Time now() const { return now_; }
-  void move_clock(Time to) {
-    accounts.pass(to - now_);
-    now_ = to;
-  }
-
+  void move_clock(Time to);
   // The replay lasts at least until now. A later wake-up at which nothing happens does not count.
-  void mark_end() {
-    result.until = now_;
-    result.gpu_seconds = accounts.totals();
-  }
+  void mark_end();
 
   // The fields are a function, because most replays write no journal and some fields take work.
   template <class Fields>
@@ -45,21 +35,24 @@ class Recorder {
   }
 
   // Hardware has left service or come back, by the event of that name.
-  void record(const char* event, const Target& target) {
-    mark_end();
-    accounts.touch(target.node);
-    if (options_->on_event)
-      options_->on_event(hardware_event(now_, event, scenario_->cluster, target));
-  }
+  void record(const char* event, const Target& target);
 
   Accounts accounts;
   Inquiries inquiries;
   Replay result;
 
  private:
+  void note_outage(std::string_view event, const Target& target);
+  std::string why_closed(const Target& gpu) const;
+
   const Scenario* scenario_;
   const ReplayOptions* options_;
   Time now_;
+  Clerk clerk_;
+  std::vector<Json> unconfirmed_;  // `account` events since the replay was last known to last
+  std::map<Target, const char*> outages_;
 };
+
+Tariff tariff_of(const Scenario& scenario);
 
 }  // namespace allot

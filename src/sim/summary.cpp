@@ -112,23 +112,15 @@ Json evictions(const Replay& replay) {
   return {{"total", total}, {"jobs", jobs}, {"most", most}};
 }
 
-// `power` stays at zero: a scenario cannot have a power budget.
 Json gpu_seconds(const GpuSeconds& totals) {
-  const auto stranded = [&](Stranding cause) {
-    return rounded(totals.stranded.at(static_cast<std::size_t>(cause)));
-  };
+  Json stranded;
+  for (std::size_t cause = 0; cause < stranding_count; ++cause)
+    stranded[stranding_names.at(cause)] = rounded(totals.stranded.at(cause));
   return {{"busy", rounded(totals.busy)},
           {"starting", rounded(totals.starting)},
           {"idle", rounded(totals.idle)},
           {"held", rounded(totals.held)},
-          {"stranded",
-           {{"quota", stranded(Stranding::quota)},
-            {"power", 0},
-            {"cpus", stranded(Stranding::cpus)},
-            {"memory", stranded(Stranding::memory)},
-            {"disk", stranded(Stranding::disk)},
-            {"fragmentation", stranded(Stranding::fragmentation)},
-            {"placement", stranded(Stranding::placement)}}},
+          {"stranded", stranded},
           {"free", rounded(totals.free)},
           {"unavailable", rounded(totals.unavailable)}};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "core/amounts.hpp"
@@ -14,9 +15,12 @@ using Prices = std::map<std::string, double>;
 // A configuration's `prices` and `journal`.
 struct Accounting {
   Prices prices;
-  Millis retention{std::int64_t{90} * 86'400'000};  // `end_of_time` keeps everything
+  std::optional<Millis> retention;  // none keeps everything
 };
 
 Accounting read_accounting(const Value& document);
+
+// Where several entries match, the one with the most words holds.
+std::optional<double> price_of(const Prices& prices, const std::string& model);
 
 }  // namespace allot

@@ -68,7 +68,7 @@ class Written {
   }
 
   [[noreturn]] void fail() const {
-    value_->fail("is not a time, such as now, 2h (from now), 09:00 or 2027-03-01 09:00");
+    value_->fail("is not a time, such as now, 2h, 09:00 or 2027-03-01 09:00");
   }
 
   const Value* value_;
@@ -92,6 +92,23 @@ Millis read_instant(const Value& value, Millis now, Millis after) {
   if (instant - now > second * 86'400 * limits::days)
     value.fail("is past the limit of 100 years from now");
   return instant;
+}
+
+Millis read_past_instant(const Value& value, Millis now) {
+  constexpr Millis day = second * 86'400;
+  Value plain = value;
+  std::string& text = plain.text = trim(value.as_text());
+  if (lower(text) == "today" || lower(text) == "yesterday") {
+    const bool today = lower(text) == "today";
+    text = format_local_time(now).substr(0, 10);
+    if (!today) text = format_local_time(read_instant(plain, now, now) - second).substr(0, 10);
+  }
+  if (text.size() == 7 && text[4] == '-') text += "-01";
+  if (lower(text).ends_with(" ago")) text.resize(text.size() - 4);
+  if (text.starts_with('-')) text.erase(0, 1);
+  if (text.find_first_of("0123456789") == 0 && text.find_first_of(":-/") == std::string::npos)
+    return now - read_duration(plain);
+  return read_instant(plain, now, now - day);
 }
 
 Window read_window(const std::optional<Value>& from, const Value& until, Millis now) {

@@ -14,6 +14,10 @@ namespace allot {
 // a date and time ("2027-03-01 09:00"). The last two are local unless they have Z or an offset.
 Millis read_instant(const Value& value, Millis now, Millis after);
 
+// "now", "today" or "yesterday"; a duration ago ("7d", "-7d", "7d ago"); a month ("2027-03"); the
+// last such time of day; or a date, with or without a time. A day or a month means its beginning.
+Millis read_past_instant(const Value& value, Millis now);
+
 struct Window {
   Millis from;
   Millis until;

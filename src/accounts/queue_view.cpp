@@ -1,11 +1,11 @@
-#include "api/queue_view.hpp"
+#include "accounts/queue_view.hpp"
 
 #include <nlohmann/json.hpp>
 
+#include "accounts/prospects.hpp"
+
 namespace allot {
 namespace {
-
-Json gpus_to_json(GpuUnits gpus) { return thousandths_to_json(in_thousandths(gpus).value); }
 
 Json allowance_view(const Allowance& allowance, const Rules& rules) {
   Json view = Json::object();

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "accounts/accounts.hpp"
+#include "accounts/sheet.hpp"
+#include "spec/question.hpp"
+
+// What `allot report capacity` says of the present. docs/reports.md has the fields.
+namespace allot {
+
+// How many GPUs are in each class now, by the names that sheets have.
+Figures gpus_by_class(const Accounts& accounts);
+
+// `gpus`, `shortages`, `oversubscribed` and `headroom`.
+Json prospects(const Accounts& accounts);
+// shortages.cpp: what keeps free GPUs from the jobs that wait, and where.
+Json shortages(const Accounts& accounts);
+
+// fits.cpp: how many replicas of such a job would start now, with no eviction. It is tried on a
+// copy of the scheduler. `ranked`: this driver gives each job a rank.
+Json replicas_that_fit(const Question& question, JobSpec job, bool ranked);
+// The job keys that it goes by.
+const std::vector<std::string>& fit_keys();
+
+// The value of the node's label `rack`, or of one that ends in `/rack`; empty if it has none.
+std::string rack_of(const Node& node);
+Json gpus_to_json(GpuUnits gpus);
+
+}  // namespace allot

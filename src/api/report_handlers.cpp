@@ -1,0 +1,77 @@
+#include <nlohmann/json.hpp>
+
+#include "accounts/overview.hpp"
+#include "accounts/prospects.hpp"
+#include "api/handlers.hpp"
+#include "api/privacy.hpp"
+#include "api/reporting.hpp"
+#include "api/views.hpp"
+
+namespace allot::handlers {
+namespace {
+
+Json job_lines(Host& host) {
+  const Time now = host.site().now();
+  Json lines = Json::array();
+  for (const auto& [id, job] : host.jobs().live()) {
+    if (!job.is_crew())
+      lines.push_back(job_line(id, job.spec, to_string(job.state), now - job.since));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Answer report(Host& host, const Request& request) {
+  const Store& journal = host.site().logbook.store();
+  const ReportQuery query = report_query_of(request, journal);
+  ReportBasis basis = host.books().prepare_report(host);
+  basis.audience = {host.is_admin(request.caller), {request.caller.name}};
+  Json more{{"pretend", host.site().inventory.pretend}};
+  if (wants_prospects(request, query)) more["now"] = prospects(draw_up(host));
+  report_later(host.loop(), request, journal, query, std::move(basis), more);
+  return std::nullopt;
+}
+
+Answer fit(Host& host, const Request& request) {
+  Site& site = host.site();
+  const Config& config = site.settings.config;
+  const JobSpec job = read_queued_job(fit_keys_in(request), config,
+                                      request.caller.as_person(config.admins), Driver::server);
+  if (const std::optional<std::string> above = above_max(config, job)) throw InputError(*above);
+  return json_response(replicas_that_fit(host.question(), job, false));
+}
+
+Answer list_accounts(Host& host, const Request& request) {
+  return page_of(host.site().logbook.store(), Log::accounts, request,
+                 [](Json event) { return event; });
+}
+
+Answer overview(Host& host, const Request& request) {
+  const Site& site = host.site();
+  const Accounts accounts = draw_up(host);
+  const auto occupant = [&](JobId id) { return Occupant{public_id(id), use_of(host, id)}; };
+  return json_response({{"driver", "server"},
+                        {"name", site.node().name},
+                        {"time", site.logbook.date_time(site.now())},
+                        {"pretend", site.inventory.pretend},
+                        {"user", request.caller.name},
+                        {"admin", host.is_admin(request.caller)},
+                        {"nodes", node_map(accounts, host.books().tariff(), occupant)},
+                        {"jobs", job_lines(host)},
+                        {"last_job", host.jobs().next_id() - 1},
+                        {"queues", queues_view(site, request.caller.name)},
+                        {"now", prospects(accounts)}});
+}
+
+Answer open_dashboard(Host& host, const Request& request) {
+  const std::string url = request.tcp_url(request.local && host.is_admin(request.caller));
+  if (url.empty()) {
+    throw Forbidden(
+        "this server has no TCP port for a browser. An administrator can give it one with "
+        "--listen, or open one on loopback by running allot dashboard");
+  }
+  return json_response({{"url", url}});
+}
+
+}  // namespace allot::handlers

@@ -1,0 +1,57 @@
+#include "cli/event_filter.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/connect.hpp"
+#include "spec/words.hpp"
+
+namespace allot {
+
+EventFilter::EventFilter(const Client& client, const Arguments& arguments) : client_(&client) {
+  if (const std::optional<Value> job = arguments.value("job")) {
+    const bool is_id = job->text.find_first_not_of("0123456789") == std::string::npos;
+    if (is_id) query_ = "job=" + client.get(job_path(job->text)).at("id").dump() + "&";
+    if (!is_id) name_ = job->text;
+  }
+  if (const std::optional<Value> node = arguments.value("node")) node_ = read_name(*node);
+  const std::optional<Value> queue = arguments.value("queue");
+  if (!queue) return;
+  queues_.insert(read_name(*queue));
+  for (const Json& each : client.get("/v1/queues")) {
+    if (each.at("parent").is_string() && queues_.contains(each["parent"]))
+      queues_.insert(each.at("name"));
+  }
+}
+
+bool EventFilter::has_node(const Json& replicas) const {
+  return std::ranges::any_of(
+      replicas, [&](const Json& replica) { return replica.at("node") == node_.value_or(""); });
+}
+
+EventFilter::Whereabouts& EventFilter::job_of(const Json& event) {
+  const auto [job, is_new] = jobs_.try_emplace(event.at("id"));
+  if (is_new && event["event"] == "submit") {
+    job->second.queue = event.at("queue");
+  } else if (is_new) {
+    const Json known = client_->get("/v1/jobs/" + event["id"].dump());
+    job->second = {known.at("queue"), has_node(known.at("placement"))};
+  }
+  return job->second;
+}
+
+bool EventFilter::passes(const Json& event) {
+  if (name_ && event.value("job", "") != *name_) return false;
+  if (!node_ && queues_.empty()) return true;
+  Whereabouts its{event.value("queue", ""), node_ && event.value("node", "") == *node_};
+  if (event.value("id", Json()).is_number() && event.contains("job")) {
+    Whereabouts& job = job_of(event);
+    // A resize is about the nodes that it leaves, too.
+    const bool was_there = job.on_node && event["event"] != "start";
+    if (event.contains("replicas")) job.on_node = has_node(event["replicas"]);
+    its = {job.queue, its.on_node || was_there || job.on_node};
+    if (event["event"] == "stop" || event["event"] == "sleep") job.on_node = false;
+  }
+  return (!node_ || its.on_node) && (queues_.empty() || queues_.contains(its.queue));
+}
+
+}  // namespace allot

@@ -1,0 +1,89 @@
+#include "kube/driver/books.hpp"
+
+namespace allot::kube {
+namespace {
+
+constexpr Millis least_rest{1000};
+// Idleness and holds can change with no event.
+constexpr Millis longest_rest{30'000};
+// How long the journal may be silent, so that a later leader can tell a gap from a quiet time.
+constexpr Millis longest_silence{300'000};
+constexpr Millis commit_lag{600};
+
+}  // namespace
+
+Time Books::journal_time() const {
+  return std::max(scene_->now - scene_->history.store().origin(), {});
+}
+
+Use Books::use_of(JobId job) const {
+  if (scene_->board().state().job(job).stage == Stage::leaving) return Use::idle;
+  const Gang* gang = scene_->roster.gang(gang_id(job));
+  if (gang == nullptr) return Use::idle;  // a claim without a pod
+  if (!gang->foreign && !gang->career.was_ready) return Use::starting;
+  return observer_->is_idle(gang->id) ? Use::idle : Use::busy;
+}
+
+Accounts Books::draw_up() const {
+  const auto tenancy = [this](JobId job) {
+    const State& state = scene_->board().state();
+    const Gang* gang = scene_->roster.gang(gang_id(job));
+    return Tenancy{use_of(job), gang ? std::string_view(gang->space) : foreign_queue,
+                   state.tree()[state.job(job).queue].name};
+  };
+  const auto why_closed = [this](const Target& gpu) {
+    return scene_->board().state().ledger.open(gpu.node) ? "failed" : "drained";
+  };
+  return allot::draw_up({&scene_->scheduler(), scene_->now, tenancy, why_closed});
+}
+
+Tariff Books::tariff() const { return {scene_->world.queues.config().accounting.prices}; }
+
+void Books::write(bool for_report) {
+  Store& store = scene_->history.store();
+  const Time began = scene_->clock();
+  const Time now = journal_time();
+  const std::int64_t lines = store.appended();
+  try {
+    if (!keeper_) {
+      keeper_.emplace(*loop_, store, commit_lag);
+      if (const Time last = store.last_event_time(); now - last > longest_silence * 2)
+        keeper_->note_gap(last);
+    }
+    keeper_->note(draw_up(), tariff(), now);
+    if (keeper_->wants_readings(now, for_report))
+      keeper_->note_readings(observer_->take_metered(), now);
+    if (now - store.last_event_time() > longest_silence) keeper_->note_no_change(now);
+  } catch (const std::runtime_error&) {
+    // `History` tells of a journal that cannot be written. A new keeper begins with all nodes.
+    keeper_.reset();
+  }
+  if (for_report || store.appended() != lines) scene_->history.commit(*scene_);
+  seen_ = {scene_->version, store.appended()};
+  written_at_ = scene_->clock();
+  rest_until_ = written_at_ + std::max(least_rest, (written_at_ - began) * 50);
+}
+
+std::optional<Time> Books::tend() {
+  Store& store = scene_->history.store();
+  const auto due = [&] {
+    const bool changed = seen_ != std::pair(scene_->version, store.appended());
+    return changed ? rest_until_ : std::max(rest_until_, written_at_ + longest_rest);
+  };
+  if (scene_->now >= due()) write(false);
+  try {
+    if (keeper_ &&
+        keeper_->tend(journal_time(), scene_->world.queues.config().accounting.retention))
+      scene_->history.commit(*scene_);
+  } catch (const std::runtime_error&) {
+    keeper_.reset();
+  }
+  return due();
+}
+
+ReportBasis Books::prepare_report() {
+  if (!scene_->stale) write(true);
+  return {{scene_->history.store().origin()}, journal_time(), tariff()};
+}
+
+}  // namespace allot::kube

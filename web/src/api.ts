@@ -1,0 +1,50 @@
+const tokenKey = "allot-token";
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+export function signIn(token: string): void {
+  sessionStorage.setItem(tokenKey, token.trim());
+}
+
+// The link's token lasts as long as the tab, and is taken out of the address and the history.
+export function takeTokenFromLink(): boolean {
+  const token = /^#token=(.+)$/.exec(location.hash)?.[1];
+  if (!token) return false;
+  signIn(token);
+  history.replaceState(null, "", "#/");
+  return true;
+}
+
+async function call(path: string, body?: unknown): Promise<Response> {
+  const token = sessionStorage.getItem(tokenKey);
+  if (!token || !/^[!-~]+$/.test(token)) throw new ApiError("", 401);
+  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+  const change = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
+  const response = await fetch(`v1/${path}`, { headers, ...change }).catch(() => {
+    throw new ApiError("allot does not answer", 0);
+  });
+  if (response.ok) return response;
+  const refusal = (await response.json().catch(() => ({}))) as { error?: string };
+  throw new ApiError(refusal.error ?? response.statusText, response.status);
+}
+
+export async function get<T>(path: string): Promise<T> {
+  return (await call(path)).json() as Promise<T>;
+}
+
+export async function getText(path: string): Promise<string> {
+  return (await call(path)).text();
+}
+
+export async function post<T>(path: string, body: unknown): Promise<T> {
+  const answer = (await (await call(path, body)).json()) as T;
+  dispatchEvent(new Event("changed"));
+  return answer;
+}

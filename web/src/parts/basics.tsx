@@ -1,0 +1,148 @@
+import type { ComponentChildren, JSX } from "preact";
+
+import type { Polled } from "../hooks";
+import type { ByClass, GpuClass, Remark } from "../types";
+import { amountOf, capitalised, classNames, classes, number } from "../words";
+
+interface CardProps {
+  title: string;
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Card({ title, aside, children }: CardProps): JSX.Element {
+  return (
+    <section class="card">
+      <header>
+        <h2>{title}</h2>
+        {aside}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export function Empty({ children }: { children: ComponentChildren }): JSX.Element {
+  return <p class="empty">{children}</p>;
+}
+
+// Stands in for what has not come.
+export function Pending({ polled }: { polled: Polled<unknown> }): JSX.Element {
+  return <Empty>{polled.error ? capitalised(polled.error.message) : "Loading…"}</Empty>;
+}
+
+export function Remarks({ remarks }: { remarks: Remark[] }): JSX.Element {
+  return (
+    <ul class="remarks">
+      {remarks.map((remark) => (
+        <li>{capitalised(remark.message)}.</li>
+      ))}
+    </ul>
+  );
+}
+
+interface TableProps {
+  label: string;
+  // A heading that begins with ">" is of numbers.
+  headings: string[];
+  rows: ComponentChildren[][];
+}
+
+export function Table({ label, headings, rows }: TableProps): JSX.Element {
+  const align = headings.map((heading) => (heading.startsWith(">") ? "number" : undefined));
+  return (
+    <div class="table" tabIndex={0} role="group" aria-label={label}>
+      <table>
+        <thead>
+          <tr>
+            {headings.map((heading, column) => (
+              <th scope="col" class={align[column]}>
+                {heading.replace(/^>/, "")}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((cells) => (
+            <tr>
+              {cells.map((cell, column) => (
+                <td class={align[column]}>{cell}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+interface ChoiceProps {
+  label: string;
+  options: [value: string, text: string][];
+  value: string;
+  onChange: (value: string) => void;
+}
+
+export function Choice({ label, options, value, onChange }: ChoiceProps): JSX.Element {
+  return (
+    <div class="choice" role="group" aria-label={label}>
+      {options.map(([option, text]) => (
+        <button aria-pressed={option === value} onClick={() => onChange(option)}>
+          {text}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+export function Swatch({ of }: { of: GpuClass }): JSX.Element {
+  return <i class={`swatch ${of}`} />;
+}
+
+export function Legend({ amounts }: { amounts?: Record<GpuClass, number> }): JSX.Element {
+  return (
+    <ul class="legend">
+      {classNames.map((name) => (
+        <li title={classes[name]}>
+          <Swatch of={name} />
+          {name} {amounts && <b>{number(amounts[name])}</b>}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function flatten(amounts: ByClass, scale = 1): Record<GpuClass, number> {
+  const entries = classNames.map((name) => [name, amountOf(amounts, name) * scale]);
+  return Object.fromEntries(entries) as Record<GpuClass, number>;
+}
+
+export function ClassBar({ amounts }: { amounts: Record<GpuClass, number> }): JSX.Element {
+  return (
+    <div class="bar" aria-hidden>
+      {classNames.map(
+        (name) =>
+          amounts[name] > 0 && <i class={name} style={{ flexGrow: amounts[name] * 1000 }} />,
+      )}
+    </div>
+  );
+}
+
+const marks: Record<string, string> = {
+  waiting: "○",
+  starting: "◔",
+  running: "●",
+  stopping: "◕",
+  asleep: "☾",
+  succeeded: "✓",
+  failed: "✕",
+  cancelled: "–",
+};
+
+export function State({ state }: { state: string }): JSX.Element {
+  return (
+    <span class={`state is-${state}`}>
+      <span aria-hidden>{marks[state]}</span> {state}
+    </span>
+  );
+}

@@ -1,0 +1,34 @@
+import { get } from "./api";
+import type { CapacityReport, Film, JobEvent, Overview, UsageReport } from "./types";
+
+// Where a view gets what it shows: from a server, or from a replay at one of its moments.
+export interface Source {
+  overview: Overview;
+  film?: Film;
+  // On the clock of its events. A server's is known only by date.
+  now?: number;
+  capacity(range: string): Promise<CapacityReport>;
+  usage(range: string): Promise<UsageReport>;
+  events(job: number): Promise<JobEvent[]>;
+}
+
+export function liveSource(overview: Overview): Source {
+  return {
+    overview,
+    capacity: (range) => get(`reports/capacity?by=time&brief=1&from=${range}`),
+    usage: (range) => get(`reports/usage?by=queue&from=${range}`),
+    events: (job) => get(`events?job=${job}`),
+  };
+}
+
+export function replaySource(film: Film, t: number): Source {
+  const frame = film.frames.findLast((each) => each.t <= t);
+  return {
+    overview: film.stills[frame?.still ?? 0] as Overview,
+    film,
+    now: film.summary.until,
+    capacity: () => Promise.resolve(film.capacity),
+    usage: () => Promise.resolve(film.usage),
+    events: (job) => Promise.resolve(film.stories[job]?.events ?? []),
+  };
+}
