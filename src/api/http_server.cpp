@@ -17,6 +17,7 @@
 #include "api/lobby.hpp"
 #include "api/microhttpd.hpp"
 #include "api/turns.hpp"
+#include "host/machine.hpp"
 #include "os/tcp_socket.hpp"
 #include "spec/limits.hpp"
 #include "spec/text.hpp"
@@ -80,6 +81,12 @@ bool is_unix(int socket) {
   return getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 && domain == AF_UNIX;
 }
 
+std::string url_of(const Endpoint& at, bool tls) {
+  const bool anywhere = at.host == "0.0.0.0" || at.host == "[::]";
+  return fmt::format("{}://{}:{}", tls ? "https" : "http", anywhere ? machine_name() : at.host,
+                     at.port);
+}
+
 // `most`, or this part of the descriptors if that is less.
 std::size_t within_descriptors(std::size_t most, std::size_t one_in) {
   rlimit files{};
@@ -123,6 +130,7 @@ class HttpServer::Daemons {
         MHD_OPTION_END);
     if (daemon == nullptr) throw std::runtime_error("libmicrohttpd could not start");
     daemons_.push_back(daemon);
+    if (!is_unix(listener.get())) url_ = url_of(own_endpoint(listener.get()), tls != nullptr);
     activity_.emplace_back(*loop_, mhd_.get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
                            EPOLLIN, [] {});
   }
@@ -303,6 +311,10 @@ class HttpServer::Daemons {
       request.caller.account = account_of_peer(socket);
     }
     request.reply = [this, connection](Response reply) { answer(connection, std::move(reply)); };
+    request.tcp_url = [this](bool open) {
+      if (open && url_.empty()) listen(listen_on("127.0.0.1", 0), nullptr);
+      return url_;
+    };
     // A refusal waits for the end of the body: a client that is still sending might miss it.
     std::optional<Response> refusal = door_(request);
     if (!refusal) enter_lobby(connection, request.caller);
@@ -415,6 +427,7 @@ class HttpServer::Daemons {
   Microhttpd mhd_;
   EventLoop* loop_;
   Door door_;
+  std::string url_;  // on TCP
   // An open request takes two descriptors.
   std::size_t most_open_ = within_descriptors(limits::user_open_requests, 16);
   Lobby lobby_{within_descriptors(most_in_lobby, 4)};

@@ -7,8 +7,6 @@
 
 #include "api/door.hpp"
 #include "api/routes.hpp"
-#include "host/machine.hpp"
-#include "os/tcp_socket.hpp"
 
 namespace allot {
 
@@ -21,11 +19,6 @@ Server::Server(const StateFolder& folder, std::function<Inventory()> find_gpus, 
 void Server::listen(const Fd& listener, const Certificate* certificate) {
   http_.listen(listener, certificate);
   if (certificate) certificate_ = certificate;
-  if (const Endpoint at = own_endpoint(listener.get()); at.port > 0) {
-    const bool anywhere = at.host == "0.0.0.0" || at.host == "[::]";
-    url_ = (certificate ? "https://" : "http://") + (anywhere ? machine_name() : at.host) + ":" +
-           std::to_string(at.port);
-  }
 }
 
 Host& Server::take_over(Inventory inventory, Settings settings, std::string write_failure) {
@@ -63,10 +56,6 @@ void Server::serve_until(const Fd& signals) {
 
 std::optional<Response> Server::admit(Request& request) {
   if (!host_) return error_response(503, "the server is stopping");
-  request.tcp_url = [this](bool open) {
-    if (open && url_.empty()) listen(listen_on("127.0.0.1", 0));
-    return url_;
-  };
   return identify_caller(*host_, certificate_, request);
 }
 

@@ -33,7 +33,6 @@ class Server {
   std::function<Inventory()> find_gpus_;
   Note note_;
   const Certificate* certificate_ = nullptr;
-  std::string url_;  // on TCP
   EventLoop loop_;
   std::unique_ptr<Host> host_;
   HttpServer http_;

@@ -46,7 +46,7 @@ Json from_replay(const Arguments& arguments, ReportQuery query, const Value& job
   ReplayOptions options{.on_event = [&](const Json& event) { journal.add(event); },
                         .accounts = true};
   options.on_rest = [&](const Rest& rest) {
-    const bool is_the_end = rest.until == end_of_time || (query.to && rest.until > *query.to);
+    const bool is_the_end = rest.until == end_of_time || (query.to && rest.until >= *query.to);
     if (query.name != "capacity" || !is_the_end || !now.is_null()) return;
     rest.accounts->refresh(rest.question.now);
     now = prospects(*rest.accounts);

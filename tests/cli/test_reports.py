@@ -19,10 +19,11 @@ nodes:
 prices: {H100: 2.5}
 queues: [{name: vision, quota: 24}, {name: speech, quota: 16}]
 defaults: {preemptible: true, models: H100}
+policy: {min_runtime: 1d}
 jobs:
   - {name: wide, user: ada, queue: vision, gpus: 8, replicas: 3, duration: 2h}
-  - {name: hog, user: bob, queue: speech, gpus: 6, memory: 448G, duration: 2h}
-  - {name: late, user: bob, queue: speech, gpus: 2, memory: 128G, duration: 1h}
+  - {name: hog, user: bob, queue: speech, gpus: 6, memory: 448G, submit: 1s, duration: 2h}
+  - {name: late, user: bob, queue: speech, gpus: 2, memory: 128G, submit: 1s, duration: 1h}
 """
 
 
@@ -39,8 +40,8 @@ def rows(report):
 
 def test_capacity_names_what_is_short_and_where(replay):
     report = replay(TIGHT, "capacity", "--by", "node", "--to", "1h")
-    assert rows(report)["n-3"]["gpu_seconds"]["stranded"]["memory"] == 2 * HOUR
-    assert rows(report)["l"]["gpu_seconds"]["stranded"]["placement"] == 2 * HOUR
+    assert rows(report)["n-3"]["gpu_seconds"]["stranded"]["memory"] == 2 * (HOUR - 1)
+    assert rows(report)["l"]["gpu_seconds"]["stranded"]["placement"] == 2 * (HOUR - 1)
     assert [item["message"] for item in report["now"]["shortages"]] == [
         "64 GiB of memory more on n-3 would free 2 GPUs",
         "2 GPUs free on l, but the jobs that wait need another model, label or place"]

@@ -23,8 +23,12 @@ export function liveSource(overview: Overview): Source {
 
 export function replaySource(film: Film, t: number): Source {
   const frame = film.frames.findLast((each) => each.t <= t);
+  const still = film.stills[frame?.still ?? 0] as Overview;
+  // A still stands for all the time in which nothing happens.
+  const later = Math.min(t, film.summary.until) - (still.t ?? 0);
+  const jobs = still.jobs.map((job) => ({ ...job, seconds: job.seconds + Math.max(later, 0) }));
   return {
-    overview: film.stills[frame?.still ?? 0] as Overview,
+    overview: { ...still, jobs },
     film,
     now: film.summary.until,
     capacity: () => Promise.resolve(film.capacity),

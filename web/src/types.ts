@@ -54,6 +54,7 @@ export interface Overview {
   driver: "server" | "kubernetes" | "replay";
   name?: string;
   time?: string;
+  t?: number;
   pretend?: boolean;
   shadow?: boolean;
   user?: string;

@@ -46,10 +46,7 @@ test("every view of a busy server shows users' text as text", async (t) => {
   submit("large", "--gpus", "4");
   world.allot("drain", "7", "--reason", hostile);
   world.allot("reserve", "--gpus", "1", "--from", "1h", "--until", "2h", "--queue", "speech");
-  await page
-    .getByText(/short of/)
-    .first()
-    .waitFor();
+  await page.locator(".reason", { hasText: /GPU/ }).first().waitFor();
   for (const view of [...views, "jobs/6", "jobs/1"]) {
     await visit(page, view);
     await inspect(page, `busy-${view}`);
