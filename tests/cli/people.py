@@ -160,3 +160,16 @@ class Lab:
         finally:
             self.mounts.close()
             shutil.rmtree(self.folder)
+
+
+def fetched(method, path, body=None):
+    """The status, the type and the text of an answer on this test's own socket."""
+    connection = HTTPConnection("allot")
+    connection.sock = socket.socket(socket.AF_UNIX)
+    try:
+        connection.sock.connect("allot.sock")
+        connection.request(method, path, None if body is None else json.dumps(body))
+        answer = connection.getresponse()
+        return answer.status, answer.headers.get_content_type(), answer.read().decode()
+    finally:
+        connection.close()

@@ -1,0 +1,95 @@
+"""Reports, metrics and the dashboard's routes on a cluster."""
+
+import json
+
+import pytest
+
+from exporters import StandInExporters, card
+from harness import ALLOT, eventually, run
+from objects import node, pod
+
+
+def rows(report):
+    return {row[report["by"]]: row for row in report["rows"]}
+
+
+def test_a_clusters_accounts_add_up_and_can_be_rebuilt(cluster, tmp_path):
+    cluster.create(node("n", memory="512Gi"), pod("theirs", 1, nodeName="n", schedulerName="x"))
+    allot = cluster.start(config={"prices": {"H100": 2}})
+    cluster.run(pod("hog", 5, memory="448Gi"))
+    cluster.create(pod("late", 2, memory="128Gi"))
+    cluster.waits("late")
+    eventually(lambda: allot.listed("report", "capacity")["gpu_seconds"]["stranded"]["memory"] > 0)
+    now = allot.listed("report", "capacity", "--gpus", 1)["now"]
+    assert now["shortages"][0]["message"] == "64 GiB of memory more on n would free 2 GPUs"
+    assert (now["capacity"], now["gpus"]["busy"], now["fit"]["replicas"]) == (8, 6, 2)
+    assert set(rows(allot.listed("report", "usage", "--by", "queue"))) == {
+        "default", "(other schedulers)"}
+    assert allot.listed("report", "stages")["total"]["readying"]["count"] == 1
+
+    (tmp_path / "events").write_text(allot("events", "--json", "--accounts").stdout)
+    lines = list(map(json.loads, (tmp_path / "events").read_text().splitlines()))
+    first = next(line["time"] for line in lines if line["event"] == "account")
+    span = ["--from", first, "--to", allot.listed("report", "usage")["to"]]
+    live = allot.listed("report", "capacity", *span)
+    rebuilt = json.loads(run(ALLOT, "report", "capacity", "--json", *span,
+                             "--events", tmp_path / "events").stdout)
+    assert live["rows"] == rebuilt["rows"]
+    assert live["capacity_gpu_seconds"] == pytest.approx(8 * live["seconds"], abs=0.01)
+
+
+def test_a_token_sees_no_other_namespace_in_any_of_them(cluster):
+    cluster.create(node("n"))
+    allot = cluster.start()
+    cluster.run(pod("secret", 4, namespace="hidden"), pod("mine", 2, namespace="own"))
+    cluster.create(pod("secret-too", 8, namespace="hidden"))
+    token = cluster.user("stranger", "own")
+    eventually(lambda: set(rows(allot.listed("report", "usage", token=token))) == {
+        "own", "(others)"})
+    for path in ["/v1/overview", "/v1/reports/capacity?by=queue", "/v1/reports/stages?by=job",
+                 "/v1/reports/usage?by=queue", "/v1/events"]:
+        status, text = allot.http(path, token)
+        assert status == 200 and "hidden" not in text and "secret" not in text, path
+    overview = json.loads(allot.http("/v1/overview", token)[1])
+    assert [job["name"] for job in overview["jobs"]] == ["own/mine"]
+    assert sorted(("job" in part, part["class"]) for gpu in overview["nodes"][0]["gpus"]
+                  for part in gpu if part["class"] == "busy").count((False, "busy")) == 4
+    assert [allot.http(path, token)[0] for path in ["/metrics", "/v1/accounts"]] == [403, 403]
+    assert [allot.http(path)[0] for path in ["/", "/dashboard.js", "/metrics"]] == [200, 200, 401]
+    assert allot("dashboard").stdout == allot.url + "/\n"
+
+
+def test_the_leader_has_the_metrics_and_one_that_stands_by_says_so(cluster):
+    cluster.create(node("n"))
+    leader = cluster.start()
+    other = cluster.unstarted().launch().answers("/readyz")
+    cluster.run(pod("job", 3))
+    token = cluster.user("prometheus")
+    eventually(lambda: 'class="busy"} 3\n' in leader.http("/metrics", token)[1])
+    assert other.http("/metrics", token)[1].endswith("allot_leader 0\n")
+
+
+def test_show_says_where_a_pods_settings_came_from(cluster):
+    cluster.create(node("n"))
+    allot = cluster.start(config={"defaults": {"time_limit": "1h"}})
+    cluster.run(pod("job", keys={"preemptible": "true"}))
+    sources = allot.listed("show", "default/job")["sources"]
+    assert [sources[key] for key in ["gpus", "preemptible", "time_limit", "checkpoint"]] == [
+        "its pods", "the job", "the configuration's defaults", "allot's default"]
+
+
+def test_the_exporters_draw_counts_against_a_budget_and_as_energy(cluster):
+    exporters = StandInExporters()
+    try:
+        cluster.create(node("n", 2))
+        exporters.pages["n"] = card("n", 0, "default/first", DEV_POWER_USAGE=690) + card("n", 1)
+        allot = cluster.start(config={**exporters.config(), "policy": {"sustain": "1s"},
+                                      "power": [{"budget": "1kW"}]})
+        cluster.run(pod("first"))
+        cluster.create(pod("second"))
+        eventually(lambda: "310 W" in allot("why", "default/second", status=None).stdout)
+        exporters.pages["n"] = card("n", 0, "default/first", DEV_POWER_USAGE=200) + card("n", 1)
+        cluster.bound("second")
+        assert rows(allot.listed("report", "usage"))["default"]["energy_kwh"] > 0
+    finally:
+        exporters.close()
