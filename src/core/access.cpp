@@ -4,6 +4,7 @@
 
 #include "core/sizing/pace.hpp"
 #include "core/sizing/pledges.hpp"
+#include "core/tenure.hpp"
 
 namespace allot {
 namespace {
@@ -72,6 +73,11 @@ bool Access::binds(const Hold& hold) const {
   return job_->has_resources() || !outranks(*state_, *job_, hold);
 }
 
+bool Access::may_use(NodeId node) const {
+  return state_->ledger.open(node) &&
+         (!state_->has_hours || is_heedless() || ends_in_time(*state_, *job_, node, ends_));
+}
+
 const Hold* Access::hold_on(NodeId node) const {
   const Hold* hold = state_->holds.on(node);
   return hold != nullptr && binds(*hold) ? hold : nullptr;
@@ -97,13 +103,14 @@ bool Access::keeps_something_on(NodeId node) const {
            std::ranges::count(pledge.place, node, &Replica::node) > 0;
   };
   return hold_on(node) != nullptr || reserved_on(node).any() ||
+         (state_->has_hours && !may_use(node)) ||
          (manner_ != Manner::heedless && std::ranges::any_of(state_->pledges, is_there));
 }
 
 void Access::narrow(NodeId node, Stock& stock) const {
   if (const Hold* hold = hold_on(node)) stock.meet(spare_beside(*state_, *hold, node));
   keep_off_pledges(*state_, *job_, ends_, node, stock);
-  stock.restrict_to(state_->ledger.open(node), reserved_on(node));
+  stock.restrict_to(may_use(node), reserved_on(node));
 }
 
 std::map<NodeId, Stock> Access::narrowed() const {
@@ -124,6 +131,7 @@ std::map<NodeId, Stock> Access::narrowed() const {
     for (const Replica& replica : pledge.place) add(replica.node);
   }
   for (const Target& shunned : job_->form->needs.shunned) add(shunned.node);
+  for (const auto& [node, tenure] : state_->tenures) add(node);
   return stocks;
 }
 

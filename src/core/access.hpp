@@ -23,7 +23,7 @@ class Access {
   enum class Manner {
     polite,    // it uses nothing that is held, unless it outranks the holder
     passing,   // it uses what it is allowed to
-    heedless,  // as if nothing were held
+    heedless,  // as if nothing were held, and no node ever closed
   };
 
   // `ends` is when it will be gone, if that is known by more than its time limit.
@@ -31,11 +31,15 @@ class Access {
 
   const Job& job() const { return *job_; }
   Time ends() const { return ends_; }
+  bool is_heedless() const { return manner_ == Manner::heedless; }
+  bool binds(const Hold& hold) const;
+  // Whether the node is in service, and stays so for as long as the job needs.
+  bool may_use(NodeId node) const;
   // The hold that the job must leave room for there, if any.
   const Hold* hold_on(NodeId node) const;
   // With those that it shuns.
   GpuSet reserved_on(NodeId node) const;
-  // Whether a hold, a reservation or a pledge may leave it less there than is free.
+  // Whether a hold, a reservation, a pledge or its hours may leave it less there than is free.
   bool keeps_something_on(NodeId node) const;
   // Leaves of what is free there only what the job may use.
   void narrow(NodeId node, Stock& stock) const;
@@ -43,8 +47,6 @@ class Access {
   std::map<NodeId, Stock> narrowed() const;
 
  private:
-  bool binds(const Hold& hold) const;
-
   const State* state_;
   const Job* job_;
   Manner manner_;

@@ -13,15 +13,23 @@ class Admission {
   Admission(const Cluster& cluster, const Rules& rules) : idle_(cluster, rules) {}
 
   std::optional<Refusal> never_runs(const JobRequest& request);
-  void forget_fits() { fitting_.clear(); }
+  void forget_fits() {
+    fitting_.clear();
+    let_in_.clear();
+  }
+  void set_limits(const std::map<Target, Watts>& limits);
   // The cluster with nothing on it. Its queue and form ids are its own.
   const State& idle() const { return idle_; }
 
  private:
   const std::vector<const Variant*>& fitting_models(const Job& job);
 
+  std::optional<Refusal> site_verdict(const Job& job, const std::vector<const Variant*>& models);
+
   State idle_;
   std::map<FormId, std::vector<const Variant*>> fitting_;
+  // The forms that budgets and hours let in, with the models tried and the longest stay so far.
+  std::map<std::pair<FormId, std::vector<const Variant*>>, Millis> let_in_;
 };
 
 }  // namespace allot

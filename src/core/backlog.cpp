@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/counts.hpp"
+#include "core/tenure.hpp"
 
 namespace allot {
 namespace {
@@ -16,7 +17,8 @@ Traits traits_of(const State& state, const Job& job) {
           job.restraint,
           job.form_id,
           state.holds.of(job.id) ? std::optional(job.id) : std::nullopt,
-          job.preemptible ? job.stop_grace : Millis{}};
+          job.preemptible ? job.stop_grace : Millis{},
+          state.has_hours ? stay_of(state, job) : Millis{}};
 }
 
 void find_head(Line& line, UserId user) {

@@ -21,6 +21,7 @@ struct Traits {
   FormId form = 0;
   std::optional<JobId> holder;  // a job that holds is like no other
   Millis stop_grace;            // of a preemptible one, which reservations go by
+  Millis stay;                  // where nodes have hours: for how long one must stay open
 
   auto operator<=>(const Traits&) const = default;
 };

@@ -161,6 +161,47 @@ std::optional<std::string> Checker::overbooking(std::span<const Replica> replica
   return std::nullopt;
 }
 
+std::optional<std::string> Checker::overdraw(const Grid& grid,
+                                             std::span<const Replica> replicas) const {
+  const auto is_used = [&](NodeId node, std::size_t gpu) {
+    const GpuUse& use = use_[node].gpus[gpu];
+    return use.shared > 0 || std::ranges::max(use.slices) > 0;
+  };
+  std::set<std::pair<NodeId, std::size_t>> added;
+  std::set<BudgetId> budgets;
+  for (const Replica& replica : replicas) {
+    for (const std::size_t gpu : replica.gpus) {
+      if (is_used(replica.node, gpu)) continue;
+      added.emplace(replica.node, gpu);
+      budgets.insert(grid.budgets_on(replica.node).begin(), grid.budgets_on(replica.node).end());
+    }
+  }
+  for (const BudgetId id : budgets) {
+    Watts draw = grid.base(id);
+    for (const NodeId node : grid.budget(id).nodes) {
+      for (std::size_t gpu = 0; gpu < use_[node].gpus.size(); ++gpu) {
+        if (is_used(node, gpu) || added.contains({node, gpu})) draw += grid.limit(node, gpu);
+      }
+    }
+    if (draw > grid.budget(id).usable && !grid.is_measured(id))
+      return "overdraws the power budget " + grid.budget(id).name;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Checker::trespass(const std::map<NodeId, Tenure>& tenures,
+                                             std::span<const Replica> replicas, Opening stay) {
+  for (const Replica& replica : replicas) {
+    const auto found = tenures.find(replica.node);
+    if (found == tenures.end()) continue;
+    if (found->second.withdrawn) return "a node is withdrawn";
+    if (!found->second.hours) continue;
+    const Opening window = found->second.hours->window(stay.from);
+    if (window.from > stay.from || window.until < stay.until) return "it outlasts a node's hours";
+  }
+  return std::nullopt;
+}
+
 void Checker::hold(JobId job, const Placement& placement) {
   release(job);
   for (const Replica& replica : placement) add(use_[replica.node], replica, +1);

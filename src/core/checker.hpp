@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/grid.hpp"
 #include "core/request.hpp"
 
 namespace allot {
@@ -32,6 +33,11 @@ class Checker {
   std::optional<std::string> misfit(const Needs& needs, const Placement& placement,
                                     std::span<const Replica> added) const;
   std::optional<std::string> overbooking(std::span<const Replica> replicas) const;
+  // Of the grid it takes only the budgets and the GPUs' limits. Measured budgets are not judged.
+  std::optional<std::string> overdraw(const Grid& grid, std::span<const Replica> replicas) const;
+  // Whether they would be on a node that is its owner's at any time of their stay.
+  static std::optional<std::string> trespass(const std::map<NodeId, Tenure>& tenures,
+                                             std::span<const Replica> replicas, Opening stay);
 
   // In place of whatever the job held.
   void hold(JobId job, const Placement& placement);

@@ -1,8 +1,11 @@
 #include "core/clearing.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 #include <queue>
+#include <ranges>
+#include <set>
 
 #include "core/placer.hpp"
 #include "core/plot.hpp"
@@ -22,7 +25,7 @@ Stock first_stock(const Clearing& task, NodeId node) {
 // A quick look, by the count of GPUs alone.
 bool may_serve(const Clearing& task, NodeId node) {
   const Ledger& ledger = task.state->ledger;
-  if (!ledger.open(node)) return false;
+  if (!task.access->may_use(node)) return false;
   GpuUnits lacking = task.access->job().form->replica_floor - ledger.unseated(node);
   for (const Ledger::Seat& seat : ledger.seats(node)) {
     if (lacking.any() && !task.judge->rules_out(seat)) lacking -= seat.gpus;
@@ -34,8 +37,9 @@ bool may_serve(const Clearing& task, NodeId node) {
 // One try: in one domain, with the roles in one order. It leaves the judge as it found it.
 class Attempt {
  public:
-  Attempt(const Clearing& task, int domain)
-      : task_(&task), form_(task.access->job().form), domain_(domain) {}
+  // If it fails for power, it adds to `closed`, and another try may do better.
+  Attempt(const Clearing& task, int domain, Closures& closed)
+      : task_(&task), form_(task.access->job().form), domain_(domain), closed_(&closed) {}
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
   ~Attempt() {
@@ -58,9 +62,11 @@ class Attempt {
     spare();
     if (!form_->has_roles()) seat(0);
     std::ranges::stable_sort(result_.placement, {}, &Replica::role);
+    if (task_->supply != nullptr && task_->state->grid.any() && !find_power()) return std::nullopt;
     list_taken();
     return std::move(result_);
   }
+  bool is_worth_repeating() const { return closed_more_; }
 
  private:
   struct Site {
@@ -91,6 +97,7 @@ class Attempt {
     auto found = sites_.find(node);
     if (found != sites_.end()) return found->second;
     Plot plot(*task_->state, *task_->access, *task_->judge, node, first_stock(*task_, node));
+    if (const auto there = closed_->find(node); there != closed_->end()) plot.close(there->second);
     Site& site = sites_.emplace(node, Site{std::move(plot), order_.size()}).first->second;
     order_.push_back(&site);
     if (fit_ != nullptr) recount(site);
@@ -232,10 +239,87 @@ class Attempt {
     }
   }
 
+  void lift(Supply& supply, std::span<const Spot> spots, int sign) const {
+    const Ledger& ledger = task_->state->ledger;
+    for (const Spot& spot : spots) {
+      const Unit& unit = spot.site->plot.unit(spot.unit);
+      const auto seats = std::span(ledger.seats(spot.site->plot.node()));
+      for (const Ledger::Seat& seat :
+           seats.subspan(unit.seat, static_cast<std::size_t>(unit.count)))
+        supply.lift(seat.job, ledger.planned(seat.job)[seat.replica], sign);
+    }
+  }
+
+  // Takes what draws on the budget, the least harmed first, until that has enough.
+  bool relieve(Supply& supply, BudgetId budget) {
+    Judge& judge = *task_->judge;
+    std::vector<Spot> spots;
+    for (const NodeId node : task_->state->grid.budget(budget).nodes) {
+      const auto may_go = [&](const Ledger::Seat& seat) { return !judge.rules_out(seat); };
+      if (std::ranges::none_of(task_->state->ledger.seats(node), may_go)) continue;
+      Site& site = site_at(node);
+      for (std::size_t unit = 0; unit < site.plot.size(); ++unit)
+        spots.push_back({&site, unit, judge.harm(site.plot.unit(unit))});
+    }
+    std::ranges::stable_sort(spots, {}, &Spot::harm);
+    std::vector<Site*> changed;
+    for (const Spot& spot : spots) {
+      const Unit& unit = spot.site->plot.unit(spot.unit);
+      if (spot.site->plot.taken(spot.unit) || !unit.gpus.any() || !judge.allows(unit)) continue;
+      const std::size_t before = taken_.size();
+      take(*spot.site, spot.unit, changed);
+      lift(supply, std::span(taken_).subspan(before), +1);
+      const std::optional<Overload> over = supply.overload(result_.placement);
+      if (!over || over->budget != budget) return true;
+    }
+    return false;
+  }
+
+  // Of what was taken for power alone, spares each job that is not needed, the most harmed first.
+  void spare_for_power(Supply& supply, std::span<const Spot> all) {
+    std::set<JobId> judged;
+    for (const Spot& last : all | std::views::reverse) {
+      if (!judged.insert(last.job().id).second) continue;
+      std::vector<Spot> spots;
+      std::ranges::copy_if(all, std::back_inserter(spots),
+                           [&](const Spot& spot) { return &spot.job() == &last.job(); });
+      for (const Spot& spot : spots) spot.site->plot.set_taken(spot.unit, false);
+      lift(supply, spots, -1);
+      if (!supply.overload(result_.placement) && !task_->judge->wants_more()) continue;
+      take_again(spots);
+      lift(supply, spots, +1);
+      for (const Spot& spot : spots) result_.harm.add(spot.harm);
+    }
+  }
+
+  // Once the job is seated: takes more, on any node, while it would overload a budget.
+  bool find_power() {
+    Supply supply = *task_->supply;
+    std::erase_if(taken_, [](const Spot& spot) { return !spot.site->plot.taken(spot.unit); });
+    lift(supply, taken_, +1);
+    const std::size_t for_the_place = taken_.size();
+    while (const std::optional<Overload> over = supply.overload(result_.placement)) {
+      if (relieve(supply, over->budget)) continue;
+      closed_more_ = supply.close_beyond(result_.placement, *closed_);
+      return false;
+    }
+    spare_for_power(supply, std::span(taken_).subspan(for_the_place));
+    // A victim that leaves unlent quota idle may have barred the job.
+    return !task_->judge->wants_more();
+  }
+
+  void keep_to_cool_slots(std::vector<Site*>& sites, int wanted) const {
+    for (const Site* site : sites) wanted -= site->plot.cool_slots(*fit_);
+    if (wanted > 0) return;
+    for (Site* site : sites) site->slots = site->plot.cool_slots(*fit_);
+    std::erase_if(sites, [](const Site* site) { return site->slots == 0; });
+  }
+
   // On nodes that the job has already, else on the fullest.
   void seat(std::size_t role) {
     std::vector<Site*> sites = order_;
     std::erase_if(sites, [](const Site* site) { return site->slots == 0; });
+    if (!task_->state->throttled.empty()) keep_to_cool_slots(sites, form_->least_of(role));
     std::ranges::stable_sort(sites, {}, [&](const Site* site) {
       return std::pair(!site->used, task_->state->ledger.unseated(site->plot.node()));
     });
@@ -266,6 +350,8 @@ class Attempt {
   const Clearing* task_;
   const Form* form_;
   int domain_;
+  Closures* closed_;
+  bool closed_more_ = false;
   std::unordered_map<NodeId, Site> sites_;
   std::vector<Site*> order_;
   std::vector<Spot> taken_;
@@ -288,8 +374,12 @@ std::optional<Cleared> solve_in(const Clearing& task, int domain, std::span<cons
     std::vector<std::size_t> order = roles;
     const auto leader = order.begin() + static_cast<std::ptrdiff_t>(first);
     std::rotate(order.begin(), leader, leader + 1);
-    if (std::optional<Cleared> found = Attempt(task, domain).run(nodes, anywhere, order))
-      return found;
+    Closures closed = task.closed != nullptr ? *task.closed : Closures{};
+    for (bool again = true; again;) {
+      Attempt attempt(task, domain, closed);
+      if (std::optional<Cleared> found = attempt.run(nodes, anywhere, order)) return found;
+      again = attempt.is_worth_repeating();
+    }
   }
   return std::nullopt;
 }

@@ -4,6 +4,7 @@
 
 #include "core/access.hpp"
 #include "core/judge.hpp"
+#include "core/supply.hpp"
 
 namespace allot {
 
@@ -22,7 +23,9 @@ struct Clearing {
   const Access* access;
   Judge* judge;
   const Variant* variant;
-  bool at_once = false;  // only what is free now counts, not what is planned to be
+  bool at_once = false;            // only what is free now counts, not what is planned to be
+  const Supply* supply = nullptr;  // without it, budgets are ignored
+  const Closures* closed = nullptr;
 
   // Looks only at these nodes. Ties go to the earlier.
   std::optional<Cleared> solve(std::span<const NodeId> nodes) const;

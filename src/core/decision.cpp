@@ -12,18 +12,21 @@
 #include "core/sizing/soundness.hpp"
 #include "core/sizing/squeeze.hpp"
 #include "core/starter.hpp"
+#include "core/tenure.hpp"
 
 namespace allot {
 namespace {
 
 bool needs_an_answer(const Plan& plan) { return !plan.evictions.empty() || !plan.resizes.empty(); }
 
-// Whether an adopted job has some of the replica's place, or a filter has turned against it.
+// Whether an adopted job has some of the replica's place, or a filter or the time has turned
+// against it.
 bool is_displaced(const State& state, const Job& job, const Replica& replica) {
   Stock without = state.ledger.planned_stock(replica.node);
   without.give(state.cluster(), replica);
   return !without.covers(state.cluster(), replica) ||
-         !job.form->fits[replica.role].allows(replica.node);
+         !job.form->fits[replica.role].allows(replica.node) ||
+         !ends_in_time(state, job, replica.node);
 }
 
 // Whether the place of a claim has been taken or reserved, or has gone out of service.
@@ -38,6 +41,22 @@ bool is_lost(const State& state, const Job& job) {
     return !state.ledger.open(replica.node) ||
            std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return closed[gpu]; });
   });
+}
+
+// A claim waits for power that others are about to give back, and for no other.
+enum class Powered { now, soon, no };
+
+Powered power_for(const State& state, const Job& job) {
+  if (!state.grid.any()) return Powered::now;
+  const Placement& claim = state.ledger.planned(job.id);
+  const Access access(state, job, Access::Manner::heedless);
+  const auto suffices = [&](bool at_once) {
+    Supply supply(state, access, at_once);
+    supply.lift(job.id);
+    return !supply.overload(claim);
+  };
+  if (suffices(true)) return Powered::now;
+  return !state.departing.empty() && suffices(false) ? Powered::soon : Powered::no;
 }
 
 bool is_vacant(const State& state, const Placement& placement) {
@@ -57,9 +76,7 @@ Plan Scheduler::decide(Time now, int most_actions) {
   if (!plan.over_time.empty()) return plan;
 
   sound_alarms();
-  review_reservations(state_);
-  for (const auto& [id, reservation] : due_to_leave(state_))
-    evict({id, Rule::reservation}, reservation, plan);
+  follow_the_site(plan);
   if (!needs_an_answer(plan)) begin_steering(plan);
   if (needs_an_answer(plan) || !act_in_order(plan, most_actions)) return plan;
   if (steering_due_ && serve_deadlines(Turn::after_others, plan)) return plan;
@@ -74,9 +91,28 @@ Plan Scheduler::decide(Time now, int most_actions) {
   plan.rejections = take_due(Alarm::max_wait);
   if (!plan.rejections.empty()) return plan;
   const Time next =
-      std::min({state_.timers.next(), next_reservation_change(state_), picker_.next_turn()});
+      std::min({state_.timers.next(), next_reservation_change(state_), picker_.next_turn(),
+                next_hours_change(state_), state_.grid.next_expiry()});
   plan.wake_at = next == end_of_time ? std::nullopt : std::optional(next);
   return plan;
+}
+
+// What changes with time alone: hours, readings and reservations.
+void Scheduler::follow_the_site(Plan& plan) {
+  plan.shifts = follow_hours(state_);
+  if (!plan.shifts.empty()) lift_restraints();
+  if (state_.grid.expire(state_.ledger, state_.now)) hear({}, state_.now);
+  for (const auto& [victim, node] : due_to_go_home(state_))
+    evict(victim, static_cast<std::int64_t>(node), plan);
+  review_reservations(state_);
+  for (const auto& [id, reservation] : due_to_leave(state_))
+    evict({id, Rule::reservation}, reservation, plan);
+}
+
+// Power that comes free on one node may be of use on any other.
+void Scheduler::widen_changes() {
+  const bool wanted = state_.grid.pinched() || (state_.grid.any() && !state_.holds.by_node.empty());
+  state_.changes.everything |= wanted && state_.changes.urgent();
 }
 
 void Scheduler::begin_steering(Plan& plan) {
@@ -150,6 +186,7 @@ bool Scheduler::act_in_order(Plan& plan, int most_actions) {
 }
 
 void Scheduler::begin_round(Plan& plan) {
+  widen_changes();
   settle_claims(plan);
   for (const JobId id : review_holds(state_)) {
     Job& job = state_.job(id);
@@ -157,6 +194,8 @@ void Scheduler::begin_round(Plan& plan) {
     release(state_, job);
     picker_.add(state_, job);
   }
+  widen_changes();
+  if (state_.changes.everything) state_.grid.relax();
   may_grow_ |= state_.changes.urgent();
   picker_.begin_round(state_);
 }
@@ -249,14 +288,16 @@ void Scheduler::settle_claim(Job& job, Plan& plan) {
   Job asking = job;
   asking.preemptible |= job.promised;
   const std::optional<Barrier> blocked = barrier(state_, asking, job.account.planned);
-  if ((blocked && !blocked->passing) || is_lost(state_, job)) {
+  const Powered power = power_for(state_, job);
+  if ((blocked && !blocked->passing) || power == Powered::no || is_lost(state_, job)) {
     leave_stage(job);
     job.from_hold = false;
     begin_waiting(job, Stage::waiting);
     return;
   }
-  if (blocked) doubtful_claims_.insert(job.id);
-  if (blocked || !is_vacant(state_, state_.ledger.planned(job.id))) return;
+  const bool waits = blocked || power == Powered::soon;
+  if (waits) doubtful_claims_.insert(job.id);
+  if (waits || !is_vacant(state_, state_.ledger.planned(job.id))) return;
   Placement placement = state_.ledger.planned(job.id);
   if (job.form->elastic()) {
     Placement more = find_growth(state_, placer_, job);
@@ -314,7 +355,15 @@ void Scheduler::grow(Plan& plan) {
 }
 
 void Scheduler::check(const Job& job, const Placement& placement) const {
-  if (const auto fault = checker_.fault(job.id, job.form->needs, placement)) {
+  std::optional<std::string> fault = checker_.fault(job.id, job.form->needs, placement);
+  const std::span<const Replica> added =
+      std::span(placement).subspan(state_.ledger.placement(job.id).size());
+  if (!fault && state_.grid.any()) fault = checker_.overdraw(state_.grid, added);
+  if (!fault && !state_.tenures.empty()) {
+    const Time ends = leaves_when_told(state_, job) ? state_.now : job.ends_by(state_.now);
+    fault = Checker::trespass(state_.tenures, added, {state_.now, ends + job.stop_grace});
+  }
+  if (fault) {
     throw std::logic_error("the checker refused to start job " + std::to_string(job.id) + ": " +
                            *fault);
   }

@@ -5,6 +5,8 @@
 #include <functional>
 
 #include "core/access.hpp"
+#include "core/inspection.hpp"
+#include "core/site_refusal.hpp"
 #include "core/sizing/pledges.hpp"
 #include "core/starter.hpp"
 #include "core/warrant.hpp"
@@ -107,7 +109,26 @@ Diagnosis by_the_hardware(const Scheduler& scheduler, const Job& job, const Mode
   Refusal refusal =
       explain_refusal(scheduler.state(), scheduler.idle(), job, all_open ? Models{} : open);
   Diagnosis found{refusal.needs_repair ? Cause::hardware : Cause::resources};
+  if (refusal.needs_repair && refusal.out_of_service.empty() && !refusal.away.empty())
+    found.cause = Cause::hours;
   found.in_the_way = jobs_among(refusal.holders);
+  found.refusal = std::move(refusal);
+  return found;
+}
+
+// The job fits in what is free, on one of these models.
+Diagnosis by_the_site(const State& state, const Job& job, const Models& open) {
+  Refusal refusal{.hours = explain_hours(state, job, open), .replicas = job.form->least};
+  refusal.replicas_that_fit = refusal.replicas;
+  if (refusal.hours) return {Cause::hours, std::move(refusal)};
+  refusal.power = explain_power(state, job, open, false);
+  if (!refusal.power) {
+    if (Diagnosis kept = by_what_is_kept(state, job); kept.cause != Cause::none) return kept;
+    refusal.power = explain_power(state, job, open, true);
+  }
+  if (!refusal.power) return {};
+  Diagnosis found{Cause::power};
+  for (const auto& [id, draw] : refusal.power->users) found.in_the_way.push_back(id);
   found.refusal = std::move(refusal);
   return found;
 }
@@ -115,9 +136,9 @@ Diagnosis by_the_hardware(const Scheduler& scheduler, const Job& job, const Mode
 }  // namespace
 
 const char* to_string(Diagnosis::Cause cause) {
-  return std::array{"never", "limit",       "lend",    "firm",     "room_held",
-                    "hold",  "reservation", "victims", "hardware", "resources",
-                    "pause", "promised",    "pledge",  "none"}
+  return std::array{"never",       "limit",   "lend",     "firm",      "room_held", "hold",
+                    "reservation", "victims", "hardware", "resources", "pause",     "promised",
+                    "pledge",      "none",    "power",    "hours"}
       .at(static_cast<std::size_t>(cause));
 }
 
@@ -128,9 +149,8 @@ Diagnosis diagnose(const Scheduler& scheduler, JobId id) {
     return {.cause = Cause::victims, .in_the_way = victims_of(state, job)};
   if (state.pledges.contains(id)) return {.cause = Cause::promised, .pledged = id};
   // It was admitted, but the rules or the machine may have changed since.
-  if (std::optional<Refusal> never = scheduler.never_runs({.queue = state.tree()[job.queue].name,
-                                                           .needs = job.form->needs,
-                                                           .preemptible = job.preemptible}))
+  if (std::optional<Refusal> never =
+          scheduler.never_runs(request_like(state, job, job.form->needs)))
     return {Cause::never, std::move(never)};
   if (job.stage == Stage::pausing) return {Cause::pause};
 
@@ -143,14 +163,16 @@ Diagnosis diagnose(const Scheduler& scheduler, JobId id) {
   const auto fits_now = [&](const Variant* model) { return fits(state, job, *model); };
   if (open.empty()) {
     Diagnosis hardware = by_the_hardware(scheduler, job, closed);
-    if (hardware.cause == Cause::hardware) return hardware;
+    if (hardware.cause != Cause::resources) return hardware;
     Diagnosis found = by_the_queues(state, job, closed);
     // Quotas, and what they leave, shrink with the hardware. Limits do not.
-    if (found.refusal && hardware.refusal && found.cause != Cause::limit)
+    if (found.refusal && hardware.refusal && found.cause != Cause::limit) {
       found.refusal->out_of_service = std::move(hardware.refusal->out_of_service);
+      found.refusal->away = std::move(hardware.refusal->away);
+    }
     return found;
   }
-  if (std::ranges::any_of(open, fits_now)) return by_what_is_kept(state, job);
+  if (std::ranges::any_of(open, fits_now)) return by_the_site(state, job, open);
   Diagnosis found = by_the_hardware(scheduler, job, open);
   std::erase_if(closed, std::not_fn(fits_now));
   if (!closed.empty()) found.barred_model = barred(state, job, closed);

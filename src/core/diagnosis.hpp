@@ -24,6 +24,8 @@ struct Diagnosis {
     promised,  // its deadline is, and a later place is kept for it
     pledge,    // it fits, but would be in the way of such a job
     none,      // the scheduler has yet to come to it
+    power,     // it fits, but a budget has too little
+    hours,     // the nodes are with their owners, or will be before it is gone
   };
 
   Cause cause = Cause::none;

@@ -155,11 +155,17 @@ bool Evictor::has_hopes_of(std::span<const NodeId> nodes) const {
 void Evictor::consider(const Variant& variant, bool credit, std::span<const NodeId> nodes,
                        Found& best) const {
   const Charge charge = state_->charge_of(*job_->form, variant, job_->form->least);
-  const auto is_held = [&](NodeId node) { return state_->holds.by_node.contains(node); };
+  const auto is_held = [&](NodeId node) {
+    // Power is held on other nodes than the holder's, too.
+    return state_->grid.any() ? !state_->holds.by_node.empty()
+                              : state_->holds.by_node.contains(node);
+  };
   for (const Access::Manner manner : {Access::Manner::polite, Access::Manner::passing}) {
     const Access access(*state_, *job_, manner);
     Warrant warrant(*state_, *job_, charge, credit);
-    std::optional<Cleared> cleared = Clearing{state_, &access, &warrant, &variant}.solve(nodes);
+    const Supply supply(*state_, access, false);
+    std::optional<Cleared> cleared =
+        Clearing{state_, &access, &warrant, &variant, false, &supply}.solve(nodes);
     std::optional<std::vector<Victim>> victims = cleared ? warrant.verdict(*cleared) : std::nullopt;
     if (cleared && victims) {
       if (best.result.claim && best.harm <= cleared->harm) return;
@@ -185,7 +191,7 @@ void Evictor::search_on(const Variant& variant, bool credit, std::span<const Nod
     scout.add_others(warrant, *donors_, look);
     scout.add_own(look);
     if (scout.found_victims()) {
-      scout.add_room(variant, look, blocked.has_value());
+      scout.add_room(variant, look, blocked || state_->grid.any());
       consider(variant, credit, scout.nodes(), best);
     }
     best.result.work += scout.work();
@@ -218,6 +224,11 @@ std::optional<Action> Evictor::take_held_place() const {
       }
     }
   }
+  Supply supply(*state_, Access(*state_, *job_, Access::Manner::polite), false);
+  for (const auto& [guest, replicas] : cleared.taken) {
+    for (const std::size_t index : replicas) supply.lift(guest, ledger.planned(guest)[index]);
+  }
+  if (supply.overload(hold->place)) return std::nullopt;
   std::optional<std::vector<Victim>> victims =
       Warrant(*state_, *job_, hold->charge, false).verdict(cleared);
   if (!victims) return std::nullopt;

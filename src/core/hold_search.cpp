@@ -55,6 +55,11 @@ std::optional<Place> best_place(const State& state, const Hold& hold, std::vecto
     return held != state.holds.by_node.end() && held->second != hold.job;
   });
   const Access access(state, job, Access::Manner::polite);
+  Supply supply(state, access, false);
+  for (const JobId id : hold.let_on) {
+    if (state.grid.any() && is_guest(hold, state.job(id)) && !state.holds.stubborn.contains(id))
+      supply.lift(id);
+  }
   const bool ends_are_known = !state.timers.pending(Alarm::time_limit).empty();
   std::optional<Place> best;
   for (const bool known : {true, false}) {
@@ -64,7 +69,8 @@ std::optional<Place> best_place(const State& state, const Hold& hold, std::vecto
       if (&variant != hold.variant &&
           planned_barrier(state, job, least_charge(state, job, variant)))
         continue;
-      std::optional<Cleared> cleared = Clearing{&state, &access, &patience, &variant}.solve(nodes);
+      std::optional<Cleared> cleared =
+          Clearing{&state, &access, &patience, &variant, false, &supply}.solve(nodes);
       if (cleared && (!best || cleared->harm < best->cleared.harm))
         best = {std::move(*cleared), &variant};
     }
@@ -126,6 +132,9 @@ Hold moved(const State& state, Hold hold, Place place) {
     for (const Ledger::Seat& seat : state.ledger.seats(replica.node)) {
       if (hold.let_on.contains(seat.job)) still_on.insert(seat.job);
     }
+  }
+  for (const JobId id : hold.let_on) {
+    if (shares_a_budget(state.grid, hold.place, state.ledger.planned(id))) still_on.insert(id);
   }
   hold.let_on = std::move(still_on);
   return hold;

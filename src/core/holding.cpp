@@ -5,6 +5,7 @@
 #include "core/access.hpp"
 #include "core/gate.hpp"
 #include "core/hold_search.hpp"
+#include "core/supply.hpp"
 
 namespace allot {
 namespace {
@@ -48,18 +49,20 @@ void promote_guests(const State& state, Hold& hold) {
   hold.unsettled |= std::erase_if(hold.let_on, promoted) > 0;
 }
 
-bool meets_a_reservation(const State& state, const Hold& hold) {
-  if (state.reservations.empty()) return false;
+// Whether some of the place has come to be reserved, or closes too soon for the holder.
+bool is_spoilt(const State& state, const Hold& hold) {
+  if (state.reservations.empty() && !state.has_hours) return false;
   const Access access(state, state.job(hold.job), Access::Manner::polite);
   return std::ranges::any_of(hold.place, [&](const Replica& replica) {
     const GpuSet reserved = access.reserved_on(replica.node);
-    return std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return reserved[gpu]; });
+    return !access.may_use(replica.node) ||
+           std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return reserved[gpu]; });
   });
 }
 
 void review_place(State& state, Hold& hold) {
   promote_guests(state, hold);
-  hold.unsettled |= state.changes.everything || meets_a_reservation(state, hold);
+  hold.unsettled |= state.changes.everything || is_spoilt(state, hold);
   bool at_home = false;
   std::vector<NodeId> elsewhere;
   for (const NodeId node : state.changes.nodes) {
@@ -173,6 +176,12 @@ void let_on(State& state, const Job& job, const Placement& placement,
     }
     state.changes.nodes.push_back(replica.node);
   }
+  for (Hold& hold : state.holds.all) {
+    if (hold.job == job.id || !takes_held_power(state, hold, placement)) continue;
+    if (!outranked.contains(hold.job)) hold.let_on.insert(job.id);
+    hold.unsettled = true;
+    state.touch(hold.place);
+  }
 }
 
 void move_on_holds(State& state, const Job& job, const Placement& next) {
@@ -180,7 +189,8 @@ void move_on_holds(State& state, const Job& job, const Placement& next) {
     const auto is_held = [&](const Replica& replica) {
       return state.holds.on(replica.node) == &hold;
     };
-    if (std::ranges::any_of(next, is_held)) continue;
+    if (std::ranges::any_of(next, is_held) || shares_a_budget(state.grid, hold.place, next))
+      continue;
     hold.blockers.erase(job.id);
     hold.let_on.erase(job.id);
   }

@@ -121,4 +121,12 @@ std::vector<Booking> bookings(const State& state, Time now) {
   return all;
 }
 
+JobRequest request_like(const State& state, const Job& job, const Needs& needs) {
+  return {.queue = state.tree()[job.queue].name,
+          .needs = needs,
+          .time_limit = job.time_left(),
+          .preemptible = job.preemptible,
+          .stop_grace = job.stop_grace};
+}
+
 }  // namespace allot

@@ -27,4 +27,7 @@ Past past_of(const State& state, JobId id, Past past);
 // The reservations that are not over.
 std::vector<Booking> bookings(const State& state, Time now);
 
+// As much of the job's request as admission goes by.
+JobRequest request_like(const State& state, const Job& job, const Needs& needs);
+
 }  // namespace allot

@@ -65,4 +65,9 @@ class Judge {
   virtual bool eases(const Job& /*job*/) const { return false; }
 };
 
+class NobodyGoes final : public Judge {
+ public:
+  bool rules_out(const Ledger::Seat& /*seat*/) const override { return true; }
+};
+
 }  // namespace allot

@@ -78,9 +78,14 @@ void Ledger::set_in_service(const Target& target, bool in_service) {
     if (target.gpu.value_or(gpu) == gpu) book.out_of_service[gpu] = !in_service;
   }
   if (in_service || !target.gpu) book.open = in_service;
-  impaired_.erase(target.node);
-  if (!book.open || book.out_of_service.any()) impaired_.insert(target.node);
-  regroup(target.node);
+  set_away(target.node, book.away);
+}
+
+void Ledger::set_away(NodeId node, bool away) {
+  books_[node].away = away;
+  impaired_.erase(node);
+  if (!open(node) || out_of_service(node).any()) impaired_.insert(node);
+  regroup(node);
 }
 
 std::span<const Ledger::Tier> Ledger::tiers_for(const Fit& fit) const {
@@ -108,7 +113,7 @@ Stock Ledger::free(NodeId node) const {
   const Book& book = books_[node];
   Stock stock = book.present;
   stock.meet(book.planned);
-  stock.restrict_to(book.open, book.out_of_service);
+  stock.restrict_to(open(node), out_of_service(node));
   return stock;
 }
 

@@ -52,6 +52,8 @@ class Ledger {
   void set(JobId job, Placement present, Placement planned);
   void set_badge(JobId job, const Badge& badge);
   void set_in_service(const Target& target, bool in_service);
+  // With its owner, a node is out of service too. Neither of the two lifts the other.
+  void set_away(NodeId node, bool away);
 
   const Cluster& cluster() const { return *cluster_; }
   const std::vector<Group>& groups() const { return groups_; }
@@ -73,8 +75,13 @@ class Ledger {
   // The nodes where something is about to come free.
   const std::set<NodeId>& emptying() const { return emptying_; }
 
-  bool open(NodeId node) const { return books_[node].open; }
-  const GpuSet& out_of_service(NodeId node) const { return books_[node].out_of_service; }
+  bool open(NodeId node) const { return books_[node].open && !books_[node].away; }
+  // Whether it is drained or has failed as a whole.
+  bool drained(NodeId node) const { return !books_[node].open; }
+  const GpuSet& out_of_service(NodeId node) const {
+    static const GpuSet all = ~GpuSet();
+    return books_[node].away ? all : books_[node].out_of_service;
+  }
   // The nodes that are closed, or have a GPU out of service.
   const std::set<NodeId>& impaired() const { return impaired_; }
 
@@ -95,6 +102,7 @@ class Ledger {
     GpuUnits unseated;
     GpuSet out_of_service;
     bool open = true;
+    bool away = false;
     std::size_t group = 0;
   };
   struct Entry {

@@ -50,7 +50,8 @@ std::set<Ticket> passers(const State& state, const Line& line, const Job& first)
 
 // False only if the job is bound by every hold, as one that was just hindered was.
 bool might_pass(const State& state, const Job& job, const Round::Outlook& outlook) {
-  if (!state.reservations.empty() || !state.pledges.empty() || job.form->gpus <= outlook.by_quota)
+  if (!state.reservations.empty() || !state.pledges.empty() || state.is_constrained() ||
+      job.form->gpus <= outlook.by_quota)
     return true;
   return std::ranges::any_of(state.holds.all, [&](const Hold& hold) {
     if (hold.place.empty()) return false;
@@ -263,7 +264,8 @@ std::optional<Action> Picker::try_evict(const State& state, Line& line, const Jo
     if (!near || !evictor.has_hopes_of(changed)) return std::nullopt;
     backlog_.set_barred(line, is_barred(state, job));
     // A lone replica has found every other node wanting already.
-    if (!line.gang && !memory.barred) return evictor.search_only(changed).claim;
+    if (!line.gang && !memory.barred && !state.grid.any())
+      return evictor.search_only(changed).claim;
     memory.owed = memory.resting;
     if (memory.resting) return std::nullopt;
   }

@@ -5,8 +5,8 @@
 namespace allot {
 
 const char* to_string(Rule rule) {
-  return std::array{"reclaim", "fair-share",  "priority", "turn",
-                    "hold",    "reservation", "deadline", "spare"}
+  return std::array{"reclaim",     "fair-share", "priority", "turn", "hold",
+                    "reservation", "deadline",   "spare",    "hours"}
       .at(static_cast<std::size_t>(rule));
 }
 

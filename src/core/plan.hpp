@@ -8,7 +8,7 @@
 namespace allot {
 
 // What allows a job to be stopped, or shrunk, for something else.
-enum class Rule { reclaim, fair_share, priority, turn, hold, reservation, deadline, spare };
+enum class Rule { reclaim, fair_share, priority, turn, hold, reservation, deadline, spare, hours };
 
 // As the journal has it: "fair-share".
 const char* to_string(Rule rule);
@@ -27,7 +27,9 @@ struct Plan {
   };
   struct Cause {
     Rule rule;
-    std::int64_t beneficiary;  // a job or, by that rule, a reservation
+    std::int64_t beneficiary;  // a job or, by those rules, a reservation or a node
+
+    bool is_for_a_job() const { return rule != Rule::reservation && rule != Rule::hours; }
   };
   struct Resize {
     JobId job;
@@ -45,6 +47,7 @@ struct Plan {
   };
 
   // A job that is told to stop or to change size keeps what it has until the driver answers.
+  std::vector<NodeId> shifts;       // their hours have just begun or ended: for the journal
   std::vector<JobId> over_time;     // past `time_limit`: answer with `end`
   std::vector<Notice> notices;      // for the journal
   std::vector<Start> starts;        // `start_failed` if it cannot be done

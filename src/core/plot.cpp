@@ -17,6 +17,7 @@ Plot::Plot(const State& state, const Access& access, Judge& judge, NodeId node, 
     : state_(&state),
       judge_(&judge),
       node_(node),
+      open_(access.may_use(node)),
       stock_(std::move(stock)),
       closed_(state.ledger.out_of_service(node) | access.reserved_on(node)) {
   const Hold* hold = access.hold_on(node);
@@ -68,11 +69,22 @@ void Plot::set_taken(std::size_t index, bool taken) {
 const Stock& Plot::usable() const {
   scratch_ = stock_;
   if (spare_) scratch_.meet(*spare_);
-  scratch_.restrict_to(state_->ledger.open(node_), closed_);
+  scratch_.restrict_to(open_, closed_);
   return scratch_;
 }
 
 int Plot::slots(const Fit& fit) const { return fit.allows(node_) ? fit.slots(node_, usable()) : 0; }
+
+Stock Plot::usable_and_cool() const {
+  Stock stock = usable();
+  if (const auto hot = state_->throttled.find(node_); hot != state_->throttled.end())
+    stock.restrict_to(open_, hot->second);
+  return stock;
+}
+
+int Plot::cool_slots(const Fit& fit) const {
+  return fit.allows(node_) ? fit.slots(node_, usable_and_cool()) : 0;
+}
 
 bool Plot::could_reach(const Fit& fit, int target) {
   const auto set_open_ones = [&](bool vacant) {
@@ -162,7 +174,8 @@ GpuUnits Plot::lacking(const Fit& fit, int slots) const {
 }
 
 void Plot::seat(const Fit& fit, int replicas, Placement& placement) {
-  Stock stock = usable();
+  const bool cool = state_->throttled.contains(node_) && cool_slots(fit) >= replicas;
+  Stock stock = cool ? usable_and_cool() : usable();
   const std::size_t first = placement.size();
   Seater(nullptr).seat(fit, node_, replicas, stock, placement);
   for (const Replica& replica : placement | std::views::drop(first)) {

@@ -31,6 +31,9 @@ class Plot {
   void seat(const Fit& fit, int replicas, Placement& placement);
   // Whether the unit's replicas could stay beside those that were seated.
   bool could_stay(std::size_t index) const;
+  void close(const GpuSet& gpus) { closed_ |= gpus; }
+  // The slots that need no throttled GPU.
+  int cool_slots(const Fit& fit) const;
 
  private:
   struct Entry {
@@ -51,6 +54,7 @@ class Plot {
   const Replica& replica_of(const Entry& entry, int index) const;
   void vacate(const Entry& entry, bool vacant);
   const Stock& usable() const;
+  Stock usable_and_cool() const;
   bool could_reach(const Fit& fit, int target);
   std::optional<std::size_t> least_harmful(bool large_first) const;
   bool extend(Search& search);
@@ -60,6 +64,7 @@ class Plot {
   const State* state_;
   Judge* judge_;
   NodeId node_;
+  bool open_;
   Stock stock_;
   std::optional<Stock> spare_;  // beside a holder that the job must leave room for
   GpuSet closed_;

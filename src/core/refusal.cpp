@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/shortfall.hpp"
+#include "core/tenure.hpp"
 
 namespace allot {
 namespace {
@@ -219,7 +220,15 @@ class Examiner {
 
 Refusal explain_refusal(const State& state, const State& idle, const Job& job,
                         const std::vector<const Variant*>& models) {
-  return Examiner(state.ledger, idle.ledger, *job.form, false).examine(models);
+  Refusal refusal = Examiner(state.ledger, idle.ledger, *job.form, false).examine(models);
+  std::erase_if(refusal.out_of_service, [&](const Target& target) {
+    const Tenure* tenure = tenure_of(state, target.node);
+    if (tenure == nullptr || !is_away(state, target.node)) return false;
+    refusal.away.push_back({target.node, tenure->owner,
+                            tenure->withdrawn ? std::nullopt : std::optional(tenure->window.from)});
+    return !state.ledger.drained(target.node);
+  });
+  return refusal;
 }
 
 Refusal explain_never(const State& idle, const Job& job,

@@ -60,11 +60,42 @@ struct QueueShortfall {
   std::optional<Charge> allowed;
 };
 
+// A power budget that has too little for a job.
+struct PowerShortfall {
+  std::string budget;
+  Watts stated;
+  Watts usable;
+  Watts base;  // of its nodes, with their GPUs idle
+  Watts need;
+  Watts spare;
+  bool measured = false;
+  std::optional<JobId> kept_for;               // there is enough, but for this job's hold or pledge
+  std::vector<std::pair<JobId, Watts>> users;  // those that draw most first
+};
+
+// Nodes that have room for a job, but whose hours end before it would be gone.
+struct HoursShortfall {
+  std::vector<NodeId> nodes;
+  Millis longest;  // that any of them stays open: from now or, if the job can never run, ever
+  bool preemptible = false;
+  std::optional<Millis> time_left;  // of a firm job's `time_limit`
+  Millis stop_grace;
+};
+
+// A node that is with its owner.
+struct Absence {
+  NodeId node = 0;
+  std::string owner;
+  std::optional<Time> until;  // none if it is withdrawn
+};
+
 // Why a job does not start. Every view of that question renders this one record.
 struct Refusal {
   bool never = false;    // it would not run even alone; the amounts are then capacities
   std::size_t size = 0;  // of its listed ones, that cannot run
   std::optional<QueueShortfall> queues;  // if that is set, the hardware is not the reason
+  std::optional<PowerShortfall> power;   // likewise
+  std::optional<HoursShortfall> hours;   // likewise
 
   // The replicas that must start together: of a gang of unlike parts, those of `role`.
   int replicas = 1;
@@ -82,8 +113,10 @@ struct Refusal {
   std::vector<Holder> holders;
   // If no hardware qualifies at all: the constraints that together rule it out.
   std::vector<std::string> constraints;
-  // What it could use but for a drain or a failure, and whether it cannot run without that.
+  // What it could use but for a drain or a failure, or for an owner, and whether it cannot run
+  // without those.
   std::vector<Target> out_of_service;
+  std::vector<Absence> away;
   bool needs_repair = false;
 };
 

@@ -9,6 +9,14 @@ constexpr int most_decisions_at_once = 64;
 constexpr int most_decisions = 2000;
 // With no end in sight, holds lapse and begin again for ever.
 constexpr Millis horizon{std::int64_t{365} * 86'400'000};
+// Hours come round every week.
+constexpr Millis horizon_of_hours{std::int64_t{15} * 86'400'000};
+
+Millis horizon_of(const State& state) {
+  const bool only_hours = state.has_hours && state.reservations.empty() && state.pledges.empty() &&
+                          state.timers.pending(Alarm::max_wait).empty();
+  return only_hours ? horizon_of_hours : horizon;
+}
 
 }  // namespace
 
@@ -43,7 +51,8 @@ Rehearsal::End Rehearsal::play() {
     const Time next = std::min(wake_at_, exits_.empty() ? end_of_time : exits_.begin()->first);
     const bool ends_are_known =
         !exits_.empty() || !scheduler_.state().timers.pending(Alarm::time_limit).empty();
-    if (next == end_of_time || (!ends_are_known && next > began + horizon)) return End::stalls;
+    if (next == end_of_time || (!ends_are_known && next > began + horizon_of(scheduler_.state())))
+      return End::stalls;
     now_ = std::max(now_, next);
     take_exits();
     decide();
@@ -77,7 +86,7 @@ void Rehearsal::expect_exit(JobId job, const std::optional<Plan::Cause>& cause) 
   const bool sized = leaving.steered && leaving.stage == Stage::resizing;
   exits_.emplace(now_ + (sized ? scheduler_.state().course(job).resize_delay : leaving.stop_grace),
                  job);
-  if (cause && cause->rule != Rule::reservation && cause->beneficiary == job_)
+  if (cause && cause->is_for_a_job() && cause->beneficiary == job_)
     takings_.push_back({job, cause->rule});
 }
 

@@ -16,7 +16,8 @@ constexpr GpuUnits nothing{-1};
 bool is_bound(const State& state, const Lane& lane, const Line& line,
               const Round::Outlook& outlook) {
   return !line.traits.preemptible && line.by_time_left.empty() && line.gpus > outlook.by_quota &&
-         !lane.fresh && !lane.summary.holds && state.reservations.empty() && state.pledges.empty();
+         !lane.fresh && !lane.summary.holds && state.reservations.empty() &&
+         state.pledges.empty() && !state.is_constrained();
 }
 
 }  // namespace
@@ -88,9 +89,10 @@ void Round::survey_nodes(const State& state) {
 void Round::survey(const State& state, const Backlog& backlog) {
   donors_.survey(state);
   survey_nodes(state);
-  all_free_ = state.ledger.impaired().empty() ? state.tree()[whole_cluster].limit.gpus() -
-                                                    state.shares.use(whole_cluster).gpus()
-                                              : GpuUnits{unlimited};
+  all_free_ =
+      state.ledger.impaired().empty() && !state.grid.any()
+          ? state.tree()[whole_cluster].limit.gpus() - state.shares.use(whole_cluster).gpus()
+          : GpuUnits{unlimited};
   some_awake_ = false;
   roomy_ = may_hold_ = {};
   const bool moved = std::exchange(holds_moves_, state.holds.moves) != state.holds.moves;

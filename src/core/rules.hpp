@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/budget.hpp"
 #include "core/cluster.hpp"
+#include "core/hours.hpp"
 
 namespace allot {
 
@@ -42,6 +44,10 @@ struct Rules {
   Millis min_runtime;
   Millis half_life{std::int64_t{7} * 86'400'000};
   bool saving = false;  // `goal: saving`
+
+  std::map<NodeId, Ownership> owned;
+  std::vector<Budget> budgets;
+  std::map<NodeId, NodePower> power;  // of each node that a budget covers
 };
 
 }  // namespace allot

@@ -9,6 +9,7 @@
 #include "core/inspection.hpp"
 #include "core/reservations.hpp"
 #include "core/sizing/pace.hpp"
+#include "core/tenure.hpp"
 
 namespace allot {
 namespace {
@@ -174,7 +175,7 @@ void Scheduler::configure(const Rules& rules, Time now) {
   std::ranges::sort(jobs, {}, &Job::arrival);
   for (Job* job : jobs) leave_stage(*job);
   state_.configure(rules);
-  admission_ = std::make_shared<Admission>(state_.cluster(), rules);
+  renew_admission();
   for (Job* job : jobs) {
     Hold* hold = state_.holds.of(job->id);
     if (hold != nullptr && hold->variant != nullptr) {
@@ -193,6 +194,39 @@ void Scheduler::set_in_service(const Target& target, bool in_service, Time now) 
   state_.set_in_service(target, in_service);
   checker_.set_in_service(target, in_service);
   lift_restraints();
+}
+
+void Scheduler::set_withdrawn(NodeId node, bool withdrawn, Time now) {
+  state_.now = now;
+  allot::set_withdrawn(state_, node, withdrawn);
+  lift_restraints();
+}
+
+void Scheduler::set_throttled(const Target& target, bool throttled) {
+  GpuSet& gpus = state_.throttled[target.node];
+  gpus.set(target.gpu.value_or(0), throttled);
+  if (gpus.none()) state_.throttled.erase(target.node);
+}
+
+void Scheduler::hear(const PowerNews& news, Time now) {
+  state_.now = now;
+  Grid& grid = state_.grid;
+  const auto limits = [&] { return news.limits.empty() ? news.limits : grid.heard().limits; };
+  const std::map<Target, Watts> before = limits();
+  grid.hear(news, state_.ledger);
+  if (!grid.any()) return;
+  if (limits() != before) {
+    renew_admission();
+    state_.measure_capacity();
+  }
+  if (!grid.pinched() && state_.holds.by_node.empty()) return;
+  state_.changes.everything = true;
+  ++state_.holds.version;
+}
+
+void Scheduler::renew_admission() {
+  admission_ = std::make_shared<Admission>(state_.cluster(), state_.rules);
+  if (state_.grid.any()) admission_->set_limits(state_.grid.heard().limits);
 }
 
 void Scheduler::filters_changed() {
@@ -246,9 +280,7 @@ void Scheduler::wait_for_a_size(Job& job) {
   course.cause.reset();
   course.need = std::max(least_within_limit(state_, job), least_thrifty(course));
   const auto is_out_of_reach = [&](const Rung& rung) {
-    return never_runs({.queue = state_.tree()[job.queue].name,
-                       .needs = rung.form->needs,
-                       .preemptible = job.preemptible});
+    return never_runs(request_like(state_, job, rung.form->needs));
   };
   while (course.need > 0 && is_out_of_reach(course.sizes[course.need])) --course.need;
   state_.set_size(job, course.need);

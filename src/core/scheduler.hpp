@@ -53,6 +53,12 @@ class Scheduler {
   // Running jobs are left as they are.
   void configure(const Rules& rules, Time now);
   void set_in_service(const Target& target, bool in_service, Time now);
+  // Its owner has taken the node back. The driver stops the jobs there.
+  void set_withdrawn(NodeId node, bool withdrawn, Time now);
+  // A throttled GPU is chosen last. REQUIRES: the target is a GPU.
+  void set_throttled(const Target& target, bool throttled);
+  // Jobs that run are left alone, whatever they turn out to draw.
+  void hear(const PowerNews& news, Time now);
   // Takes over the claims and holds of a scheduler that ran on other hardware, where they still
   // make sense. REQUIRES: its jobs have been submitted and adopted here, and kinds keep their ids.
   void inherit(const State& earlier);
@@ -91,9 +97,13 @@ class Scheduler {
   void leave(Job& job);
   void restrain(Job& job);
   void inherit_courses(const State& earlier);
+  void inherit_readings(const State& earlier);
 
   std::vector<JobId> take_due(Alarm alarm);
   void sound_alarms();
+  void follow_the_site(Plan& plan);
+  void widen_changes();
+  void renew_admission();
   bool act_in_order(Plan& plan, int most_actions);
   void begin_round(Plan& plan);
   void carry_out(Action action, Plan& plan);

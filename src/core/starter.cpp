@@ -1,6 +1,7 @@
 #include "core/starter.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/clearing.hpp"
 #include "core/sizing/pledges.hpp"
@@ -24,25 +25,25 @@ int most_allowed(const State& state, const Job& job, const Variant& variant, int
 }
 
 std::optional<Placement> place_roles(const State& state, const Access& access,
-                                     const Variant& variant) {
+                                     const Variant& variant, const Supply* supply,
+                                     const Closures* closed) {
   const Form& form = *access.job().form;
-  const std::size_t look = form.within
+  const std::size_t look = form.within || state.is_constrained()
                                ? state.cluster().nodes.size()
                                : first_look(state.cluster(), form) + state.holds.by_node.size();
   NodeList list(state.cluster(), form);
   for (const Fit& fit : variant.fits) {
     for (const NodeId node : state.ledger.nodes_with_room(fit, look)) list.add(node);
   }
-  struct : Judge {
-    bool rules_out(const Ledger::Seat& /*seat*/) const override { return true; }
-  } nobody_goes;
+  NobodyGoes nobody_goes;
   std::optional<Cleared> found =
-      Clearing{&state, &access, &nobody_goes, &variant, true}.solve(list.nodes());
+      Clearing{&state, &access, &nobody_goes, &variant, true, supply, closed}.solve(list.nodes());
   return found ? std::optional(std::move(found->placement)) : std::nullopt;
 }
 
 std::optional<Placement> place_roles(const State& state, const Access& access,
-                                     std::vector<Order::Model> models) {
+                                     std::vector<Order::Model> models, const Supply& supply,
+                                     const Closures& closed) {
   const std::vector<Shape>& roles = access.job().form->needs.roles;
   const std::vector<FilterId>& preferred =
       std::ranges::max_element(roles, {}, &Shape::gpu_count)->preferred_kinds;
@@ -54,7 +55,8 @@ std::optional<Placement> place_roles(const State& state, const Access& access,
     return std::pair(std::ranges::find_if(preferred, names), !model.favoured);
   });
   for (const Order::Model& model : models) {
-    if (std::optional<Placement> placement = place_roles(state, access, *model.variant))
+    if (std::optional<Placement> placement =
+            place_roles(state, access, *model.variant, &supply, &closed))
       return placement;
   }
   return std::nullopt;
@@ -79,13 +81,8 @@ std::optional<Placement> place_on_reserved(const State& state, Placer& placer, c
   return std::nullopt;
 }
 
-std::optional<Placement> place(const State& state, Placer& placer, const Access& access,
-                               const Order& order) {
-  if (order.form->has_roles()) {
-    std::optional<Placement> placement = place_roles(state, access, order.models);
-    const bool fits = placement && leaves_pledges(state, access.job(), *placement, access.ends());
-    return fits ? placement : std::nullopt;
-  }
+std::optional<Placement> place_preferred(const State& state, Placer& placer, const Access& access,
+                                         const Order& order) {
   if (std::optional<Placement> placement = place_on_reserved(state, placer, access.job(), order))
     return placement;
   for (const FilterId preferred : order.form->needs.roles[0].preferred_nodes) {
@@ -95,6 +92,85 @@ std::optional<Placement> place(const State& state, Placer& placer, const Access&
     if (placement && std::ssize(*placement) == order.form->most) return placement;
   }
   return placer.place(state.ledger, order);
+}
+
+Order without(const State& state, Order order, const Closures& closed) {
+  for (const auto& [node, gpus] : closed) {
+    auto stock = order.narrowed.find(node);
+    if (stock == order.narrowed.end()) {
+      if (order.form->fits[0].slots(state.ledger.room(node)) == 0) continue;
+      stock = order.narrowed.emplace(node, state.ledger.free(node)).first;
+    }
+    for (std::size_t gpu = 0; gpu < stock->second.gpus.size(); ++gpu) {
+      if (gpus[gpu]) stock->second.gpus[gpu] = {};
+    }
+  }
+  return order;
+}
+
+// The place that `search` finds for an order, within the budgets and off the closed GPUs.
+template <class Search>
+std::optional<Placement> powered(const State& state, const Supply& supply, const Order& order,
+                                 Closures closed, Search search) {
+  while (true) {
+    std::optional<Placement> found =
+        closed.empty() ? search(order) : search(without(state, order, closed));
+    if (!found || !supply.overload(*found)) return found;
+    if (!supply.close_beyond(*found, closed)) return std::nullopt;
+  }
+}
+
+// Of the largest places that `search` finds, one that can do without none of its throttled GPUs.
+template <class Search>
+std::optional<Placement> coolest(const State& state, int most, Search search) {
+  if (state.throttled.empty()) return search(Closures{});
+  std::optional<Placement> cool = search(state.throttled);
+  if (cool && std::ssize(*cool) == most) return cool;
+  std::optional<Placement> best = search(Closures{});
+  if (!best || (cool && cool->size() >= best->size())) return cool;
+
+  Closures closed = state.throttled;
+  std::set<std::pair<NodeId, std::size_t>> used;
+  for (const Replica& replica : *best) {
+    const auto hot = closed.find(replica.node);
+    for (const std::size_t gpu : replica.gpus) {
+      if (hot == closed.end() || !hot->second[gpu]) continue;
+      hot->second.reset(gpu);
+      used.emplace(replica.node, gpu);
+    }
+  }
+  const std::size_t size = best->size();
+  for (const auto& [node, gpu] : used) {
+    closed[node].set(gpu);
+    std::optional<Placement> cooler = search(closed);
+    if (cooler && cooler->size() == size) {
+      best = std::move(cooler);
+    } else {
+      closed[node].reset(gpu);
+    }
+  }
+  return best;
+}
+
+std::optional<Placement> place(const State& state, Placer& placer, const Access& access,
+                               const Supply& supply, const Order& order) {
+  return coolest(state, order.form->most, [&](const Closures& closed) {
+    if (!order.form->has_roles()) {
+      return powered(state, supply, order, closed, [&](const Order& narrower) {
+        return place_preferred(state, placer, access, narrower);
+      });
+    }
+    std::optional<Placement> placement = place_roles(state, access, order.models, supply, closed);
+    const bool fits = placement && leaves_pledges(state, access.job(), *placement, access.ends());
+    return fits ? placement : std::nullopt;
+  });
+}
+
+// A job that has a claim gives that up if it starts elsewhere.
+Supply supply_for_start(const State& state, const Access& access) {
+  Supply supply(state, access, true);
+  supply.lift(access.job().id);
+  return supply;
 }
 
 const Variant* variant_of(const State& state, const Form& form, const Replica& replica) {
@@ -147,22 +223,25 @@ StartAttempt find_start(const State& state, Placer& placer, const Job& job) {
 
   const Access polite(state, job, Access::Manner::polite);
   order.narrowed = polite.narrowed();
-  attempt.placement = place(state, placer, polite, order);
-  if (order.narrowed.empty() || (attempt.placement && std::ssize(*attempt.placement) == form.most))
+  attempt.placement = place(state, placer, polite, supply_for_start(state, polite), order);
+  if ((order.narrowed.empty() && !state.grid.pinched()) ||
+      (attempt.placement && std::ssize(*attempt.placement) == form.most))
     return attempt;
   if (job.preemptible || job.time_limit) {
     const Access passing(state, job, Access::Manner::passing);
     order.narrowed = passing.narrowed();
-    std::optional<Placement> larger = place(state, placer, passing, order);
+    std::optional<Placement> larger =
+        place(state, placer, passing, supply_for_start(state, passing), order);
     if (larger && (!attempt.placement || larger->size() > attempt.placement->size()))
       attempt.placement = std::move(larger);
   }
-  attempt.hindered = !attempt.placement && !order.narrowed.empty();
+  attempt.hindered = !attempt.placement && (!order.narrowed.empty() || state.grid.pinched());
   return attempt;
 }
 
 std::optional<Placement> find_place(const State& state, Placer& placer, const Access& access,
-                                    std::map<NodeId, Stock> stocks, const Placement& has,
+                                    const Supply& supply, std::map<NodeId, Stock> stocks,
+                                    const Placement& has,
                                     const std::function<bool(const Charge&)>& allows) {
   const Form& form = *access.job().form;
   const int more = form.least - static_cast<int>(has.size());
@@ -183,7 +262,7 @@ std::optional<Placement> find_place(const State& state, Placer& placer, const Ac
   stocks.merge(access.narrowed());
   order.narrowed = std::move(stocks);
   if (form.within && !has.empty()) order.domain = form.within->of_node[has[0].node];
-  return place(state, placer, access, order);
+  return place(state, placer, access, supply, order);
 }
 
 Placement find_growth(const State& state, Placer& placer, const Job& job) {
@@ -197,16 +276,25 @@ Placement find_growth(const State& state, Placer& placer, const Job& job) {
   const int most =
       most_allowed(state, job, *variant, counted + 1, counted + form.most - size) - counted;
   if (most <= 0) return {};
-  Order order{&form, {{variant, most}}, 1, Access(state, job, Access::Manner::polite).narrowed()};
+  const Access access(state, job, Access::Manner::polite);
+  Order order{&form, {{variant, most}}, 1, access.narrowed()};
   if (form.within) order.domain = form.within->of_node[has[0].node];
   keep_off_own(state, job, order.narrowed);
-  return placer.place(state.ledger, order).value_or(Placement{});
+  Supply supply(state, access, true);
+  if (job.stage == Stage::claiming) supply.add_at_once(has);
+  const auto search = [&](const Closures& closed) {
+    return powered(state, supply, order, closed,
+                   [&](const Order& narrower) { return placer.place(state.ledger, narrower); });
+  };
+  return coolest(state, most, search).value_or(Placement{});
 }
 
 bool fits(const State& state, const Job& job, const Variant& variant) {
   const Form& form = *job.form;
   if (form.has_roles())
-    return place_roles(state, Access(state, job, Access::Manner::heedless), variant).has_value();
+    return place_roles(state, Access(state, job, Access::Manner::heedless), variant, nullptr,
+                       nullptr)
+        .has_value();
   const Fit& fit = variant.fits[0];
   std::map<int, int> slots;  // by domain
   for (const Ledger::Tier& tier : state.ledger.tiers_for(fit)) {

@@ -1,8 +1,10 @@
 #include "core/state.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/counts.hpp"
+#include "core/tenure.hpp"
 
 namespace allot {
 namespace {
@@ -48,6 +50,7 @@ Job State::make_job(const JobRequest& request) {
   const FormId form = forms.intern(request.needs);
   members.resize(tree().size());
   user_use.resize(users_.size());
+  longest_grace = std::max(longest_grace, request.stop_grace);
   return {.id = request.id,
           .queue = queue,
           .user = user,
@@ -88,13 +91,37 @@ void State::enter(Job& job, Stage stage, Placement present, Placement planned) {
     if (planned.empty()) leave_holds(job, was_to_have);
     const bool beyond =
         reaches_beyond(ledger, had, was_to_have) || reaches_beyond(ledger, present, planned);
-    ledger.set(job.id, std::move(present), std::move(planned));
+    if (grid.any()) {
+      follow_power(job, std::move(present), std::move(planned));
+    } else {
+      ledger.set(job.id, std::move(present), std::move(planned));
+    }
     if (beyond) measure_beyond();
   }
   job.stage = stage;
   job.size = static_cast<int>(ledger.planned(job.id).size());
   rebook(job);
   count(job, +1);
+}
+
+// Changes the ledger, and the grid with it.
+void State::follow_power(const Job& job, Placement present, Placement planned) {
+  const Placement& had = ledger.placement(job.id);
+  if (present != had) {
+    // A job that is adopted has been there since it started.
+    const Time at = had.empty() && job.stage != Stage::resizing ? job.since : now;
+    for (const Replica& replica : present) {
+      if (std::ranges::count(had, replica) == 0) grid.light(replica, at);
+    }
+  }
+  std::set<NodeId> nodes;
+  const Placement& was_to_have = ledger.planned(job.id);
+  for (const Placement* each :
+       {&had, &was_to_have, &std::as_const(present), &std::as_const(planned)}) {
+    for (const Replica& replica : *each) nodes.insert(replica.node);
+  }
+  ledger.set(job.id, std::move(present), std::move(planned));
+  for (const NodeId node : nodes) grid.follow(ledger, node);
 }
 
 void State::reenter(Job& job) {
@@ -187,12 +214,18 @@ void State::leave_holds(const Job& job, const Placement& planned) {
       hold->let_on.erase(job.id);
     }
   }
+  if (!grid.any()) return;
+  // It may be in the way by its power alone.
+  for (Hold& hold : holds.all)
+    hold.unsettled |= hold.blockers.erase(job.id) + hold.let_on.erase(job.id) > 0;
 }
 
 void State::configure(Rules next) {
   rules = std::move(next);
   shares.configure(rules, cluster().kinds.size(), now);
   members.resize(tree().size());
+  grid.configure(rules, ledger, now);
+  configure_tenures(*this);
   measure_capacity();
   for (auto& [id, job] : jobs) {
     job.account = {};
@@ -207,6 +240,8 @@ void State::set_in_service(const Target& target, bool in_service) {
 
 void State::measure_capacity() {
   Usage capacity;
+  const std::vector<GpuSet> dark = grid.unpowered(ledger);
+  unpowered = {};
   for (NodeId id = 0; id < cluster().nodes.size(); ++id) {
     if (!ledger.open(id)) continue;
     const Node& node = cluster().nodes[id];
@@ -214,8 +249,11 @@ void State::measure_capacity() {
     capacity[memory_dimension] = capped_sum(capacity[memory_dimension], node.capacity.memory.value);
     capacity.add({.gpus = loose_units(node.capacity)}, +1);
     for (std::size_t gpu = 0; gpu < node.gpus.size(); ++gpu) {
-      if (node.gpus[gpu].offered && !ledger.out_of_service(id)[gpu])
+      if (!dark.empty() && dark[id][gpu]) {
+        unpowered += units_per_gpu;
+      } else if (node.gpus[gpu].offered && !ledger.out_of_service(id)[gpu]) {
         capacity.add({.gpus = units_per_gpu, .model = tree().model_of(node.gpus[gpu].kind)}, +1);
+      }
     }
   }
   shares.set_capacity(capacity);

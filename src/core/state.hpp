@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/course.hpp"
+#include "core/grid.hpp"
 #include "core/hold.hpp"
 #include "core/ledger.hpp"
 #include "core/timers.hpp"
@@ -85,6 +86,8 @@ class State {
 
   void configure(Rules next);
   void set_in_service(const Target& target, bool in_service);
+  // Fits the quotas to what is in service and can be powered.
+  void measure_capacity();
 
   Charge charge_of(const Placement& placement) const;
   Charge charge_of(const Form& form, const Variant& variant, int replicas) const;
@@ -112,6 +115,18 @@ class State {
   std::set<JobId> promised;
   std::set<JobId> drafts;
   Millis resize_lead;  // the longest that one of the sized may take to leave its place
+  Grid grid;
+  GpuUnits unpowered;  // in service, but beyond what the budgets carry at their limits
+  std::map<NodeId, GpuSet> throttled;
+
+  std::map<NodeId, Tenure> tenures;
+  bool has_hours = false;
+  bool any_closed = false;
+  Time next_shift = end_of_time;  // when a node next closes or opens
+  Millis longest_grace;           // of any job so far
+  // Whether a job may be refused a free place for more than holds, reservations and pledges.
+  bool is_constrained() const { return has_hours || grid.any(); }
+
   Changes changes;
   // Where a claim has come or gone since the last decision began.
   std::vector<NodeId> claims_changed_at;
@@ -121,7 +136,7 @@ class State {
   void count_steered(const Job& job, int sign);
   void rebook(Job& job);
   void leave_holds(const Job& job, const Placement& planned);
-  void measure_capacity();
+  void follow_power(const Job& job, Placement present, Placement planned);
   void measure_beyond();
 
   std::map<std::pair<QueueId, std::string>, UserId> users_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "core/holding.hpp"
 #include "core/scheduler.hpp"
@@ -63,6 +64,31 @@ void Scheduler::inherit_courses(const State& earlier) {
   }
 }
 
+void Scheduler::inherit_readings(const State& earlier) {
+  if (!state_.grid.any() && earlier.throttled.empty()) return;
+  NodeIds nodes;
+  for (const Node& node : state_.cluster().nodes) nodes.emplace(node.name, nodes.size());
+  const auto same_gpu = [&](NodeId old, std::size_t gpu) -> std::optional<Target> {
+    const Node& was = earlier.cluster().nodes[old];
+    const auto node = nodes.find(was.name);
+    if (node == nodes.end() || state_.cluster().nodes[node->second].gpus.size() != was.gpus.size())
+      return std::nullopt;
+    return Target{node->second, gpu};
+  };
+  const auto translate = [&](auto& by_gpu) {
+    for (const auto& [old, fact] : std::exchange(by_gpu, {})) {
+      if (const auto target = same_gpu(old.node, old.gpu.value_or(0))) by_gpu[*target] = fact;
+    }
+  };
+  PowerNews news = earlier.grid.heard();
+  translate(news.gpus);
+  translate(news.limits);
+  hear(news, state_.now);
+  for (const auto& [node, gpus] : earlier.throttled) {
+    if (const auto target = same_gpu(node, 0)) state_.throttled[target->node] = gpus;
+  }
+}
+
 void Scheduler::inherit(const State& earlier) {
   NodeIds nodes;
   for (const Node& node : state_.cluster().nodes) nodes.emplace(node.name, nodes.size());
@@ -70,6 +96,7 @@ void Scheduler::inherit(const State& earlier) {
     const Placement place = translated(earlier, old, nodes, *job.form);
     return place.empty() || checker_.misfit(job.form->needs, place) ? Placement{} : place;
   };
+  inherit_readings(earlier);
   inherit_courses(earlier);
   for (const auto& [id, old] : earlier.pledges) {
     Job* job = waiting_job(state_, id);

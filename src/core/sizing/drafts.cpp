@@ -48,8 +48,10 @@ bool waits_for_room(const State& state, const Job& job) {
   const Charge more{next.gpus - has.gpus, next.cpus - has.cpus, next.memory - has.memory,
                     next.model};
   const auto leaves = [&](JobId id) { return state.job(id).stage == Stage::leaving; };
-  return next.gpus > has.gpus && std::ranges::any_of(state.departing, leaves) &&
-         state.shares.present().bar(state.tree(), job.queue, more);
+  if (next.gpus <= has.gpus || std::ranges::none_of(state.departing, leaves)) return false;
+  return state.shares.present().bar(state.tree(), job.queue, more) ||
+         (state.grid.any() &&
+          Load(state.grid, Grid::present).overload(state.ledger.planned(job.id)));
 }
 
 }  // namespace
@@ -166,11 +168,14 @@ bool Scheduler::take_new_size(Job& job) {
   Course& course = state_.course(job.id);
   const Placement next = state_.ledger.planned(job.id);
   const bool spoilt = is_spoilt(state_, job.id);
+  const bool moves = !added_to(state_.ledger.placement(job.id), next).empty();
   const bool grows = job.account.planned.gpus > job.account.present.gpus;
   leave_stage(job);
   checker_.release(job.id);
   state_.enter(job, Stage::resizing, {}, next);
-  const bool ready = !spoilt && fits_in(state_.cluster(), next, [&](NodeId node) {
+  const bool powered =
+      !moves || !state_.grid.any() || !Load(state_.grid, Grid::present).overload(next);
+  const bool ready = !spoilt && powered && fits_in(state_.cluster(), next, [&](NodeId node) {
     return state_.ledger.present_stock(node);
   }) && !(grows && state_.shares.present().bar(state_.tree(), job.queue, job.account.planned));
   leave_stage(job);

@@ -11,6 +11,7 @@
 #include "core/sizing/soundness.hpp"
 #include "core/sizing/squeeze.hpp"
 #include "core/sizing/worth.hpp"
+#include "core/tenure.hpp"
 
 namespace allot {
 namespace {
@@ -165,8 +166,14 @@ bool may_stay(const State& state, const Job& firm, const Placement& place, Time 
   const Access access(state, firm, Access::Manner::polite, ends);
   const auto is_reserved = [&](const Replica& replica) {
     const GpuSet reserved = access.reserved_on(replica.node);
-    return std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return reserved[gpu]; });
+    return !ends_in_time(state, firm, replica.node, ends) ||
+           std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return reserved[gpu]; });
   };
+  // Guests leave for a pledge's power as they do for its place, and it would be a guest no more.
+  Supply supply(state, access, false);
+  supply.lift(firm.id);
+  const std::optional<Overload> over = supply.overload(place);
+  if (!declared_firm && over && over->kept_for && !moves) return false;
   return (declared_firm && !moves) ||
          (std::ranges::none_of(place, is_reserved) && leaves_pledges(state, firm, place, ends));
 }

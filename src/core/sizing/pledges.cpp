@@ -5,7 +5,9 @@
 
 #include "core/access.hpp"
 #include "core/sizing/pace.hpp"
+#include "core/sizing/soundness.hpp"
 #include "core/sizing/worth.hpp"
+#include "core/tenure.hpp"
 
 namespace allot {
 namespace {
@@ -75,6 +77,18 @@ GpuSet closed_on(const State& state, const Job& job, NodeId node) {
   return closed;
 }
 
+// Whether the node's present hours last until the job is gone.
+bool lasts_for(const State& state, const Job& job, const Pledge& pledge, NodeId node) {
+  const Time closes = closing_of(state, node);
+  if (closes == end_of_time) return true;
+  const Course& course = state.course(job.id);
+  // One that may be slowed for others can be there until its deadline.
+  const bool pliable = course.pliable && course.sizes.size() > 1;
+  const Time ends = std::max(pledge.until, pliable ? course.deadline.value_or(Time{}) : Time{});
+  return ends + job.stop_grace <= closes &&
+         stay_of(state, job) <= closes - pledge.from - pledge.allowance;
+}
+
 auto stays_for(const State& state, const Pledge& pledge) {
   return [&state, &pledge](const Job& other) {
     return is_bound_by(pledge, other, known_end(state, other));
@@ -129,7 +143,7 @@ class Timetable {
     }
     std::optional<Placement> place =
         order.models.empty() ? std::nullopt : placer_->place(state_->ledger, order);
-    if (!place) return std::nullopt;
+    if (!place || !has_power_during(pledge, *place)) return std::nullopt;
     pledge.charge = state_->charge_of(*place);
     pledge.place = std::move(*place);
     return pledge;
@@ -172,8 +186,23 @@ class Timetable {
       least = std::move(stock);
     }
     Stock stock = std::move(least).value_or(Stock{});
-    stock.restrict_to(true, closed_on(*state_, *job_, node));
+    stock.restrict_to(lasts_for(*state_, *job_, pledge, node), closed_on(*state_, *job_, node));
     return stock;
+  }
+
+  bool has_power_during(const Pledge& pledge, const Placement& place) const {
+    return !state_->grid.any() || std::ranges::all_of(peaks_of(pledge), [&](Time at) {
+      Load load(state_->grid, Grid::planned);
+      for (const auto& [id, other] : state_->jobs) {
+        if (other.size == 0 || stays(other, pledge, at)) continue;
+        for (const Replica& replica : state_->ledger.planned(id)) load.lift(replica);
+      }
+      for (const auto& [id, other] : state_->pledges) {
+        if (id == job_->id || !is_active(other, at)) continue;
+        for (const Replica& replica : other.place) load.add(replica);
+      }
+      return !load.overload(place);
+    });
   }
 
   bool has_room_during(const Pledge& pledge, const Charge& charge) const {
@@ -328,13 +357,14 @@ std::optional<Pledge> find_pledge(const State& state, Placer& placer, const Job&
 bool is_intact(const State& state, const Job& job, const Pledge& pledge) {
   return std::ranges::all_of(pledge.place, [&](const Replica& replica) {
     const GpuSet closed = closed_on(state, job, replica.node);
-    return state.ledger.open(replica.node) &&
+    return state.ledger.open(replica.node) && lasts_for(state, job, pledge, replica.node) &&
            std::ranges::none_of(replica.gpus, [&](std::size_t gpu) { return closed[gpu]; });
   });
 }
 
 std::optional<Sketch> redeem(const State& state, const Job& job, const Pledge& pledge) {
-  const bool gated = state.tree()[job.queue].limited || state.tree().withholds();
+  const bool gated =
+      state.tree()[job.queue].limited || state.tree().withholds() || state.grid.any();
   std::vector<const Job*> guests;
   for (const auto& [id, other] : state.jobs) {
     const auto is_near = [&, &planned = state.ledger.planned(id)](const Replica& replica) {
@@ -346,11 +376,13 @@ std::optional<Sketch> redeem(const State& state, const Job& job, const Pledge& p
   }
   Sketch sketch(state);
   for (const Job* guest : guests) sketch.lift(guest->id);
-  const auto has_room_in_queues = [&] {
+  const Access access(state, job, Access::Manner::heedless);
+  const auto has_room_and_power = [&] {
+    if (supply_after(sketch, access).overload(pledge.place)) return false;
     const Sketch::Supposed supposed(sketch);
     return !state.shares.planned().bar(state.tree(), job.queue, pledge.charge);
   };
-  if (!sketch.has_room(pledge.place) || !has_room_in_queues()) return std::nullopt;
+  if (!sketch.has_room(pledge.place) || !has_room_and_power()) return std::nullopt;
   // As many as can stay: other queues' jobs first, then by priority and age.
   std::ranges::sort(guests, {}, [&](const Job* guest) {
     return std::tuple(guest->queue == job.queue, -guest->priority, guest->arrival);
@@ -359,7 +391,7 @@ std::optional<Sketch> redeem(const State& state, const Job& job, const Pledge& p
     sketch.set(job.id, pledge.size, pledge.place);
     const bool back = sketch.restore(guest->id);
     sketch.lift(job.id);
-    if (back && !has_room_in_queues()) sketch.lift(guest->id);
+    if (back && !has_room_and_power()) sketch.lift(guest->id);
   }
   sketch.set(job.id, pledge.size, pledge.place);
   return sketch;

@@ -103,7 +103,8 @@ std::map<NodeId, Stock> Sketch::free_stocks() const {
 
 GpuUnits Sketch::free_gpus() const {
   const Ledger& ledger = state_->ledger;
-  GpuUnits gpus = state_->tree()[whole_cluster].limit.gpus() - use(whole_cluster);
+  GpuUnits gpus =
+      state_->tree()[whole_cluster].limit.gpus() + state_->unpowered - use(whole_cluster);
   // Jobs on drained GPUs use none of those in service. This counts them out, and some more.
   for (const NodeId node : ledger.impaired()) {
     for (const Ledger::Seat& seat : ledger.seats(node)) gpus += seat.gpus;

@@ -24,6 +24,34 @@ bool may_grow(const Sketch& sketch) {
   });
 }
 
+bool is_powered(const Sketch& sketch) {
+  const State& state = sketch.state();
+  return !state.grid.any() || std::ranges::all_of(sketch.changes(), [&](const auto& entry) {
+    const Job& job = state.job(entry.first);
+    return has_power(sketch, Access(state, job, Access::Manner::passing, binding_end(state, job)));
+  });
+}
+
+// The replicas that the other placement does not have.
+Placement not_in(Placement placement, const Placement& other) {
+  std::erase_if(placement,
+                [&](const Replica& replica) { return std::ranges::count(other, replica) > 0; });
+  return placement;
+}
+
+Supply supply_without(const Sketch& sketch, const Access& access, std::optional<JobId> left_out) {
+  const State& state = sketch.state();
+  Supply supply(state, access, false);
+  if (!state.grid.any()) return supply;
+  for (const auto& [id, change] : sketch.changes()) {
+    const Placement& planned = state.ledger.planned(id);
+    for (const Replica& replica : not_in(planned, change.placement)) supply.lift(id, replica);
+    if (id == left_out) continue;
+    for (const Replica& replica : not_in(change.placement, planned)) supply.add(replica);
+  }
+  return supply;
+}
+
 bool can_be_ordered(const Sketch& sketch) {
   const State& state = sketch.state();
   std::map<JobId, const Placement*> moves;
@@ -96,6 +124,17 @@ bool queues_allow(const Sketch& sketch, const Job& job, const Charge& charge) {
   return !planned_barrier(state, asking, charge);
 }
 
+Supply supply_after(const Sketch& sketch, const Access& access) {
+  return supply_without(sketch, access, std::nullopt);
+}
+
+bool has_power(const Sketch& sketch, const Access& access) {
+  if (!sketch.state().grid.any()) return true;
+  const JobId id = access.job().id;
+  return !supply_without(sketch, access, id)
+              .overload(not_in(sketch.placement(id), sketch.state().ledger.planned(id)));
+}
+
 Millis lead_of(const Sketch& sketch) {
   const State& state = sketch.state();
   if (is_vacant_for_newcomers(sketch) && state.departing.empty()) return {};
@@ -121,8 +160,8 @@ Millis lead_of(const Sketch& sketch) {
   for (const JobId id : state.departing) {
     const Job& job = state.job(id);
     const auto is_near = [&](const Replica& replica) { return nodes.contains(replica.node); };
-    // It may need their room in the queues, wherever they are.
-    if (is_gated(state, job) ||
+    // It may need their room in the queues, or their power, wherever they are.
+    if (is_gated(state, job) || state.grid.any() ||
         (!unhindered && std::ranges::any_of(state.ledger.placement(id), is_near)))
       count_in(job, job.stage == Stage::leaving);
   }
@@ -130,7 +169,7 @@ Millis lead_of(const Sketch& sketch) {
 }
 
 bool is_sound(const Sketch& sketch) {
-  return may_grow(sketch) && can_be_ordered(sketch) && keeps_promises(sketch);
+  return may_grow(sketch) && is_powered(sketch) && can_be_ordered(sketch) && keeps_promises(sketch);
 }
 
 std::vector<JobId> order_of_moves(const State& state, std::map<JobId, const Placement*> moves,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/sizing/sketch.hpp"
+#include "core/supply.hpp"
 
 namespace allot {
 
@@ -10,10 +11,14 @@ namespace allot {
 bool is_gated(const State& state, const Job& job);
 // Whether they let it have this in place of what it has in the sketch.
 bool queues_allow(const Sketch& sketch, const Job& job, const Charge& charge);
+// The power that is left for a job once the sketch is done.
+Supply supply_after(const Sketch& sketch, const Access& access);
+// Whether the budgets carry what the sketch gives to the job, beside all the rest of it.
+bool has_power(const Sketch& sketch, const Access& access);
 // The longest that it may take until all of the sketch is done.
 Millis lead_of(const Sketch& sketch);
-// Whether the queues allow all growth, its jobs can be resized one after another, and every promise
-// still holds.
+// Whether the queues and budgets allow all growth, its jobs can be resized one after another, and
+// every promise still holds.
 bool is_sound(const Sketch& sketch);
 
 // An order in which jobs that run can take their new places, each once those before it have left

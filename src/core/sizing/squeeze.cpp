@@ -214,8 +214,8 @@ bool place(Sketch& sketch, Placer& placer, const Want& want) {
   };
   if (std::ssize(has) < job.form->least) {
     const Access access(state, job, Access::Manner::polite, want.ends);
-    const std::optional<Placement> more =
-        find_place(state, placer, access, next.free_stocks(), has, allows);
+    const std::optional<Placement> more = find_place(
+        state, placer, access, supply_after(next, access), next.free_stocks(), has, allows);
     if (!more) return false;
     has.insert(has.end(), more->begin(), more->end());
   }
