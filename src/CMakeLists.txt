@@ -9,7 +9,8 @@ endfunction()
 
 allot_library(core)
 allot_library(os ${CMAKE_DL_LIBS})
-allot_library(spec allot_core allot_os fmt::fmt-header-only nlohmann_json::nlohmann_json ${YAML_CPP} ${CSV})
+allot_library(spec allot_core allot_os fmt::fmt-header-only nlohmann_json::nlohmann_json ${YAML_CPP} ${CSV}
+              ${ABSL_TIME} ${ABSL_TIME_ZONE} ${ABSL_INT128})
 allot_library(journal allot_spec ${SQLITE})
 allot_library(accounts allot_journal)
 allot_library(telemetry allot_journal)

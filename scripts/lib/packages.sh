@@ -22,7 +22,7 @@ install_missing() {
 }
 
 install_build_packages() {
-  install_missing g++ cmake ninja-build ccache libcli11-dev libcsv-dev libcurl4-openssl-dev \
-    libfmt-dev libgnutls28-dev libmicrohttpd-dev libre2-dev libsqlite3-dev libyaml-cpp-dev \
-    nlohmann-json3-dev
+  install_missing g++ cmake ninja-build ccache libabsl-dev libcli11-dev libcsv-dev \
+    libcurl4-openssl-dev libfmt-dev libgnutls28-dev libmicrohttpd-dev libre2-dev libsqlite3-dev \
+    libyaml-cpp-dev nlohmann-json3-dev tzdata
 }

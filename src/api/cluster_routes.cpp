@@ -105,7 +105,8 @@ class Routes {
         more = true;
         after = seq;
         Json event = Json::parse(stored);
-        if (page.full() || !sees_(event.at("namespace"))) continue;
+        // What is about a node is of no namespace.
+        if (page.full() || !sees_(event.value("namespace", ""))) continue;
         if (event.contains("for_namespace") && !sees_(event["for_namespace"])) {
           event["for"] = "job " + event.at("for_id").dump();
           event.erase("for_namespace");
@@ -137,14 +138,17 @@ class Routes {
 
   Response show_server() const {
     const Cluster& cluster = scene_->board().cluster;
-    const std::string trouble = scene_->world.trouble();
+    const Config& config = scene_->world.queues.config();
+    std::vector<std::string> warnings = budget_warnings(config.budgets, config.nodes, cluster);
+    if (std::string trouble = scene_->world.trouble(); !trouble.empty())
+      warnings.insert(warnings.begin(), std::move(trouble));
     return json_response({{"version", ALLOT_VERSION},
                           {"pid", getpid()},
                           {"kubernetes", scene_->client.server()},
                           {"shadow", scene_->options->shadow},
                           {"nodes", cluster.nodes.size()},
                           {"gpus", thousandths_to_json(cluster.offered_gpus().value)},
-                          {"warnings", trouble.empty() ? Json::array() : Json::array({trouble})},
+                          {"warnings", warnings},
                           {"findings", Json::array()},
                           {"pretend", false}});
   }

@@ -6,8 +6,10 @@
 #include <array>
 #include <random>
 
+#include "api/cluster_orders.hpp"
 #include "api/cluster_routes.hpp"
 #include "os/process.hpp"
+#include "os/users.hpp"
 
 namespace allot {
 namespace {
@@ -34,6 +36,13 @@ std::optional<Response> admit(Request& request) {
   return std::nullopt;
 }
 
+std::optional<Response> refusal_for(const Verdict& verdict) {
+  if (verdict.kind == Verdict::Kind::bad_token)
+    return error_response(401, "the cluster does not accept this token");
+  if (verdict.kind != Verdict::Kind::no_answer) return std::nullopt;
+  return error_response(503, "the cluster cannot say whose token this is: " + verdict.problem);
+}
+
 }  // namespace
 
 // A request that waits for the cluster to say who asks, or for a job to change.
@@ -42,6 +51,7 @@ struct ClusterServer::Inquiry {
   Clearance clearance;
   int reviews = 0;  // that are under way
   std::optional<Response> refusal;
+  std::optional<NodeOrder> order;
 };
 
 ClusterServer::ClusterServer(const kube::Options& options)
@@ -76,31 +86,41 @@ Response ClusterServer::readiness() const {
 void ClusterServer::review(const std::shared_ptr<Inquiry>& inquiry, const std::string& token,
                            const std::string& space) {
   ++inquiry->reviews;
-  reviewer_.may_list_pods(
-      token, space, [=, this, weak = std::weak_ptr(inquiry)](const Verdict& verdict) {
-        const std::shared_ptr<Inquiry> asked = weak.lock();
-        if (!asked) return;
-        if (verdict.kind == Verdict::Kind::bad_token) {
-          asked->refusal = error_response(401, "the cluster does not accept this token");
-        } else if (verdict.kind == Verdict::Kind::no_answer) {
-          asked->refusal =
-              error_response(503, "the cluster cannot say whose token this is: " + verdict.problem);
-        } else if (verdict.kind == Verdict::Kind::allowed) {
-          asked->clearance.everywhere |= space.empty();
-          asked->clearance.spaces.insert(space);
-        } else if (space.empty() && leader_) {
-          for (const std::string& each : leader_->scene().history.spaces())
-            review(asked, token, each);
-        }
-        --asked->reviews;
-      });
+  reviewer_.may_list_pods(token, space,
+                          [=, this, weak = std::weak_ptr(inquiry)](const Verdict& verdict) {
+                            const std::shared_ptr<Inquiry> asked = weak.lock();
+                            if (!asked) return;
+                            if (std::optional<Response> refusal = refusal_for(verdict)) {
+                              asked->refusal = std::move(refusal);
+                            } else if (verdict.kind == Verdict::Kind::allowed) {
+                              asked->clearance.everywhere |= space.empty();
+                              asked->clearance.spaces.insert(space);
+                            } else if (space.empty() && leader_) {
+                              for (const std::string& each : leader_->scene().history.spaces())
+                                review(asked, token, each);
+                            }
+                            --asked->reviews;
+                          });
 }
 
-std::optional<Response> ClusterServer::answer(const Inquiry& inquiry) {
+void ClusterServer::identify(const std::shared_ptr<Inquiry>& inquiry, const std::string& token) {
+  ++inquiry->reviews;
+  reviewer_.may_patch_nodes(token, [weak = std::weak_ptr(inquiry)](const Verdict& verdict) {
+    const std::shared_ptr<Inquiry> asked = weak.lock();
+    if (!asked) return;
+    asked->refusal = refusal_for(verdict);
+    asked->order.emplace().identify(verdict.user, verdict.groups,
+                                    verdict.kind == Verdict::Kind::allowed);
+    --asked->reviews;
+  });
+}
+
+std::optional<Response> ClusterServer::answer(Inquiry& inquiry) {
   if (inquiry.refusal || inquiry.reviews > 0) return inquiry.refusal;
   if (!leader_)
     return error_response(503, "this allot is " + (standing_.empty() ? "starting" : standing_));
   if (!leader_->ready()) return error_response(503, "allot is still reading the cluster");
+  if (inquiry.order) return inquiry.order->answer(*leader_, *inquiry.request);
   return route_cluster(*leader_, inquiry.clearance, *inquiry.request);
 }
 
@@ -117,7 +137,13 @@ std::optional<Response> ClusterServer::receive(const Request& request) {
     if (token.empty())
       return error_response(401,
                             "a Kubernetes token is needed; make one with: kubectl create token");
-    review(inquiry, token, "");
+    if (NodeOrder::is_one(request)) {
+      identify(inquiry, token);
+    } else {
+      review(inquiry, token, "");
+    }
+  } else if (NodeOrder::is_one(request)) {
+    inquiry->order.emplace().identify(user_name(request.peer.uid), {}, true);
   }
   if (std::optional<Response> response = answer(*inquiry)) return response;
   auto waiting = std::make_unique<Waiting>();

@@ -32,7 +32,8 @@ class ClusterServer {
   Response readiness() const;
   void review(const std::shared_ptr<Inquiry>& inquiry, const std::string& token,
               const std::string& space);
-  std::optional<Response> answer(const Inquiry& inquiry);
+  void identify(const std::shared_ptr<Inquiry>& inquiry, const std::string& token);
+  std::optional<Response> answer(Inquiry& inquiry);
 
   const kube::Options* options_;
   EventLoop loop_;

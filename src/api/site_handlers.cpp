@@ -4,6 +4,8 @@
 
 #include "api/handlers.hpp"
 #include "api/views.hpp"
+#include "api/withdrawal.hpp"
+#include "core/tenure.hpp"
 #include "spec/units.hpp"
 
 namespace allot::handlers {
@@ -23,6 +25,14 @@ OutageOrder read_order(Host& host, const Request& request, const std::vector<std
     if (!order.evict) grace->fail("has no effect without evict: a drain alone stops no job");
   }
   return order;
+}
+
+// Throws Forbidden unless the caller owns the machine, or is an administrator.
+void check_owner_of(Host& host, const Request& request) {
+  const Site& site = host.site();
+  const Tenure* tenure = tenure_of(site.scheduler.state(), 0);
+  check_owner(site.node().name, tenure != nullptr ? tenure->owner : "",
+              request.caller.as_person(site.settings.config.admins));
 }
 
 Answer take_out(Host& host, const OutageOrder& order) {
@@ -65,12 +75,31 @@ Answer fail(Host& host, const Request& request) {
   return take_out(host, order);
 }
 
-Answer withdraw(Host& /*host*/, const Request& /*request*/) { return Response{501}; }
+Answer withdraw(Host& host, const Request& request) {
+  check_owner_of(host, request);
+  const WithdrawalOrder order = read_withdrawal(body_of(request));
+  if (host.outages().read_target(order.target).gpu)
+    order.target.fail("is one GPU, and only a whole machine can be withdrawn");
+  const auto [jobs, grace] =
+      host.outages().withdraw(order.grace, order.reason, request.caller.name);
+  const Site& site = host.site();
+  return json_response(
+      withdrawal_answer(site.node().name, jobs.size(), site.logbook.since_1970(site.now()), grace));
+}
 
+// An owner ends only a withdrawal. An administrator ends that too.
 Answer resume(Host& host, const Request& request) {
+  check_owner_of(host, request);
+  const bool admin = host.is_admin(request.caller);
   const Target target = read_order(host, request, {"target"}).target;
-  return json_response({{"target", host.outages().name_of(target)},
-                        {"changed", host.outages().end(target, request.caller.name)}});
+  if (target.gpu && !admin) throw Forbidden("only administrators may resume a single GPU");
+  Outages& outages = host.outages();
+  bool changed = !target.gpu && outages.end_withdrawal(request.caller.name);
+  if (admin) changed |= outages.end(target, request.caller.name);
+  const Outage* left = outages.of(target);
+  return json_response({{"target", outages.name_of(target)},
+                        {"changed", changed},
+                        {"state", left != nullptr ? Json(left->state()) : Json()}});
 }
 
 Answer reserve(Host& host, const Request& request) {

@@ -5,6 +5,7 @@
 #include "api/queue_view.hpp"
 #include "api/views.hpp"
 #include "core/inspection.hpp"
+#include "core/tenure.hpp"
 
 namespace allot {
 namespace {
@@ -32,6 +33,7 @@ Json diagnostics_view(Host& host) {
 Json server_view(Host& host, bool brief) {
   const Site& site = host.site();
   const Node& node = site.node();
+  const Tenure* tenure = tenure_of(site.scheduler.state(), 0);
   return {{"version", ALLOT_VERSION},
           {"pid", getpid()},
           {"user", site.user},
@@ -39,6 +41,7 @@ Json server_view(Host& host, bool brief) {
           {"config", text_or_null(site.settings.path)},
           {"node", node.name},
           {"labels", node.labels},
+          {"owner", tenure != nullptr ? text_or_null(tenure->owner) : Json()},
           {"cpus", thousandths_to_json(node.capacity.cpus.value)},
           {"memory_mib", node.capacity.memory.value},
           {"disk_mib", node.capacity.disk.value},

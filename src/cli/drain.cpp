@@ -43,8 +43,18 @@ int fail(const Arguments& arguments) {
 
 int resume(const Arguments& arguments) {
   const Json answer = send("/v1/resume", arguments);
-  print_line(cell(answer.at("target")) +
-             (answer.at("changed") ? " is back in service" : " was not drained or failed"));
+  const std::string name = cell(answer.at("target"));
+  if (answer.contains("cordoned")) {
+    print_line(name + (answer.at("changed") ? " is no longer withdrawn" : " was not withdrawn") +
+               (answer.at("cordoned") ? ", but is cordoned or not ready" : ""));
+    return 0;
+  }
+  if (const Json state = answer.value("state", Json()); !state.is_null()) {
+    print_line(name + " is still " + cell(state));
+  } else {
+    print_line(name +
+               (answer.at("changed") ? " is back in service" : " was not drained or failed"));
+  }
   // The server may have reasons of its own, which no order lifts.
   const std::string resumed = answer.at("target");
   for (const Json& gpu : connect(arguments).get("/v1/gpus")) {
@@ -80,7 +90,7 @@ Command fail_command() {
 
 Command resume_command() {
   return {.name = "resume",
-          .help = "Put drained or failed hardware back in service",
+          .help = "Put drained, failed or withdrawn hardware back in service",
           .run = resume,
           .flags = {socket_flag()},
           .operands = target()};

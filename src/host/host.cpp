@@ -191,6 +191,7 @@ std::string Host::why_it_waits(const JobRecord& job) {
 
 void Host::carry_out(const Plan& plan) {
   wake_at_ = plan.wake_at;
+  outages_.follow_hours();
   for (const JobId id : plan.over_time) jobs_.stop_at_time_limit(id);
   for (const Plan::Notice& notice : plan.notices) jobs_.notice(notice);
   for (const Plan::Start& start : plan.starts) {
@@ -214,7 +215,8 @@ void Host::carry_out(const Plan& plan) {
 Eviction Host::eviction_for(const Plan::Cause& cause) const {
   Eviction eviction{.rule = to_string(cause.rule), .at = site_.now()};
   std::string label = eviction.beneficiary = fmt::format("reservation {}", cause.beneficiary);
-  if (cause.rule != Rule::reservation) {
+  if (cause.rule == Rule::hours) label = eviction.beneficiary = site_.node().name;
+  if (cause.is_for_a_job()) {
     const JobRecord& job = jobs_.live().at(cause.beneficiary);
     eviction.beneficiary = job.spec.name;
     eviction.beneficiary_id = public_id(job.id);

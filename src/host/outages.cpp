@@ -4,10 +4,14 @@
 
 #include <array>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "core/inspection.hpp"
+#include "core/tenure.hpp"
 #include "journal/event.hpp"
+#include "spec/instants.hpp"
 #include "spec/nodes.hpp"
+#include "spec/site_words.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -16,6 +20,7 @@ namespace {
 
 constexpr const char* kept_as = "outages";
 constexpr const char* node_key = "node";
+constexpr const char* absence_kept_as = "absence";
 
 Eviction eviction_for(const Outage& outage, const std::string& hardware, Time now) {
   const std::string reason = outage.reason.empty() ? "" : " (" + outage.reason + ")";
@@ -40,6 +45,11 @@ Outages::Outages(Site& site, Jobs& jobs)
     outages_[key] = {kept.at("failed"), kept.at("reason")};
     const std::optional<std::size_t> gpu = site.inventory.index_of(key);
     if (gpu || key == node_key) site.scheduler.set_in_service({0, gpu}, false, site.now());
+  }
+  if (const Json kept = site.logbook.kept(absence_kept_as); !kept.is_null()) {
+    if (kept.at("closed")) closure_ = {false, "", "closed"};
+    if (!kept.at("withdrawn").is_null()) withdrawal_ = {false, kept.at("withdrawn"), "withdrawn"};
+    if (withdrawal_) site.scheduler.set_withdrawn(0, true, site.now());
   }
   if (!outages_.contains(node_key)) return;
   for (const GpuDevice& gpu : site.inventory.gpus) {
@@ -74,7 +84,9 @@ std::string Outages::name_of(const Target& target) const {
 
 const Outage* Outages::of(const Target& target) const {
   const auto found = outages_.find(key_of(target));
-  return found == outages_.end() ? nullptr : &found->second;
+  if (found != outages_.end()) return &found->second;
+  if (withdrawal_) return &*withdrawal_;
+  return closure_ ? &*closure_ : nullptr;
 }
 
 std::vector<JobId> Outages::begin(const OutageOrder& order) {
@@ -107,7 +119,7 @@ std::vector<JobId> Outages::begin(const OutageOrder& order) {
 }
 
 bool Outages::end(const Target& target, const std::string& actor) {
-  bool changed = target.gpu ? of(target) != nullptr : !outages_.empty();
+  bool changed = target.gpu ? outages_.contains(key_of(target)) : !outages_.empty();
   for (std::size_t gpu = 0; gpu < obstacles_.size(); ++gpu) {
     if (target.gpu.value_or(gpu) != gpu || !obstacles_[gpu].contains(Obstacle::failed)) continue;
     pardon(gpu);
@@ -131,6 +143,64 @@ bool Outages::end(const Target& target, const std::string& actor) {
   return true;
 }
 
+Outages::Clearance Outages::withdraw(Millis grace, const std::string& reason,
+                                     const std::string& actor) {
+  const Time now = site_->now();
+  withdrawal_ = {false, "by " + actor + (reason.empty() ? "" : ": " + reason), "withdrawn"};
+  site_->scheduler.set_withdrawn(0, true, now);
+  Json fields{{"grace", thousandths_to_json(grace.value)}};
+  if (!reason.empty()) fields["reason"] = reason;
+  site_->logbook.record(hardware_event(now, "withdraw", site_->cluster, {}), actor, fields);
+  save_absence();
+
+  const std::string& node = site_->node().name;
+  const Eviction cause{
+      "withdraw", node, std::nullopt,
+      leaving_sentence(node, "withdraw") + (reason.empty() ? "" : " (" + reason + ")"), now};
+  Clearance clearance;
+  for (const JobId id : jobs_on(site_->scheduler.state(), {})) {
+    const Millis own = std::min(grace, jobs_->live().at(id).spec.stop_grace);
+    clearance.jobs.insert(public_id(id));
+    clearance.grace = std::max(clearance.grace, own);
+    jobs_->clear_out(id, cause, own, actor);
+  }
+  return clearance;
+}
+
+bool Outages::end_withdrawal(const std::string& actor) {
+  if (!withdrawal_) return false;
+  withdrawal_.reset();
+  site_->scheduler.set_withdrawn(0, false, site_->now());
+  site_->logbook.record(hardware_event(site_->now(), "resume", site_->cluster, {}), actor,
+                        {{"ends", "withdraw"}});
+  save_absence();
+  return true;
+}
+
+void Outages::follow_hours() {
+  const State& state = site_->scheduler.state();
+  if (state.next_shift <= state.now) return;  // it has yet to look at them
+  const Tenure* tenure = tenure_of(state, 0);
+  const bool closed = tenure != nullptr && tenure->closed;
+  const bool was_closed = std::exchange(closure_, std::nullopt).has_value();
+  if (closed) {
+    closure_ = {false,
+                "outside its hours until " +
+                    format_local_time(site_->logbook.since_1970(tenure->window.from)),
+                "closed"};
+  }
+  if (closed == was_closed) return;
+  site_->logbook.record(hardware_event(site_->now(), closed ? "close" : "open", site_->cluster, {}),
+                        scheduler_actor, Json::object());
+  save_absence();
+}
+
+void Outages::save_absence() {
+  site_->logbook.keep(absence_kept_as,
+                      {{"closed", closure_.has_value()},
+                       {"withdrawn", withdrawal_ ? Json(withdrawal_->reason) : Json()}});
+}
+
 void Outages::withhold(std::size_t gpu, Obstacle obstacle, const std::string& reason) {
   std::map<Obstacle, std::string>& obstacles = obstacles_[gpu];
   const bool changed = reason.empty() ? obstacles.erase(obstacle) > 0
@@ -138,7 +208,8 @@ void Outages::withhold(std::size_t gpu, Obstacle obstacle, const std::string& re
   if (!changed) return;
   const Target target{0, gpu};
   const Time now = site_->now();
-  if (of(target) == nullptr) site_->scheduler.set_in_service(target, obstacles.empty(), now);
+  if (!outages_.contains(key_of(target)))
+    site_->scheduler.set_in_service(target, obstacles.empty(), now);
   if (obstacle == Obstacle::failed) return;  // that has `fail` and `resume`
   Json fields{{"cause", to_string(obstacle)}};
   if (!reason.empty()) fields["reason"] = reason;

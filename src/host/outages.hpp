@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,12 @@ struct Outage {
   bool failed = false;  // or else drained
   std::string reason;
 
-  const char* state() const { return failed ? "failed" : "drained"; }
+  const char* absence = nullptr;  // "withdrawn" or "closed", if it is only with its owner
+
+  const char* state() const {
+    if (absence != nullptr) return absence;
+    return failed ? "failed" : "drained";
+  }
 };
 
 // What `drain` or `fail` asks for.
@@ -42,12 +48,25 @@ class Outages {
   Target read_target(const Value& value) const;
   // "NODE" or "NODE:5"
   std::string name_of(const Target& target) const;
+  // An administrator's word comes before the owner's.
   const Outage* of(const Target& target) const;
 
   // Returns the jobs that hold resources there.
   std::vector<JobId> begin(const OutageOrder& order);
   // Returns whether any of it was out of service.
   bool end(const Target& target, const std::string& actor);
+
+  // The jobs that are stopping there, and the longest that one may take.
+  struct Clearance {
+    std::set<JobId> jobs;
+    Millis grace;
+  };
+  // The owner's own outage. It lasts across restarts, and neither it nor a drain lifts the other.
+  Clearance withdraw(Millis grace, const std::string& reason, const std::string& actor);
+  // Returns whether the machine was withdrawn.
+  bool end_withdrawal(const std::string& actor);
+  // After each decision: journals the machine's closing or opening.
+  void follow_hours();
 
   // Sets an obstacle or, with no reason, lifts it.
   void withhold(std::size_t gpu, Obstacle obstacle, const std::string& reason);
@@ -64,12 +83,15 @@ class Outages {
  private:
   std::string key_of(const Target& target) const;
   void save();
+  void save_absence();
 
   Site* site_;
   Jobs* jobs_;
   // By UUID, also of GPUs that are absent now. A node's outage is also that of each of its GPUs.
   std::map<std::string, Outage> outages_;
   std::vector<std::map<Obstacle, std::string>> obstacles_;  // by GPU, with their reasons
+  std::optional<Outage> withdrawal_;
+  std::optional<Outage> closure_;  // as the journal has it
 };
 
 }  // namespace allot

@@ -49,7 +49,7 @@ void Host::reload(const std::string& actor) {
     throw InputError("the server was started without --config, so there is no file to read again");
   Settings next = read_settings(site_.settings.path);
   next.cgroup = site_.settings.cgroup;
-  Rules rules = compile_rules(next.config, site_.cluster);
+  Rules rules = site_.rules_of(next.config);
   check_labels(site_.settings, next);
   std::set<std::string> checked;
   for (const auto& [id, job] : jobs_.live()) {

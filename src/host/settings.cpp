@@ -43,6 +43,12 @@ Settings read_settings(const std::string& path) {
   warn_of_strangers(settings.config.admins, "admins", settings);
   for (const QueueConfig& queue : settings.config.queues.all())
     warn_of_strangers(queue.people, "queue " + in_quotes(queue.name), settings);
+  for (const auto& [node, terms] : settings.config.nodes) {
+    if (terms.owner.empty() || uid_named(terms.owner) || gid_named(terms.owner)) continue;
+    settings.warnings.push_back(
+        "the owner " + in_quotes(terms.owner) +
+        " is neither a user nor a group of this machine, so only administrators can withdraw it");
+  }
   return settings;
 }
 

@@ -13,11 +13,16 @@ Site::Site(const StateFolder& state, Inventory gpus, Settings given, std::string
       settings(std::move(given)),
       confinement(settings.cgroup, state.path()),
       cluster(describe_machine(inventory, settings.labels, state.path())),
-      rules(compile_rules(settings.config, cluster)),
       logbook(state.journal(), inventory.pretend, std::move(write_failure)),
+      rules(rules_of(settings.config)),
       compiler(cluster, logbook.since_1970({})),
       scheduler(cluster, packing_policy(cluster), rules) {
   compiler.resize_by_restarting();
+}
+
+Rules Site::rules_of(Config config) const {
+  config.origin = logbook.since_1970({});
+  return compile_rules(config, cluster);
 }
 
 }  // namespace allot

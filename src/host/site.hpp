@@ -20,6 +20,8 @@ struct Site {
 
   Time now() const { return logbook.clock(); }
   const Node& node() const { return cluster.nodes[0]; }
+  // On this machine, and by this journal's clock.
+  Rules rules_of(Config config) const;
 
   const StateFolder* folder;
   std::string user;  // who runs the server
@@ -27,8 +29,8 @@ struct Site {
   Settings settings;
   Confinement confinement;
   Cluster cluster;
-  Rules rules;
   Logbook logbook;
+  Rules rules;
   JobCompiler compiler;
   Scheduler scheduler;
 };

@@ -113,9 +113,12 @@ void Service::leave(Group& group, Time at, const Json& cause) {
   }
 }
 
-void Service::evict(JobId id, Json cause) {
-  if (group(id).leaves) return;
-  leave(group(id), now() + spec_->stop_time, cause);
+void Service::evict(JobId id, Json cause, Time by) {
+  if (std::optional<Time>& leaves = group(id).leaves) {
+    leaves = std::min(*leaves, by);
+    return;
+  }
+  leave(group(id), std::min(now() + spec_->stop_time, by), cause);
   if (serving() > 0 || std::exchange(evicted_, true)) return;
   ++outcome().evictions;
   setting_->recorder->record("evict", job_, [&] { return cause; });

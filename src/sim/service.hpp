@@ -34,7 +34,7 @@ class Service {
 
   // Each of these is followed by `tend`.
   void start(JobId id, const Placement& placement);
-  void evict(JobId id, Json cause);
+  void evict(JobId id, Json cause, Time by = end_of_time);
   void fail(JobId id, const std::string& target);
   // Gives back all that it has, with no event.
   void close();

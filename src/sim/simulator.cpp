@@ -8,7 +8,9 @@
 
 #include "core/inspection.hpp"
 #include "core/sizing/pace.hpp"
+#include "core/tenure.hpp"
 #include "sim/service.hpp"
+#include "sim/wattmeter.hpp"
 #include "spec/answer.hpp"
 #include "spec/compile.hpp"
 #include "spec/text.hpp"
@@ -46,6 +48,7 @@ struct Run {
   Progress progress;
   Placement placement;       // empty unless it has resources
   std::optional<Step> next;  // ready, finish or stop; or when a service is to be tended
+  bool killed = false;       // its stop comes before it has saved
 };
 
 Use use_in(Phase phase) {
@@ -68,7 +71,8 @@ class Simulator {
         scheduler_(cluster_, make_policy(options.policy, cluster_, compiler_, scenario.jobs),
                    scenario.rules),
         log_(scenario, options, scheduler_),
-        setting_{&scheduler_, &compiler_, &log_, {}, id_of(scenario.jobs.size())} {
+        setting_{&scheduler_, &compiler_, &log_, {}, id_of(scenario.jobs.size())},
+        wattmeter_(scheduler_, scenario.config.sustain) {
     runs_.reserve(scenario.jobs.size());
     for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
       runs_.push_back(
@@ -77,6 +81,12 @@ class Simulator {
     }
     for (std::size_t event = 0; event < scenario.events.size(); ++event)
       agenda_.insert({scenario.events[event].at, Step::Kind::event, event});
+    if (!scheduler_.state().has_hours) return;
+    wake_at_ = Time{};
+    if (!agenda_.empty()) headway_ = agenda_.rbegin()->at;
+    for (const JobSpec& job : scenario.jobs) {
+      for (const ServiceRequest& request : job.requests) headway_ = std::max(headway_, request.at);
+    }
   }
 
   Replay run() {
@@ -86,6 +96,7 @@ class Simulator {
       log_.move_clock(*next);
       while (!agenda_.empty() && agenda_.begin()->at == now())
         take(agenda_.extract(agenda_.begin()).value());
+      wattmeter_.read(now());
       log_.accounts.follow_claims();
       carry_out(scheduler_.decide(now()));
       log_.accounts.follow_claims();
@@ -121,8 +132,33 @@ class Simulator {
   std::optional<Time> next_instant() const {
     std::optional<Time> next = wake_at_;
     if (!agenda_.empty() && (!next || agenda_.begin()->at < *next)) next = agenda_.begin()->at;
-    if (next && scenario_->until && *next > *scenario_->until) return std::nullopt;
+    if (wattmeter_.next_reading() < next.value_or(end_of_time)) next = wattmeter_.next_reading();
+    if (next && (scenario_->until ? *next > *scenario_->until : only_hours_pass(*next)))
+      return std::nullopt;
     return next;
+  }
+
+  // Nodes close and open for ever, and a job that never ends, or never saves, comes and goes with
+  // them. So a replay is over once they concern no job, or a whole week has brought none further.
+  bool only_hours_pass(Time next) const {
+    constexpr Millis a_week_and_more{std::int64_t{8} * 86'400'000};
+    const State& state = scheduler_.state();
+    if (!state.has_hours || next == now()) return false;
+    for (const Alarm alarm : {Alarm::time_limit, Alarm::max_wait, Alarm::pledge}) {
+      if (!state.timers.pending(alarm).empty()) return false;
+    }
+    const auto is_in_use = [&](const auto& entry) {
+      return entry.second.hours && !state.ledger.holders(entry.first).empty();
+    };
+    if (agenda_.empty() && scheduler_.backlog().forms().empty() && state.growable.empty() &&
+        state.sized.empty() && std::ranges::none_of(state.tenures, is_in_use))
+      return true;
+    const auto will_come = [&](const Step& step) {
+      const auto is_open = [&](const Replica& at) { return closing_of(state, at.node) >= step.at; };
+      return step.kind == Step::Kind::finish &&
+             std::ranges::all_of(runs_[step.index].placement, is_open);
+    };
+    return next > headway_ + a_week_and_more && std::ranges::none_of(agenda_, will_come);
   }
 
   JobLabel label() const {
@@ -172,14 +208,65 @@ class Simulator {
 
   void apply(const ScenarioEvent& event) {
     using Kind = ScenarioEvent::Kind;
-    if (event.kind == Kind::cancel) {
-      if (!outcome(event.job).end) cancel(event.job, "cancelled");
-      return;
+    switch (event.kind) {
+      case Kind::cancel:
+        if (!outcome(event.job).end) cancel(event.job, "cancelled");
+        break;
+      case Kind::meter:
+        read_meter(event);
+        break;
+      case Kind::throttle:
+      case Kind::unthrottle:
+        throttle(event.target, event.kind == Kind::throttle);
+        log_.record(to_string(event.kind), event.target);
+        break;
+      case Kind::withdraw:
+        withdraw(event.target.node, now() + event.grace);
+        break;
+      default:
+        change_service(event);
     }
-    const char* name =
-        std::array{"cancel", "drain", "resume", "fail"}.at(static_cast<std::size_t>(event.kind));
+  }
+
+  void read_meter(const ScenarioEvent& event) {
+    const auto reading =
+        event.draw ? std::optional(PowerReading{*event.draw, now()}) : std::nullopt;
+    scheduler_.hear({.meters = {{event.budget, reading}}}, now());
+  }
+
+  void throttle(const Target& target, bool throttled) {
+    for (std::size_t gpu = 0; gpu < cluster_.nodes[target.node].gpus.size(); ++gpu) {
+      if (target.gpu.value_or(gpu) == gpu) scheduler_.set_throttled({target.node, gpu}, throttled);
+    }
+  }
+
+  void withdraw(NodeId node, Time by) {
+    scheduler_.set_withdrawn(node, true, now());
+    log_.record("withdraw", Target{node});
+    const Json cause{{"for", cluster_.nodes[node].name}, {"rule", "withdraw"}};
+    for (const JobId id : jobs_on(scheduler_.state(), {node})) {
+      const std::size_t job = index_of(id);
+      scheduler_.stopping(id, now());
+      if (Service* service = service_of(id)) {
+        service->evict(id, cause, by);
+        set_next(job, Step::Kind::service, now());
+        continue;
+      }
+      if (outcome(job).state != Phase::stopping) evict(job, cause);
+      if (const std::optional<Step> stop = runs_[job].next; stop && stop->at > by) {
+        runs_[job].killed = true;
+        set_next(job, Step::Kind::stop, by);
+      }
+    }
+  }
+
+  void change_service(const ScenarioEvent& event) {
+    using Kind = ScenarioEvent::Kind;
+    const Tenure* tenure = tenure_of(scheduler_.state(), event.target.node);
+    if (event.kind == Kind::resume && !event.target.gpu && tenure != nullptr && tenure->withdrawn)
+      scheduler_.set_withdrawn(event.target.node, false, now());
     scheduler_.set_in_service(event.target, event.kind == Kind::resume, now());
-    log_.record(name, event.target);
+    log_.record(to_string(event.kind), event.target);
     if (event.kind != Kind::fail) return;
     std::set<std::size_t> hit;
     for (const JobId id : jobs_on(scheduler_.state(), event.target)) {
@@ -239,6 +326,8 @@ class Simulator {
   }
 
   void carry_out(Plan plan) {
+    for (const NodeId node : plan.shifts)
+      log_.record(scheduler_.state().tenures.at(node).closed ? "close" : "open", Target{node});
     for (const JobId id : plan.over_time) cancel(index_of(id), "time_limit");
     for (const Plan::Notice& notice : plan.notices) tell(index_of(notice.job), notice);
     for (Plan::Start& planned : plan.starts) {
@@ -256,7 +345,7 @@ class Simulator {
         service->evict(planned.job, fields_of(planned.cause));
         set_next(index_of(planned.job), Step::Kind::service, now());
       } else {
-        evict(index_of(planned.job), planned.cause);
+        evict(index_of(planned.job), fields_of(planned.cause));
       }
     }
     for (const JobId id : plan.rejections) {
@@ -283,7 +372,9 @@ class Simulator {
   }
 
   Json fields_of(const Plan::Cause& cause) const {
-    return cause_fields(cause, spec(index_of(cause.beneficiary)).name);
+    return cause_fields(cause, cause.rule == Rule::hours
+                                   ? cluster_.nodes[static_cast<NodeId>(cause.beneficiary)].name
+                                   : spec(index_of(cause.beneficiary)).name);
   }
 
   void start(std::size_t job, Placement placement) {
@@ -315,8 +406,8 @@ class Simulator {
   }
 
   // Even with no `stop_time` the stop is a step, so that it follows all of the plan's evictions.
-  void evict(std::size_t job, const Plan::Cause& cause) {
-    log_.record("evict", job, [&] { return fields_of(cause); });
+  void evict(std::size_t job, const Json& cause) {
+    log_.record("evict", job, [&] { return cause; });
     ++outcome(job).evictions;
     runs_[job].progress.halt(now());
     change_phase(job, Phase::stopping);
@@ -326,10 +417,14 @@ class Simulator {
   void stop(std::size_t job, std::optional<Target> failed) {
     log_.record("stop", job,
                 [&] { return failed ? Json{{"failed", target_name(*failed, cluster_)}} : Json(); });
-    runs_[job].progress.stop(now(), failed.has_value());
+    Progress& progress = runs_[job].progress;
+    const bool unsaved = std::exchange(runs_[job].killed, false) || failed;
+    const double saved = progress.saved();
+    progress.stop(now(), unsaved);
+    if (spec(job).time_limit || (spec(job).duration && progress.saved() > saved)) make_headway();
     vacate(job);
     outcome(job).state = Phase::waiting;
-    scheduler_.stopped(id_of(job), now(), failed.has_value());
+    scheduler_.stopped(id_of(job), now(), unsaved);
   }
 
   void cancel(std::size_t job, const char* reason) {
@@ -337,8 +432,11 @@ class Simulator {
     end(job, Phase::cancelled);
   }
 
+  void make_headway() { headway_ = std::max(headway_, now()); }
+
   void end(std::size_t job, Phase phase) {
     ++progress_;
+    make_headway();
     vacate(job);
     if (auto service = services_.extract(job)) {
       service.mapped().close();
@@ -356,10 +454,13 @@ class Simulator {
     its.replicas = static_cast<int>(placement.size());
     log_.accounts.take(placement, tenant(job, its.state));
     runs_[job].placement = std::move(placement);
+    if (const auto draw = scenario_->draws.find(spec(job).name); draw != scenario_->draws.end())
+      wattmeter_.start(id_of(job), draw->second, std::max(runs_[job].progress.ready_at(), now()));
     plan_work(job);
   }
 
   void vacate(std::size_t job) {
+    wattmeter_.stop(id_of(job));
     log_.accounts.give_back(std::exchange(runs_[job].placement, {}),
                             tenant(job, outcome(job).state));
     set_next(job, Step::Kind::stop, std::nullopt);
@@ -394,10 +495,12 @@ class Simulator {
   Scheduler scheduler_;
   Recorder log_;
   Service::Setting setting_;
+  Wattmeter wattmeter_;
   std::map<std::size_t, Service> services_;  // by job, until each ends
   std::vector<Run> runs_;                    // by job
   std::set<Step> agenda_;
   std::optional<Time> wake_at_;
+  Time headway_;  // the last input, end or saving of work
   std::size_t progress_ = 0;
 };
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/access.hpp"
+#include "core/tenure.hpp"
 #include "spec/amount_words.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -94,7 +95,8 @@ void add_amounts(const Cluster& cluster, const JobSpec& spec, std::vector<Lever>
   levers.push_back(less_of<&JobSpec::disk>("disk", Resource::disk, sizes_below(spec.disk)));
 }
 
-// The time limits that would end before a holder starts or a reservation begins, in whole minutes.
+// The time limits that would end before a holder starts, a reservation begins or a node closes, in
+// whole minutes.
 std::vector<Number> limits_that_pass(const State& state, JobId id, const JobSpec& spec, Time now) {
   constexpr Number minute = 60'000;
   const Millis ran = state.jobs.contains(id) ? state.job(id).ran : Millis{};
@@ -106,6 +108,10 @@ std::vector<Number> limits_that_pass(const State& state, JobId id, const JobSpec
   };
   for (const Hold& hold : state.holds.all) add(window_of(state, hold));
   for (const Reserved& reserved : state.reservations) add(reserved.reservation.from - now);
+  for (const auto& [node, tenure] : state.tenures) {
+    if (const Time closes = closing_of(state, node); closes != end_of_time)
+      add(closes - now - spec.stop_grace);
+  }
   return {limits.rbegin(), limits.rend()};
 }
 

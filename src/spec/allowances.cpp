@@ -194,6 +194,7 @@ Rules compile_rules(const Config& config, const Cluster& cluster) {
                             .turn = queue.turn});
   }
   QuotaCheck(queues, rules).run();
+  compile_site(config, cluster, rules);
   return rules;
 }
 

@@ -10,6 +10,7 @@
 
 #include "spec/advice.hpp"
 #include "spec/reasons.hpp"
+#include "spec/site_words.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -53,7 +54,9 @@ std::string why_it_stalls(const Question& question, const Rehearsal& end, JobId 
     return end.scheduler().state().job(other).time_limit.has_value();
   });
   if (endless.empty()) {
-    const bool outage = last.refusal && !last.refusal->out_of_service.empty();
+    const auto is_withdrawn = [](const Absence& absence) { return !absence.until; };
+    const bool outage = last.refusal && (!last.refusal->out_of_service.empty() ||
+                                         std::ranges::any_of(last.refusal->away, is_withdrawn));
     return outage ? "nobody knows when the hardware will be back"
                   : "after all that is known to happen it would still wait: " +
                         reason_for(asked_of(end, question), last, nullptr);
@@ -215,6 +218,7 @@ std::string eviction_sentence(const std::string& beneficiary, const std::string&
       {"reservation", "it was on GPUs that are reserved"},
       {"deadline", "that job needs its GPUs to finish in time"},
       {"spare", "it had more than it needs"}};
+  if (rule == "hours" || rule == "withdraw") return leaving_sentence(beneficiary, rule);
   const auto meaning = meanings.find(rule);
   return fmt::format("it was evicted for {} by the rule {}{}{}", beneficiary, rule,
                      meaning == meanings.end() ? "" : ": ",

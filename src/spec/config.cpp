@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "spec/calendar.hpp"
 #include "spec/nodes.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 Rules read_policy(const Value& policy, Driver driver) {
   policy.check_keys({"hold_after", "hold_limit", "min_runtime", "half_life", "goal", "outsiders",
-                     "volume_timeout"});
+                     "volume_timeout", "sustain"});
   if (const Value* entry = policy.find("outsiders"); entry && driver == Driver::kubernetes)
     entry->fail("has a meaning only on a server");
   if (const Value* entry = policy.find("volume_timeout"); entry && driver == Driver::server)
@@ -44,6 +45,32 @@ Person replayed_person(const std::string& name, const Config& config) {
           name == "root" || std::ranges::count(config.admins.users, name) > 0};
 }
 
+// A scenario's nodes bring their terms as they are made.
+void read_site(const Value& document, Driver driver, Config& config) {
+  config.budgets = read_budgets(document);
+  const Value* policy = document.find("policy");
+  if (const Value* sustain = policy ? policy->find("sustain") : nullptr) {
+    config.sustain = read_duration(*sustain);
+    if (!config.sustain.any()) sustain->fail("must be above zero");
+  }
+  if (driver == Driver::simulator) {
+    const Value* begins = document.find("begins");
+    config.origin = begins ? read_calendar_instant(*begins) : default_replay_origin;
+    return;
+  }
+  if (driver == Driver::server) config.zone = local_zone;
+  const Value* nodes = document.find("nodes");
+  if (nodes == nullptr) return;
+  for (const Value& node : nodes->as_list()) {
+    check_node_keys(node);
+    const Value* name = node.find("name");
+    NodeTerms terms = read_node_terms(node);
+    if (name == nullptr || terms == NodeTerms{}) continue;
+    if (!config.nodes.emplace(read_name(*name), std::move(terms)).second)
+      name->fail("has its owner, hours or power in an earlier entry too");
+  }
+}
+
 const QueueConfig& queue_for(const Value& keys, const Value& named, const Config& config,
                              const Person& person) {
   if (stated(keys, "queue") == nullptr)
@@ -56,11 +83,10 @@ const QueueConfig& queue_for(const Value& keys, const Value& named, const Config
 }  // namespace
 
 Config read_config(const Value& document, Driver driver) {
-  document.check_keys(
-      {"defaults", "policy", "queues", "nodes", "jobs", "events", "until", "expect", "gpus",
-       "confinement", "admins", "prices", "journal", "telemetry", "findings"},
-      {"power"});
-  for (const char* key : {"jobs", "events", "until", "expect"}) {
+  document.check_keys({"defaults", "policy", "queues", "nodes", "jobs", "events", "until", "expect",
+                       "gpus", "confinement", "admins", "prices", "journal", "telemetry",
+                       "findings", "power", "begins"});
+  for (const char* key : {"jobs", "events", "until", "expect", "begins"}) {
     const Value* entry = document.find(key);
     if (entry && driver != Driver::simulator) entry->fail("has a meaning only in allot sim");
   }
@@ -80,10 +106,16 @@ Config read_config(const Value& document, Driver driver) {
     admins->check_keys({"users", "groups"});
     config.admins = read_people(*admins);
   }
+  read_site(document, driver, config);
   config.queues = QueueConfigs(document, config.defaults, driver);
   if (!config.queues.empty() && !config.defaults.queue.empty())
     config.queues.for_jobs(*defaults->find("queue"));
   return config;
+}
+
+void compile_site(const Config& config, const Cluster& cluster, Rules& rules) {
+  rules.owned = compile_owners(config.nodes, cluster, config.zone, config.origin);
+  compile_budgets(config.budgets, config.nodes, cluster, config.hardware_varies, rules);
 }
 
 JobSpec read_queued_job(const Value& keys, const Config& config, const Person& submitter,
@@ -134,6 +166,7 @@ Labels read_machine_labels(const Value& document, const std::string& machine) {
     check_node_keys(node);
     if (node.find("name") == nullptr) node.fail("gives a node no name");
     for (const Value& entry : node.items) {
+      if (is_node_term(entry.key)) continue;
       if (entry.key == "labels") {
         labels.merge(read_labels(entry));
       } else if (entry.key != "name") {

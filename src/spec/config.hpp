@@ -5,6 +5,7 @@
 
 #include "spec/accounting.hpp"
 #include "spec/monitoring.hpp"
+#include "spec/power.hpp"
 #include "spec/queues.hpp"
 
 namespace allot {
@@ -18,6 +19,11 @@ struct Config {
   Accounting accounting;
   Monitoring monitoring;
   bool hardware_varies = false;
+  TermsByNode nodes;
+  std::vector<BudgetConfig> budgets;
+  Millis sustain{300'000};   // how long a draw must be measured for before it counts
+  std::string zone = "UTC";  // of hours that state none
+  Millis origin;             // of the driver's clock, since 1970
 };
 
 // Checks all of a document's top-level keys, and reads the common ones.
@@ -26,6 +32,10 @@ Config read_config(const Value& document, Driver driver);
 // What the core needs of a configuration. Throws if its quotas and limits contradict each other, or
 // name models that make no sense on this hardware.
 Rules compile_rules(const Config& config, const Cluster& cluster);
+
+// The part of that which goes by nodes: their owners and budgets. It throws only if a budget makes
+// no sense on hardware that does not vary.
+void compile_site(const Config& config, const Cluster& cluster, Rules& rules);
 
 // Reads a job, finds its queue, and gives it that queue's defaults. It is the submitter's, unless
 // in a replay it names a user.

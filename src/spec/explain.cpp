@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "spec/amount_words.hpp"
+#include "spec/site_words.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -179,6 +180,12 @@ std::string describe_room(const QueueShortfall& room, bool never, const JobLabel
   return holders.empty() ? text : text + "; in use by " + holders;
 }
 
+std::string describe_need_of(const std::string& outages, const std::string& away) {
+  if (outages.empty() && !away.empty()) return "it needs hardware that is with its owner: " + away;
+  return "it needs hardware that is drained or has failed: " + outages +
+         (away.empty() ? "" : "; " + away);
+}
+
 Json shortfall_to_json(const Shortfall& lack, const std::vector<Holder>& all) {
   Json holders = Json::array();
   for (const Holder& holder : all) {
@@ -217,7 +224,10 @@ const char* to_string(Bar::Kind kind) {
 }
 
 std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLabel& label,
-                     const JobSpec* spec) {
+                     const JobSpec* spec, const ClockTime& clock_time) {
+  const std::string verdict = refusal.never ? "can never run: " : "";
+  if (refusal.power) return verdict + describe(*refusal.power, refusal.never, label);
+  if (refusal.hours) return verdict + describe(*refusal.hours, refusal.never, cluster);
   if (refusal.never && refusal.queues)
     return "can never run: " + describe_room(*refusal.queues, true, label);
   if (refusal.never && spec != nullptr && !spec->speeds.empty()) {
@@ -231,7 +241,8 @@ std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLa
                        describe_hardware(cluster));
   }
   const std::string outages = first_few(target_names(refusal.out_of_service, cluster));
-  if (refusal.needs_repair) return "it needs hardware that is drained or has failed: " + outages;
+  const std::string away = describe(refusal.away, cluster, clock_time);
+  if (refusal.needs_repair) return describe_need_of(outages, away);
   std::vector<std::string> parts;
   const std::string lead =
       refusal.queues ? describe_room(*refusal.queues, false, label) : describe_gang(refusal, spec);
@@ -245,6 +256,7 @@ std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLa
       refusal.shortfalls.empty() && !holders.empty())
     parts.push_back("GPUs are held by " + holders);
   if (!outages.empty()) parts.push_back("drained or failed: " + outages);
+  if (!away.empty()) parts.push_back(away);
   return join(parts, "; ");
 }
 
@@ -261,7 +273,10 @@ Json refusal_to_json(const Refusal& refusal, const Cluster& cluster) {
           {"role", refusal.role ? Json(*refusal.role) : Json()},
           {"domain", text_or_null(refusal.domain)},
           {"out_of_service", target_names(refusal.out_of_service, cluster)},
-          {"queues", refusal.queues ? room_to_json(*refusal.queues) : Json()}};
+          {"queues", refusal.queues ? room_to_json(*refusal.queues) : Json()},
+          {"power", refusal.power ? to_json(*refusal.power) : Json()},
+          {"hours", refusal.hours ? to_json(*refusal.hours, cluster) : Json()},
+          {"away", to_json(refusal.away, cluster)}};
 }
 
 std::string target_name(const Target& target, const Cluster& cluster) {

@@ -11,10 +11,13 @@ namespace allot {
 // How a driver refers to a job: "12 (train)" on a server, "train" in a replay.
 using JobLabel = std::function<std::string(JobId)>;
 
+// How it tells the time.
+using ClockTime = std::function<std::string(Time)>;
+
 // A refusal as one line: what is short, by how much, and which jobs hold it; or, if the job can
 // never fit, what the hardware has or the queues would allow. With `spec`, roles go by their names.
 std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLabel& label,
-                     const JobSpec* spec = nullptr);
+                     const JobSpec* spec = nullptr, const ClockTime& clock_time = {});
 const char* to_string(Bar::Kind kind);
 
 // The same record for programs. Amounts are in GPUs, CPUs and MiB.

@@ -27,6 +27,40 @@ constexpr auto known_models = std::to_array<KnownModel>({
     {"RTX 5090", 32607, 32},
 });
 
+// The first match counts here too.
+constexpr auto known_watts = std::to_array<std::pair<std::string_view, std::int64_t>>({
+    {"A100 PCIe 80GB", 300},
+    {"A100 PCIe", 250},
+    {"A100", 400},
+    {"H100 NVL", 400},
+    {"H100 PCIe", 350},
+    {"H100", 700},
+    {"H200 NVL", 600},
+    {"H200", 700},
+    {"B200", 1000},
+    {"GB200", 1200},
+    {"A30", 165},
+    {"A40", 300},
+    {"A10", 150},
+    {"A10G", 300},
+    {"L40S", 350},
+    {"L40", 300},
+    {"L4", 72},
+    {"T4", 70},
+    {"V100 PCIe", 250},
+    {"V100", 300},
+    {"V100M32", 300},
+    {"V100M16", 300},
+    {"P100 PCIe", 250},
+    {"P100", 300},
+    {"A6000", 300},
+    {"RTX 3090 Ti", 450},
+    {"RTX 3090", 350},
+    {"RTX 4080", 320},
+    {"RTX 4090", 450},
+    {"RTX 5090", 575},
+});
+
 std::vector<std::string> words_of(std::string_view name) { return split(lower(name), " -_/()"); }
 
 const KnownModel* find_model(std::string_view model) {
@@ -57,6 +91,17 @@ Mib rated_memory(const GpuKind& kind) {
   if (known == nullptr || std::abs(kind.memory.value - known->reported_mib) > slack)
     return kind.memory;
   return std::max(kind.memory, Mib{known->rated_gib * 1024});
+}
+
+Watts known_power(std::string_view model) {
+  for (const auto& [name, watts] : known_watts) {
+    if (model_matches(name, model)) return {watts};
+  }
+  return {};
+}
+
+Watts highest_known_power() {
+  return {std::ranges::max(known_watts, {}, [](const auto& known) { return known.second; }).second};
 }
 
 }  // namespace allot

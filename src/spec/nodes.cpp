@@ -66,13 +66,13 @@ std::vector<Gpu> read_gpus_of(const Value& entry, Cluster& cluster) {
 
 const std::vector<std::string>& node_keys() {
   static const auto keys =
-      split("name count gpus model gpu_memory mig nvlink numa cpus memory disk labels", " ");
+      split("name count gpus model gpu_memory mig nvlink numa cpus memory disk labels " +
+                join(node_term_keys(), " "),
+            " ");
   return keys;
 }
 
-void check_node_keys(const Value& entry) {
-  entry.check_keys(node_keys(), {"owner", "available", "timezone"});
-}
+void check_node_keys(const Value& entry) { entry.check_keys(node_keys()); }
 
 Target read_target(const Value& value, const Cluster& cluster) {
   const std::string text = read_name(value);
@@ -109,6 +109,7 @@ void NodeReader::add(const Value& entry) {
   if (const Value* disk = entry.find("disk")) node.capacity.disk = read_size(*disk);
   if (const Value* labels = entry.find("labels")) node.labels = read_labels(*labels);
 
+  const NodeTerms terms = read_node_terms(entry);
   const Value* count = entry.find("count");
   const std::int64_t copies = count ? read_integer(*count, 1, limits::nodes) : 1;
   if (std::ssize(cluster_->nodes) + copies > limits::nodes) {
@@ -118,6 +119,7 @@ void NodeReader::add(const Value& entry) {
     std::string& added = cluster_->nodes.emplace_back(node).name;
     if (count) added += fmt::format("-{}", copy);
     if (!names_.insert(added).second) name->fail("makes a second node called " + in_quotes(added));
+    if (terms != NodeTerms{}) terms_->emplace(added, terms);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/cluster.hpp"
+#include "spec/node_terms.hpp"
 #include "spec/value.hpp"
 
 namespace allot {
@@ -18,11 +19,12 @@ Target read_target(const Value& value, const Cluster& cluster);
 // Adds the nodes that entries of a scenario describe.
 class NodeReader {
  public:
-  explicit NodeReader(Cluster& cluster) : cluster_(&cluster) {}
+  NodeReader(Cluster& cluster, TermsByNode& terms) : cluster_(&cluster), terms_(&terms) {}
   void add(const Value& entry);
 
  private:
   Cluster* cluster_;
+  TermsByNode* terms_;
   std::set<std::string> names_;
 };
 

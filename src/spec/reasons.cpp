@@ -188,7 +188,8 @@ std::string describe_place(const State& state, const Placement& placement) {
 std::string reason_for(const Question& question, const Diagnosis& diagnosis, const JobSpec* spec) {
   const Cluster& cluster = question.scheduler->state().cluster();
   if (diagnosis.refusal) {
-    std::string text = describe(*diagnosis.refusal, cluster, question.label, spec);
+    std::string text =
+        describe(*diagnosis.refusal, cluster, question.label, spec, question.clock_time);
     if (diagnosis.barred_model) {
       text += "; another model has room, but " +
               describe(*diagnosis.barred_model, cluster, question.label, spec);
@@ -217,7 +218,7 @@ std::vector<std::string> notes_on(const Question& question, JobId id, const Diag
                                 by_number(jobs, "it stops", "they stop")));
   }
   if (diagnosis.cause == Cause::resources || diagnosis.cause == Cause::limit ||
-      diagnosis.cause == Cause::lend)
+      diagnosis.cause == Cause::lend || diagnosis.cause == Cause::power)
     add_eviction_notes(question, job, diagnosis, notes);
   return notes;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "spec/limits.hpp"
@@ -20,6 +21,11 @@ const std::vector<Value>& list_at(const Value& document, const char* key) {
   return (list ? *list : none).as_list();
 }
 
+Value without(Value map, std::string_view key) {
+  std::erase_if(map.items, [&](const Value& item) { return item.key == key; });
+  return map;
+}
+
 class JobList {
  public:
   explicit JobList(Scenario& scenario) : scenario_(&scenario) {}
@@ -32,7 +38,12 @@ class JobList {
     if (keys.kind == Value::Kind::null) keys.fail("is not a job");
     // A job that names no user is that of someone who may use its queue.
     static const Person anyone{"user", "", [](const std::string& /*group*/) { return true; }, true};
-    JobSpec job = read_queued_job(keys, scenario_->config, anyone, Driver::simulator);
+    // No scheduler is told a job's draw: it is what a replay's GPUs are measured at.
+    const Value* draw = keys.find("draw");
+    const auto read = [&](const Value& own) {
+      return read_queued_job(own, scenario_->config, anyone, Driver::simulator);
+    };
+    JobSpec job = draw ? read(without(keys, "draw")) : read(keys);
     if (job.name.empty()) {
       job.name =
           fmt::format("{}-{}", job.command.empty() ? "job" : command_name(job), jobs.size() + 1);
@@ -41,6 +52,8 @@ class JobList {
       Value{Value::Kind::text, "name", job.name, {}, keys.origin}.fail(
           "is an earlier job's too; a replay's journal tells jobs apart by name");
     }
+    if (draw && job.is_service()) draw->fail("cannot be replayed for a service");
+    if (draw) scenario_->draws[job.name] = read_power(*draw);
     jobs.push_back(std::move(job));
   }
 
@@ -58,23 +71,52 @@ class JobList {
   std::unordered_map<std::string, std::size_t> indexes_;
 };
 
+// In the order of `ScenarioEvent::Kind`.
+constexpr std::array event_names{"cancel",   "drain",    "resume",     "fail",
+                                 "withdraw", "throttle", "unthrottle", "meter"};
+
+void read_meter_event(const Value& entry, const Value& name, const Config& config,
+                      ScenarioEvent& event) {
+  event.budget = read_name(name);
+  std::vector<std::string> names;
+  names.reserve(config.budgets.size());
+  for (const BudgetConfig& budget : config.budgets) names.push_back(budget.name);
+  if (std::ranges::count(names, event.budget) == 0)
+    name.fail("is not a power budget" + (names.empty() ? "" : "; " + suggestion(name.text, names)));
+  const Value* draw = stated(entry, "draw");
+  if (draw == nullptr) name.fail("needs `draw` beside it: a power, or none");
+  if (lower(trim(draw->as_text())) != "none") event.draw = read_power(*draw);
+}
+
 ScenarioEvent read_event(const Value& entry, const JobList& jobs, const Scenario& scenario) {
-  // After `at`, in the order of `ScenarioEvent::Kind`.
-  static const std::vector<std::string> keys{"at", "cancel", "drain", "resume", "fail"};
+  using Kind = ScenarioEvent::Kind;
+  const std::vector<std::string> kinds(event_names.begin(), event_names.end());
+  std::vector<std::string> keys = kinds;
+  keys.insert(keys.end(), {"at", "grace", "draw"});
   entry.check_keys(keys);
   const Value* at = entry.find("at");
-  if (at == nullptr || entry.items.size() != 2)
-    entry.fail("needs `at`, and one of `cancel`, `drain`, `resume` and `fail`");
-  const Value& what = entry.items[at == entry.items.data() ? 1 : 0];
-  ScenarioEvent event{
-      read_duration(*at),
-      static_cast<ScenarioEvent::Kind>(std::ranges::find(keys, what.key) - keys.begin() - 1)};
-  if (event.kind != ScenarioEvent::Kind::cancel) {
-    event.target = read_target(what, scenario.cluster);
-    return event;
+  const auto is_kind = [&](const Value& item) { return std::ranges::count(kinds, item.key) > 0; };
+  if (at == nullptr || std::ranges::count_if(entry.items, is_kind) != 1)
+    entry.fail("needs `at`, and one of `" + join(kinds, "`, `") + "`");
+  const Value& what = *std::ranges::find_if(entry.items, is_kind);
+  ScenarioEvent event{read_duration(*at),
+                      static_cast<Kind>(std::ranges::find(kinds, what.key) - kinds.begin())};
+  if (const Value* grace = entry.find("grace")) {
+    if (event.kind != Kind::withdraw) grace->fail("goes only with `withdraw`");
+    event.grace = read_duration(*grace);
   }
-  event.job = jobs.index_of(what);
-  if (event.at < scenario.jobs[event.job].submit) at->fail("is before the job is submitted");
+  if (const Value* draw = entry.find("draw"); draw && event.kind != Kind::meter)
+    draw->fail("goes only with `meter`");
+  if (event.kind == Kind::meter) {
+    read_meter_event(entry, what, scenario.config, event);
+  } else if (event.kind == Kind::cancel) {
+    event.job = jobs.index_of(what);
+    if (event.at < scenario.jobs[event.job].submit) at->fail("is before the job is submitted");
+  } else {
+    event.target = read_target(what, scenario.cluster);
+    if (event.kind == Kind::withdraw && event.target.gpu)
+      what.fail("is one GPU, and only a whole node can be withdrawn");
+  }
   return event;
 }
 
@@ -105,10 +147,14 @@ void read_expectation(const Value& entry, const JobList& jobs, Scenario& scenari
 
 }  // namespace
 
+const char* to_string(ScenarioEvent::Kind kind) {
+  return event_names.at(static_cast<std::size_t>(kind));
+}
+
 Scenario read_scenario(const Value& document, const std::vector<std::string>& node_files,
                        const std::vector<std::string>& job_files) {
   Scenario scenario{read_config(document, Driver::simulator)};
-  NodeReader nodes(scenario.cluster);
+  NodeReader nodes(scenario.cluster, scenario.config.nodes);
   for (const Value& entry : list_at(document, "nodes")) nodes.add(entry);
   for (const std::string& file : node_files)
     read_node_table(file, [&](const Value& row) { nodes.add(row); });

@@ -9,13 +9,18 @@
 namespace allot {
 
 struct ScenarioEvent {
-  enum class Kind { cancel, drain, resume, fail };
+  enum class Kind { cancel, drain, resume, fail, withdraw, throttle, unthrottle, meter };
 
   Time at;
   Kind kind = Kind::cancel;
   std::size_t job = 0;  // of a cancel: an index into the jobs
-  Target target;        // of the others
+  Target target;        // of those that are about hardware
+  Millis grace = default_withdrawal_grace;
+  std::string budget;  // whose meter shows `draw` from now on, or nothing
+  std::optional<Watts> draw;
 };
+
+const char* to_string(ScenarioEvent::Kind kind);
 
 // One thing that a scenario says must be so at the end.
 struct Expectation {
@@ -33,6 +38,7 @@ struct Scenario {
   std::optional<Time> until;
   std::vector<Expectation> expectations;
   Rules rules;
+  std::map<std::string, Watts> draws;  // by job: on each of its GPUs
 };
 
 // Reads a scenario, and adds the nodes and jobs of CSV files after its own.

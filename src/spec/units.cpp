@@ -29,6 +29,8 @@ constexpr std::array time_units{
     Unit{" h hr hrs hour hours ", 3'600'000},  Unit{" m min mins minute minutes ", 60'000},
     Unit{" s sec secs second seconds ", 1000}, Unit{" ms ", 1}};
 
+constexpr std::array power_units{Unit{" mw ", 1e6}, Unit{" kw ", 1000}, Unit{" w watt watts ", 1}};
+
 template <std::size_t N>
 std::optional<double> size_of(const std::array<Unit, N>& units, const std::string& spelling) {
   for (const Unit& unit : units) {
@@ -215,6 +217,22 @@ Millis read_date_time(const Value& value) {
     value.fail("is not a date and time, such as 2017-10-09 07:01:55");
   }
   return {seconds * 1000};
+}
+
+Watts read_power(const Value& value) {
+  Scanner scanner(value, "a power with its unit, such as 700W or 20kW");
+  const double number = scanner.amount();
+  const std::optional<double> unit = size_of(power_units, scanner.word());
+  if (!scanner.done() || (!unit && number != 0)) scanner.fail();
+  if (value.text.find("mW") != std::string::npos) value.fail("is milliwatts; megawatts are MW");
+  const double watts = number * unit.value_or(1);
+  if (watts > limits::watts) value.fail("is past the limit of " + format_power({limits::watts}));
+  return {std::llround(watts)};
+}
+
+std::string format_power(Watts power) {
+  return power.value < 1000 ? fmt::format("{} W", power.value)
+                            : format_thousandths(power.value) + " kW";
 }
 
 int read_signal(const Value& value) {

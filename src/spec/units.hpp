@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/amounts.hpp"
+#include "core/budget.hpp"
 #include "spec/value.hpp"
 
 namespace allot {
@@ -26,6 +27,8 @@ std::optional<Millis> read_optional_duration(const Value& value);
 // "2017-10-09 07:01:55", as the time since 1970.
 Millis read_date_time(const Value& value);
 int read_signal(const Value& value);
+// "700W", "20 kW", "1.5MW". A bare number could be either of the first two, and is refused.
+Watts read_power(const Value& value);
 
 // Whether the comma or point at `mark` could separate thousands, as in "3,600".
 bool may_mark_thousands(std::string_view text, std::size_t mark);
@@ -35,6 +38,7 @@ std::string format_thousandths(std::int64_t amount);
 std::string format_size(Mib size);
 std::string format_duration(Millis duration);
 std::string format_signal(int signal);
+std::string format_power(Watts power);
 
 // For people: "79.6 GiB".
 std::string approximate_size(Mib size);

@@ -16,29 +16,40 @@ constexpr std::int64_t keep_ms = 10'000;
 constexpr std::size_t most_reviews = 10'000;
 constexpr std::size_t most_token_bytes = 16 << 10;
 
-std::string access_spec(Field user, const std::string& space) {
-  std::string spec = R"({"resourceAttributes":{"verb":"list","resource":"pods","namespace":)" +
-                     json_string(space) + R"(},"user":)" + json_string(user["username"].text());
+std::string access_spec(Field user, const std::string& attributes) {
+  std::string spec = R"({"resourceAttributes":)" + attributes + R"(,"user":)" +
+                     json_string(user["username"].text());
   for (const char* key : {"uid", "groups", "extra"}) {
     if (user[key].present()) spec += "," + json_string(key) + ":" + user[key].dump();
   }
   return spec + "}";
 }
 
-Reviewer::Verdict access_verdict(const Reply& reply, const std::string& user) {
-  if (!reply.ok()) return {Kind::no_answer, user, reply.message()};
-  return {Document(reply.body)["status"]["allowed"].flag() ? Kind::allowed : Kind::denied, user};
+Reviewer::Verdict access_verdict(const Reply& reply, Reviewer::Verdict of) {
+  if (!reply.ok()) return {Kind::no_answer, of.user, reply.message()};
+  of.kind = Document(reply.body)["status"]["allowed"].flag() ? Kind::allowed : Kind::denied;
+  return of;
 }
 
 }  // namespace
 
 void Reviewer::may_list_pods(const std::string& token, const std::string& space,
                              std::function<void(const Verdict&)> then) {
+  may(token, R"({"verb":"list","resource":"pods","namespace":)" + json_string(space) + "}",
+      std::move(then));
+}
+
+void Reviewer::may_patch_nodes(const std::string& token, std::function<void(const Verdict&)> then) {
+  may(token, R"({"verb":"patch","resource":"nodes"})", std::move(then));
+}
+
+void Reviewer::may(const std::string& token, const std::string& attributes,
+                   std::function<void(const Verdict&)> then) {
   if (token.empty() || token.size() > most_token_bytes) {
     then({Kind::bad_token});
     return;
   }
-  const auto on_identity = [this, space, then = std::move(then)](const Reply& reply) {
+  const auto on_identity = [this, attributes, then = std::move(then)](const Reply& reply) {
     const Document answer(reply.body);
     const Field user = answer["status"]["user"];
     if (!reply.ok()) {
@@ -46,10 +57,9 @@ void Reviewer::may_list_pods(const std::string& token, const std::string& space,
     } else if (!answer["status"]["authenticated"].flag()) {
       then({Kind::bad_token});
     } else {
-      review(access_reviews, access_spec(user, space),
-             [then, name = user["username"].text()](const Reply& access) {
-               then(access_verdict(access, name));
-             });
+      const Verdict bearer{.user = user["username"].text(), .groups = user["groups"].texts()};
+      review(access_reviews, access_spec(user, attributes),
+             [then, bearer](const Reply& access) { then(access_verdict(access, bearer)); });
     }
   };
   review(token_reviews, R"({"token":)" + json_string(token) + "}", on_identity);

@@ -21,6 +21,7 @@ class Reviewer {
     Kind kind = Kind::no_answer;
     std::string user;
     std::string problem;  // of `no_answer`
+    std::vector<std::string> groups;
   };
 
   explicit Reviewer(Client& client) : client_(&client) {}
@@ -31,6 +32,8 @@ class Reviewer {
   void may_list_pods(const std::string& token, const std::string& space,
                      std::function<void(const Verdict&)> then);
 
+  void may_patch_nodes(const std::string& token, std::function<void(const Verdict&)> then);
+
  private:
   // One question to the cluster, with all who wait for its answer.
   struct Review {
@@ -40,6 +43,9 @@ class Reviewer {
     Client::Ticket ticket;
   };
 
+  // `attributes` is JSON.
+  void may(const std::string& token, const std::string& attributes,
+           std::function<void(const Verdict&)> then);
   void review(const char* path, const std::string& spec, Client::Then then);
   void on_reply(const std::string& key, const Reply& reply);
   void forget_stale();

@@ -147,6 +147,8 @@ std::string eviction_message(const Scene& scene, const Gang& gang, const Sight& 
   if (rule == "ready_timeout")
     return "it was not ready within " + duration(gang.spec.stages.ready_timeout);
   if (rule == "incomplete") return "the rest of its gang could not be bound";
+  if (rule == "hours" || rule == "withdraw")
+    return eviction_sentence("a node that it was on", rule);
   if (shed == 0) return eviction_sentence(label_of(scene, beneficiary, sight), rule);
   return "its gang was shrunk by " + count_of(shed, "pod") +
          (beneficiary == 0

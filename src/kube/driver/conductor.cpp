@@ -143,8 +143,9 @@ std::map<JobId, std::vector<Evicter::Victim>> Conductor::victims_of(const Plan& 
   std::map<JobId, std::vector<Evicter::Victim>> victims;
   const auto add = [&](Gang& gang, std::vector<Member*> members, const Plan::Cause& cause) {
     if (members.empty()) return;
-    victims[cause.beneficiary].push_back({&gang, std::move(members), to_string(cause.rule),
-                                          scene_->roster.gang(gang_id(cause.beneficiary))});
+    const JobId job = cause.is_for_a_job() ? cause.beneficiary : 0;
+    victims[job].push_back(
+        {&gang, std::move(members), to_string(cause.rule), scene_->roster.gang(gang_id(job))});
   };
   // Whatever comes of it, the core is told again what each of them has.
   const auto mark = [&](JobId job) -> Gang& {

@@ -84,6 +84,7 @@ void Leader::rebuild() {
   ++scene_.version;
   ++scene_.turnover;
   scene_.world.claims.mark_all_changed();
+  steward_.begin();
   if (first) scene_.history.restore_recent_use(scene_.scheduler(), scene_.now);
   for (const QueueReport& queue : use) {
     if (queue.recent.any())
@@ -104,6 +105,10 @@ void Leader::rebuild() {
 void Leader::recover() {
   scene_.options->note((scene_.options->shadow ? "shadowing. " : "scheduling. ") +
                        describe_hardware(scene_.board().cluster));
+  const Config& config = scene_.world.queues.config();
+  for (const std::string& line :
+       budget_warnings(config.budgets, config.nodes, scene_.board().cluster))
+    scene_.options->note(line);
   for (auto& [id, gang] : scene_.roster.gangs()) {
     Roster::read(gang, scene_.world);
     recall_outlook(gang);
@@ -165,6 +170,7 @@ void Leader::decide(Time until) {
     const Plan plan =
         delicate ? scene_.scheduler().decide(scene_.now, 1) : scene_.scheduler().decide(scene_.now);
     core_wakes_ = plan.wake_at;
+    steward_.follow(plan);
     conductor_.carry_out(plan);
     sync();
     // It may have begun to hold, or to claim what is emptying.
@@ -216,6 +222,7 @@ std::optional<std::int64_t> Leader::settle() {
   if (!scene_.stale) {
     // One that waits for its volumes may also have lost a pod, or its place.
     if (std::exchange(reviewed_on_, scene_.version) != scene_.version) launcher_.review();
+    steward_.clear_out();
     sync();
     decide(scene_.clock() + time_slice);
   }

@@ -2,6 +2,7 @@
 
 #include "kube/driver/books.hpp"
 #include "kube/driver/conductor.hpp"
+#include "kube/driver/steward.hpp"
 
 namespace allot::kube {
 
@@ -20,6 +21,7 @@ class Leader {
   // Whether it has read the cluster, and can be asked about it.
   bool ready() const { return scene_.table != nullptr; }
   Scene& scene() { return scene_; }
+  Steward& steward() { return steward_; }
   Observer& observer() { return observer_; }
   Books& books() { return books_; }
 
@@ -39,6 +41,7 @@ class Leader {
   Launcher launcher_{scene_, reporter_};
   Evicter evicter_{scene_, reporter_};
   Conductor conductor_{scene_, launcher_, evicter_, reporter_};
+  Steward steward_{scene_, evicter_};
   Observer observer_;
   Books books_;
   std::optional<Time> wake_;

@@ -33,6 +33,18 @@ Json node_view(const Cluster& cluster, const Node& node) {
   return view;
 }
 
+// Its owner, hours and power, as the configuration states them.
+void add_terms(const Value& config, const std::string& node, Json& view) {
+  const Value* nodes = config.find("nodes");
+  if (nodes == nullptr) return;
+  for (const Value& entry : nodes->as_list()) {
+    if (read_name(*entry.find("name")) != node) continue;
+    for (const Value& item : entry.items) {
+      if (is_node_term(item.key)) view[item.key] = to_json(item);
+    }
+  }
+}
+
 // Null if it has nothing to replay: it went before it ever ran, or has no queue.
 Json replayed(const Json& job, Time origin, const Config& config) {
   const Json& memory = job.at("kept");
@@ -74,7 +86,11 @@ Json scenario_view(Scene& scene) {
   if (!scenario.is_object()) scenario = Json::object();
   const Cluster& cluster = scene.board().cluster;
   scenario["nodes"] = Json::array();
-  for (const Node& node : cluster.nodes) scenario["nodes"].push_back(node_view(cluster, node));
+  for (const Node& node : cluster.nodes) {
+    scenario["nodes"].push_back(node_view(cluster, node));
+    add_terms(scene.world.queues.merged(), node.name, scenario["nodes"].back());
+  }
+  if (scene.board().state().has_hours) scenario["begins"] = format_date_time(store.origin());
   Json jobs = Json::array();
   for (JobId after = 0;;) {
     const std::vector<std::string> records = store.jobs(false, after, page);

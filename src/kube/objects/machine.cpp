@@ -6,8 +6,26 @@ namespace allot::kube {
 namespace {
 
 constexpr const char* cordon_key = "node.kubernetes.io/unschedulable";
+constexpr const char* withdrawn_key = "allot.dev/withdrawn";
+
+// Any value withdraws the node, so that one can be set by hand.
+Withdrawal read_withdrawal(const std::string& text) {
+  const Document fields(text);
+  const Time by = fields["by"].instant();
+  return {fields["actor"].text(), fields["reason"].text(), by.any() ? by : end_of_time};
+}
 
 }  // namespace
+
+std::string withdrawal_patch(const std::optional<Withdrawal>& withdrawal) {
+  std::string value = "null";
+  if (withdrawal) {
+    value = json_string(R"({"actor":)" + json_string(withdrawal->actor) + R"(,"reason":)" +
+                        json_string(withdrawal->reason) + R"(,"by":)" +
+                        json_string(stamp(withdrawal->by)) + "}");
+  }
+  return R"({"metadata":{"annotations":{)" + json_string(withdrawn_key) + ":" + value + "}}}";
+}
 
 Machine read_machine(Field object) {
   Machine machine{object["metadata"]["name"].text(), object["metadata"]["labels"].labels(),
@@ -17,6 +35,8 @@ Machine read_machine(Field object) {
   if (object["spec"]["unschedulable"].flag() && std::ranges::count(machine.taints, cordon) == 0)
     machine.taints.push_back(cordon);
   std::ranges::sort(machine.taints);
+  if (const Field note = object["metadata"]["annotations"][withdrawn_key]; note.present())
+    machine.withdrawal = read_withdrawal(note.text());
   return machine;
 }
 

@@ -16,7 +16,7 @@ void add_node_labels(const Value& node, Settings& settings) {
   for (const Value& entry : node.items) {
     if (entry.key == "labels") {
       settings.node_labels[read_name(*name)].merge(read_labels(entry));
-    } else if (entry.key != "name") {
+    } else if (entry.key != "name" && !is_node_term(entry.key)) {
       entry.fail("cannot be set on Kubernetes, where nodes are discovered");
     }
   }
@@ -145,6 +145,7 @@ void QueueBook::settle(const Cluster& cluster) {
   } else if (settled_) {
     // New hardware has made the file's models ambiguous. Its GPUs then count as none of them.
     for (Filter& model : rules_.models) model.allowed.resize(cluster.kinds.size());
+    compile_site(config_, cluster, rules_);
   } else {
     throw InputError(fault);
   }

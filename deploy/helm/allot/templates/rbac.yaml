@@ -40,6 +40,10 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch, update]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch]}
   - {apiGroups: [allot.dev], resources: [queues/status], verbs: [patch]}
+{{- if contains "owner" (toYaml .Values.config) }}
+  # For `allot withdraw`, which is an annotation. RBAC cannot limit a patch to that.
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+{{- end }}
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

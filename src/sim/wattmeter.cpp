@@ -1,0 +1,44 @@
+#include "sim/wattmeter.hpp"
+
+#include <algorithm>
+
+#include "core/inspection.hpp"
+
+namespace allot {
+
+void Wattmeter::start(JobId job, Watts draw, Time ready) {
+  if (!scheduler_->state().grid.any()) return;
+  draws_[job] = {draw, ready + sustain_};
+  due_.emplace(ready + sustain_, job);
+}
+
+void Wattmeter::stop(JobId job) {
+  if (const auto draw = draws_.extract(job)) due_.erase({draw.mapped().known_at, job});
+}
+
+std::optional<Watts> Wattmeter::draw_on(const Target& gpu, Time now) const {
+  const State& state = scheduler_->state();
+  if (state.grid.budgets_on(gpu.node).empty()) return std::nullopt;
+  Watts sum;
+  for (const JobId job : jobs_on(state, gpu)) {
+    const auto draw = draws_.find(job);
+    if (draw == draws_.end() || draw->second.known_at > now) return std::nullopt;
+    sum += draw->second.watts;
+  }
+  return std::min(sum, state.grid.limit(gpu.node, gpu.gpu.value_or(0)));
+}
+
+void Wattmeter::read(Time now) {
+  PowerNews news;
+  for (; next_reading() <= now; due_.erase(due_.begin())) {
+    for (const Replica& replica : scheduler_->ledger().placement(due_.begin()->second)) {
+      for (const std::size_t gpu : replica.gpus) {
+        if (const std::optional<Watts> draw = draw_on({replica.node, gpu}, now))
+          news.gpus[{replica.node, gpu}] = PowerReading{*draw, now};
+      }
+    }
+  }
+  if (!news.gpus.empty()) scheduler_->hear(news, now);
+}
+
+}  // namespace allot
