@@ -222,6 +222,39 @@ class SizingDrawer(Drawer):
         return {**super().policy(), "goal": "saving" if "saving" in self.features else "speed"}
 
 
+def add_site(scenario, seed):
+    """Gives a scenario some of: power budgets, measured draws, throttling, hours, withdrawals."""
+    dice = random.Random(f"site {seed}")
+    nodes, events = scenario["nodes"], scenario["events"]
+    scenario["power"] = []
+    for index in range(dice.choice([0, 1, 1, 2, 3])):
+        covered = dice.sample(nodes, dice.randint(1, len(nodes)))
+        watts = dice.randint(7, 7 * sum(node["gpus"] for node in covered)) * 100
+        scenario["power"].append({"name": f"b{index}", "budget": f"{watts}W",
+                                  "nodes": [node["name"] for node in covered]})
+    measured, owned = dice.random() < 0.3, dice.random() < 0.5 or not scenario["power"]
+    for job in scenario["jobs"]:
+        if measured and dice.random() < 0.7:
+            job["draw"] = dice.choice(["100W", "300W", "900W"])
+    for node in nodes:
+        if dice.random() < 0.3:
+            node["base_power"] = "200W"
+        if dice.random() < 0.2:
+            events.append({"at": dice.randrange(0, 3600, MINUTE),
+                           "throttle": f"{node['name']}:{dice.randrange(node['gpus'])}"})
+        if owned and dice.random() < 0.6:
+            begin = dice.choice([-120, 0, 30, 90])
+            times = [begin % 1440, (begin + dice.choice([45, 180, 400, 1380])) % 1440]
+            node["available"] = "-".join(f"{time // 60:02}:{time % 60:02}" for time in times)
+            scenario["until"] = 3 * DAY
+        if owned and dice.random() < 0.15:
+            at = dice.randrange(1, 7200)
+            events += [{"at": at, "withdraw": node["name"], "grace": 600},
+                       {"at": at + dice.choice([5, 3600]), "resume": node["name"]}]
+    events.sort(key=lambda event: event["at"])
+    return scenario
+
+
 def random_scenario(seed, drawer=Drawer):
     dice = drawer(seed)
     queues = dice.queues()

@@ -42,11 +42,14 @@ class Books:
         return self.tree.objection(job, amounts, others, self.hardware.used_out_of_service(there),
                                    self.hardware.used_out_of_service(firm))
 
+    def ways_to_fit(self, job):
+        return list(self.hardware.ways_to_fit(job))
+
     def could_start(self, job, without=()):
         """The amounts with which the job could start now, were those jobs gone."""
         for other in without:
             self.hardware.release(other.replicas)
-        ways = list(self.hardware.ways_to_fit(job))
+        ways = self.ways_to_fit(job)
         for other in without:
             self.hardware.take(other.replicas)
         return [amounts for amounts in ways if not self.objection(job, amounts, without)]

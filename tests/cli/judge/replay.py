@@ -15,7 +15,7 @@ def judge(scenario, journal, summary, follower=None):
     times = [event["t"] for event in journal]
     assert times == sorted(times), "time runs backwards"
     by_time = {at: list(indexes) for at, indexes in groupby(range(len(times)), times.__getitem__)}
-    for at in sorted({*by_time, *(event["at"] for event in scenario["events"]), scenario["until"]}):
+    for at in sorted({*by_time, *(event["at"] for event in replay.outside), scenario["until"]}):
         replay.instant(at, by_time.get(at, []))
     replay.conclude(scenario, summary)
     return list(replay.books.jobs.values())
@@ -63,6 +63,8 @@ class Replay:
             what = next(key for key in event if key != "at")
             if what == "cancel":
                 self.cancels.add(books.jobs[event[what]])
+                continue
+            if what in ("throttle", "unthrottle"):  # which is only a preference
                 continue
             books.hardware.change(what, event[what])
             books.tree.capacity = books.hardware.capacity()
