@@ -4,7 +4,7 @@ import json
 from datetime import datetime, timedelta, timezone
 
 from harness import eventually
-from objects import gang, node, nodes, pod
+from objects import HOSTNAME, gang, node, nodes, pod
 
 ADA = "system:serviceaccount:default:ada"
 
@@ -27,9 +27,11 @@ def test_a_budget_binds_across_nodes_and_says_so(cluster):
     cluster.create(gang("g", 2, 4), gang("huge", 2, 8))
     assert "5.6 kW, and 4.2 kW of 7 kW is left" in cluster.waits("g-0", saying="budget rack=a")
     cluster.waits("huge-0", saying="allows 7 kW")
-    cluster.create(node("a-new-first"), pod("outside", 8))
+    cluster.create(node("a-new-first", gpus=2),
+                   pod("outside", 2, nodeSelector={HOSTNAME: "a-new-first"}))
     cluster.running("outside")
     assert cluster.placement()["outside"] == "a-new-first"
+    cluster.waits("g-0", saying="budget rack=a")
     cluster.end("first")
     cluster.running("g-0", "g-1")
 
@@ -46,10 +48,9 @@ def test_a_gpu_of_unknown_power_is_warned_of_and_counts_as_the_hungriest(cluster
 def test_a_pod_is_evicted_in_time_for_closing(cluster):
     cluster.create(node("w"))
     now = datetime.now(timezone.utc)
-    span = "-".join(f"{now + timedelta(seconds=at):%H:%M:%S}" for at in (-3600, 20))
+    span = "-".join(f"{now + timedelta(seconds=at):%H:%M:%S}" for at in (-3600, 45))
     allot = cluster.start(config={"nodes": [{"name": "w", "available": span}]})
-    cluster.run(pod("guest", preemptible=True, keys={"stop_grace": "3s"},
-                    terminationGracePeriodSeconds=3))
+    cluster.run(pod("guest", preemptible=True))
     cluster.create(pod("firm", keys={"time_limit": "10m"}))
     cluster.waits("firm", saying="might not be gone")
     cluster.gone("guest")

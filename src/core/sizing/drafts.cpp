@@ -41,7 +41,14 @@ bool is_spoilt(const State& state, JobId id) {
       });
 }
 
-// Whether it is to grow into room in the queues that a victim may still have.
+bool has_power_for(const State& state, const Placement& last, const Placement& next) {
+  if (!state.grid.any()) return true;
+  Load load(state.grid, Grid::present);
+  for (const Replica& replica : added_to(next, last)) load.lift(replica);
+  return !load.overload(added_to(last, next));
+}
+
+// Whether it is to grow into room in the queues, or power, that a victim may still have.
 bool waits_for_room(const State& state, const Job& job) {
   const Charge& has = job.account.present;
   const Charge& next = job.account.planned;
@@ -50,8 +57,18 @@ bool waits_for_room(const State& state, const Job& job) {
   const auto leaves = [&](JobId id) { return state.job(id).stage == Stage::leaving; };
   if (next.gpus <= has.gpus || std::ranges::none_of(state.departing, leaves)) return false;
   return state.shares.present().bar(state.tree(), job.queue, more) ||
-         (state.grid.any() &&
-          Load(state.grid, Grid::present).overload(state.ledger.planned(job.id)));
+         !has_power_for(state, state.ledger.placement(job.id), state.ledger.planned(job.id));
+}
+
+// The job was off its GPUs for no time, so what was measured on those that it keeps still holds.
+void keep_readings(State& state, const Grid& before, const Placement& last, const Placement& next) {
+  state.grid = before;
+  for (const Replica& replica : next) {
+    if (std::ranges::count(last, replica) == 0) state.grid.light(replica, state.now);
+  }
+  for (const Placement* placement : {&last, &next}) {
+    for (const Replica& replica : *placement) state.grid.follow(state.ledger, replica.node);
+  }
 }
 
 }  // namespace
@@ -168,13 +185,14 @@ bool Scheduler::take_new_size(Job& job) {
   Course& course = state_.course(job.id);
   const Placement next = state_.ledger.planned(job.id);
   const bool spoilt = is_spoilt(state_, job.id);
-  const bool moves = !added_to(state_.ledger.placement(job.id), next).empty();
+  const Placement last = state_.ledger.placement(job.id);
+  const bool powered = has_power_for(state_, last, next);
+  const std::optional<Grid> measured =
+      state_.grid.any() ? std::optional(state_.grid) : std::nullopt;
   const bool grows = job.account.planned.gpus > job.account.present.gpus;
   leave_stage(job);
   checker_.release(job.id);
   state_.enter(job, Stage::resizing, {}, next);
-  const bool powered =
-      !moves || !state_.grid.any() || !Load(state_.grid, Grid::present).overload(next);
   const bool ready = !spoilt && powered && fits_in(state_.cluster(), next, [&](NodeId node) {
     return state_.ledger.present_stock(node);
   }) && !(grows && state_.shares.present().bar(state_.tree(), job.queue, job.account.planned));
@@ -200,6 +218,7 @@ bool Scheduler::take_new_size(Job& job) {
   course.had = course.size;
   course.due_by = {};
   begin_running(job, next);
+  if (measured) keep_readings(state_, *measured, last, next);
   state_.touch(next);
   return true;
 }

@@ -24,14 +24,6 @@ bool may_grow(const Sketch& sketch) {
   });
 }
 
-bool is_powered(const Sketch& sketch) {
-  const State& state = sketch.state();
-  return !state.grid.any() || std::ranges::all_of(sketch.changes(), [&](const auto& entry) {
-    const Job& job = state.job(entry.first);
-    return has_power(sketch, Access(state, job, Access::Manner::passing, binding_end(state, job)));
-  });
-}
-
 // The replicas that the other placement does not have.
 Placement not_in(Placement placement, const Placement& other) {
   std::erase_if(placement,
@@ -39,17 +31,35 @@ Placement not_in(Placement placement, const Placement& other) {
   return placement;
 }
 
-Supply supply_without(const Sketch& sketch, const Access& access, std::optional<JobId> left_out) {
-  const State& state = sketch.state();
-  Supply supply(state, access, false);
-  if (!state.grid.any()) return supply;
+Placement gains_of(const Sketch& sketch) {
+  Placement gains;
   for (const auto& [id, change] : sketch.changes()) {
-    const Placement& planned = state.ledger.planned(id);
-    for (const Replica& replica : not_in(planned, change.placement)) supply.lift(id, replica);
-    if (id == left_out) continue;
-    for (const Replica& replica : not_in(change.placement, planned)) supply.add(replica);
+    const Placement more = not_in(change.placement, sketch.state().ledger.planned(id));
+    gains.insert(gains.end(), more.begin(), more.end());
+  }
+  return gains;
+}
+
+Supply supply_after_losses(const Sketch& sketch, const Access& access) {
+  Supply supply(sketch.state(), access, false);
+  for (const auto& [id, change] : sketch.changes()) {
+    for (const Replica& replica : not_in(sketch.state().ledger.planned(id), change.placement))
+      supply.lift(id, replica);
   }
   return supply;
+}
+
+// The gains are judged together, or two jobs could each count on the other to power their GPU.
+bool is_powered(const Sketch& sketch) {
+  const State& state = sketch.state();
+  if (!state.grid.any()) return true;
+  const Placement gains = gains_of(sketch);
+  return std::ranges::all_of(sketch.changes(), [&](const auto& entry) {
+    const Job& job = state.job(entry.first);
+    if (not_in(entry.second.placement, state.ledger.planned(job.id)).empty()) return true;
+    const Access access(state, job, Access::Manner::passing, binding_end(state, job));
+    return !supply_after_losses(sketch, access).overload(gains);
+  });
 }
 
 bool can_be_ordered(const Sketch& sketch) {
@@ -125,14 +135,10 @@ bool queues_allow(const Sketch& sketch, const Job& job, const Charge& charge) {
 }
 
 Supply supply_after(const Sketch& sketch, const Access& access) {
-  return supply_without(sketch, access, std::nullopt);
-}
-
-bool has_power(const Sketch& sketch, const Access& access) {
-  if (!sketch.state().grid.any()) return true;
-  const JobId id = access.job().id;
-  return !supply_without(sketch, access, id)
-              .overload(not_in(sketch.placement(id), sketch.state().ledger.planned(id)));
+  if (!sketch.state().grid.any()) return {sketch.state(), access, false};
+  Supply supply = supply_after_losses(sketch, access);
+  for (const Replica& replica : gains_of(sketch)) supply.add(replica);
+  return supply;
 }
 
 Millis lead_of(const Sketch& sketch) {

@@ -13,8 +13,6 @@ bool is_gated(const State& state, const Job& job);
 bool queues_allow(const Sketch& sketch, const Job& job, const Charge& charge);
 // The power that is left for a job once the sketch is done.
 Supply supply_after(const Sketch& sketch, const Access& access);
-// Whether the budgets carry what the sketch gives to the job, beside all the rest of it.
-bool has_power(const Sketch& sketch, const Access& access);
 // The longest that it may take until all of the sketch is done.
 Millis lead_of(const Sketch& sketch);
 // Whether the queues and budgets allow all growth, its jobs can be resized one after another, and

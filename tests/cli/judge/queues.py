@@ -103,7 +103,9 @@ class Tree:
 
         def overdraws(queue, key, most, floor, old, new):
             was, becomes = (self._committed(queue, key, use, floor, True) for use in (old, new))
-            return becomes > max(most, was) + rounding(key)
+            # Under a power budget, use itself may pass the capacity, with no idle floor in the way.
+            used = self._committed(queue, key, new, lambda *_: 0, True)
+            return becomes > max(most, was, used) + rounding(key)
 
         for key in amounts:
             bounds = [(queue, queue.limit[key]) for queue in job.queue.path if key in queue.limit]

@@ -120,13 +120,16 @@ class Replay:
         books.progress[job].start(books.now, job.speed_on(event["replicas"]))
         books.promised.pop(job, None)
 
+    def objection(self, job, amounts):
+        return self.books.objection(job, amounts)
+
     def occupy(self, job, replicas):
         books = self.books
         for replica in set(replicas) - set(job.replicas):
             assert all(books.hardware.in_service(replica.node, gpu)
                        for gpu in [None, *replica.gpus]), "it is on drained or failed hardware"
         if amounts_of(replicas) - job.amounts:
-            objection = books.objection(job, amounts_of(replicas))
+            objection = self.objection(job, amounts_of(replicas))
             assert objection is None, objection
         books.hardware.release(job.replicas)
         books.hardware.take(replicas)

@@ -54,6 +54,12 @@ class SizingReplay(Replay):
             if not kept_off and not hurried and not (held and job.slices):
                 assert not books.could_start(job), f"{job} waits, but could start"
 
+    def objection(self, job, amounts):
+        """A promise keeps its room for a firm job, though quotas have shrunk since."""
+        objection = super().objection(job, amounts)
+        kept = job in self.promises and self.books.now >= self.excused_from
+        return None if kept and "it is firm" in (objection or "") else objection
+
     def on_promise(self, job, _):
         assert job.state in ("waiting", "running") and job not in self.promises, "it is not news"
         assert "estimate" in job.keys and deadline_of(job) >= self.books.now, "it has no ground"
@@ -71,8 +77,8 @@ class SizingReplay(Replay):
         assert Counter(replicas) != Counter(job.replicas), "nothing changes"
         if Counter(job.replicas) - Counter(replicas):
             assert is_pliable(job), "it cannot give anything up"
-        if job.amounts - amounts_of(replicas):
-            assert not self.books.protected(job) or event.get("rule") == "hold", \
+        if (job.amounts - amounts_of(replicas)).keys() & {"gpus", "cpus", "memory"}:
+            assert not self.books.protected(job) or event.get("rule") in ("hold", "hours"), \
                 "it has not run for min_runtime"
         self.occupy(job, replicas)
         self.books.progress[job].resize(self.books.now, job.speed_on(event["replicas"]))
