@@ -50,7 +50,9 @@ class Attempt {
   std::optional<Cleared> run(std::span<const NodeId> nodes, std::span<const NodeId> anywhere,
                              const std::vector<std::size_t>& roles) {
     for (const NodeId node : nodes) {
-      if (may_serve(*task_, node)) site_at(node);
+      const auto there = closed_->find(node);
+      if ((there == closed_->end() || !there->second.all()) && may_serve(*task_, node))
+        site_at(node);
     }
     for (const std::size_t role : roles) {
       begin(role);
@@ -361,6 +363,31 @@ class Attempt {
   Cleared result_;
 };
 
+// Closes the nodes under each budget that could not power one replica of whole GPUs, even if all
+// went that may. Where many are so, this saves a try for each.
+void close_hopeless(const Clearing& task, Closures& closed) {
+  const State& state = *task.state;
+  const Form& form = *task.access->job().form;
+  if (form.has_roles() || form.needs.roles[0].gpus < one_gpu) return;
+  for (BudgetId id = 0; id < state.grid.size(); ++id) {
+    const std::vector<NodeId>& nodes = state.grid.budget(id).nodes;
+    Watts most = state.grid.spare(id, Grid::planned);
+    Watts least{unlimited / one_gpu.value};
+    for (const NodeId node : nodes) {
+      for (std::size_t gpu = 0; gpu < state.cluster().nodes[node].gpus.size(); ++gpu)
+        least = std::min(least, state.grid.limit(node, gpu));
+      for (const Ledger::Seat& seat : state.ledger.seats(node)) {
+        if (task.judge->rules_out(seat) && seat.job != task.access->job().id) continue;
+        for (const std::size_t gpu : state.ledger.planned(seat.job)[seat.replica].gpus)
+          most += state.grid.weight(id, node, gpu, Grid::planned);
+      }
+    }
+    if (most.value / form.needs.roles[0].gpu_count() >= least.value) continue;
+    state.grid.pinch();
+    for (const NodeId node : nodes) closed[node].set();
+  }
+}
+
 // The largest replicas go first. If that fails, each other role is tried as the first.
 std::optional<Cleared> solve_in(const Clearing& task, int domain, std::span<const NodeId> nodes,
                                 std::span<const NodeId> anywhere) {
@@ -375,6 +402,8 @@ std::optional<Cleared> solve_in(const Clearing& task, int domain, std::span<cons
     const auto leader = order.begin() + static_cast<std::ptrdiff_t>(first);
     std::rotate(order.begin(), leader, leader + 1);
     Closures closed = task.closed != nullptr ? *task.closed : Closures{};
+    if (task.supply != nullptr && !task.at_once && !task.access->job().form->within)
+      close_hopeless(task, closed);
     for (bool again = true; again;) {
       Attempt attempt(task, domain, closed);
       if (std::optional<Cleared> found = attempt.run(nodes, anywhere, order)) return found;

@@ -166,6 +166,29 @@ std::optional<Placement> place(const State& state, Placer& placer, const Access&
   });
 }
 
+// A quick look for a job of whole GPUs, which is where most tries end once the budgets are full.
+bool may_be_powered(const State& state, const Form& form) {
+  const Grid& grid = state.grid;
+  const Fit& fit = form.fits[0];
+  if (!grid.any() || form.has_roles() || fit.shape().gpus < one_gpu) return true;
+  const auto has_power = [&](NodeId node) {
+    if (!fit.allows(node)) return false;
+    Watts least{unlimited};
+    for (std::size_t gpu = 0; gpu < state.cluster().nodes[node].gpus.size(); ++gpu)
+      least = std::min(least, grid.limit(node, gpu));
+    return std::ranges::all_of(grid.budgets_on(node), [&](BudgetId id) {
+      return least * fit.shape().gpu_count() <= grid.spare(id, Grid::present);
+    });
+  };
+  for (const Ledger::Tier& tier : state.ledger.tiers_for(fit)) {
+    for (const std::size_t index : tier) {
+      if (std::ranges::any_of(state.ledger.groups()[index].nodes, has_power)) return true;
+    }
+  }
+  grid.pinch();
+  return false;
+}
+
 // A job that has a claim gives that up if it starts elsewhere.
 Supply supply_for_start(const State& state, const Access& access) {
   Supply supply(state, access, true);
@@ -220,6 +243,7 @@ StartAttempt find_start(const State& state, Placer& placer, const Job& job) {
         {&variant, most, state.tree().within_named_quota(job.queue, after, charge.model)});
   }
   if (order.models.empty()) return attempt;
+  if (!may_be_powered(state, form)) return {.barred = attempt.barred, .hindered = true};
 
   const Access polite(state, job, Access::Manner::polite);
   order.narrowed = polite.narrowed();

@@ -109,12 +109,16 @@ bool Supply::close_dearer(const Load& load, BudgetId budget, Watts least, const 
   bool any = false;
   for (const NodeId node : state_->grid.budget(budget).nodes) {
     const auto own = spared.find(node);
-    for (std::size_t gpu = 0; gpu < state_->cluster().nodes[node].gpus.size(); ++gpu) {
-      if ((own != spared.end() && own->second[gpu]) || load.cost(budget, node, gpu) < least)
+    GpuSet& gpus = closed[node];
+    const std::size_t count = state_->cluster().nodes[node].gpus.size();
+    for (std::size_t gpu = 0; gpu < count; ++gpu) {
+      if (gpus[gpu] || (own != spared.end() && own->second[gpu]) ||
+          load.cost(budget, node, gpu) < least)
         continue;
-      any |= !closed[node][gpu];
-      closed[node].set(gpu);
+      gpus.set(gpu);
+      any = true;
     }
+    if (gpus.none()) closed.erase(node);
   }
   return any;
 }
@@ -139,11 +143,16 @@ bool Supply::close_beyond(const Placement& placement, Closures& closed) const {
     beside.add(replica);
     for (const std::size_t gpu : replica.gpus) powered[replica.node].set(gpu);
   }
-  // Where many budgets are full, this saves a try for each.
+  // Where many budgets have too little for even one replica, this saves a try for each.
+  const auto gpus_of = [](const Replica& replica) { return std::ssize(replica.gpus); };
+  const std::int64_t fewest =
+      std::max<std::int64_t>(gpus_of(std::ranges::min(placement, {}, gpus_of)), 1);
+  if (std::ranges::none_of(outlooks_, &Outlook::present)) return any;  // evictions may free more
   for (const Outlook& outlook : outlooks_) {
-    for (BudgetId id = 0; outlook.present && id < state_->grid.size(); ++id)
-      any |= close_dearer(outlook.load, id, std::max(outlook.load.spare(id), {}) + Watts{1}, {},
-                          closed);
+    for (BudgetId id = 0; id < state_->grid.size(); ++id) {
+      const Watts each{std::max(outlook.load.spare(id), {}).value / fewest};
+      any |= close_dearer(outlook.load, id, each + Watts{1}, {}, closed);
+    }
   }
   return any;
 }

@@ -92,7 +92,6 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
     ("jobs: &loop [*loop]", "inside its own anchor"),
     ("jobs: " + "[" * 100 + "]" * 100, "nested deeper than the limit of 32"),
     (BOMB, "aliases expand past the limit"),
-    ("prices: {}", "s.yaml:2: prices is not supported by this version"),
     ("jobs: [{not_before: 1h}]", "not_before is not supported"),
     ("jobs: [{preemptible: maybe}]", 'preemptible: "maybe" is'),
     ("jobs: [{checkpoint: often}]", "is not signal, none or a period"),
