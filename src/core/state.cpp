@@ -91,11 +91,7 @@ void State::enter(Job& job, Stage stage, Placement present, Placement planned) {
     if (planned.empty()) leave_holds(job, was_to_have);
     const bool beyond =
         reaches_beyond(ledger, had, was_to_have) || reaches_beyond(ledger, present, planned);
-    if (grid.any()) {
-      follow_power(job, std::move(present), std::move(planned));
-    } else {
-      ledger.set(job.id, std::move(present), std::move(planned));
-    }
+    follow_power(job, std::move(present), std::move(planned));
     if (beyond) measure_beyond();
   }
   job.stage = stage;
@@ -106,6 +102,10 @@ void State::enter(Job& job, Stage stage, Placement present, Placement planned) {
 
 // Changes the ledger, and the grid with it.
 void State::follow_power(const Job& job, Placement present, Placement planned) {
+  if (!grid.any()) {
+    ledger.set(job.id, std::move(present), std::move(planned));
+    return;
+  }
   const Placement& had = ledger.placement(job.id);
   if (present != had) {
     // A job that is adopted has been there since it started.
