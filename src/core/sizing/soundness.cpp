@@ -24,6 +24,44 @@ bool may_grow(const Sketch& sketch) {
   });
 }
 
+// The replicas that the other placement does not have.
+Placement not_in(Placement placement, const Placement& other) {
+  std::erase_if(placement,
+                [&](const Replica& replica) { return std::ranges::count(other, replica) > 0; });
+  return placement;
+}
+
+Placement gains_of(const Sketch& sketch) {
+  Placement gains;
+  for (const auto& [id, change] : sketch.changes()) {
+    const Placement more = not_in(change.placement, sketch.state().ledger.planned(id));
+    gains.insert(gains.end(), more.begin(), more.end());
+  }
+  return gains;
+}
+
+Supply supply_after_losses(const Sketch& sketch, const Access& access) {
+  Supply supply(sketch.state(), access, false);
+  for (const auto& [id, change] : sketch.changes()) {
+    for (const Replica& replica : not_in(sketch.state().ledger.planned(id), change.placement))
+      supply.lift(id, replica);
+  }
+  return supply;
+}
+
+// The gains are judged together, or two jobs could each count on the other to power their GPU.
+bool is_powered(const Sketch& sketch) {
+  const State& state = sketch.state();
+  if (!state.grid.any()) return true;
+  const Placement gains = gains_of(sketch);
+  return std::ranges::all_of(sketch.changes(), [&](const auto& entry) {
+    const Job& job = state.job(entry.first);
+    if (not_in(entry.second.placement, state.ledger.planned(job.id)).empty()) return true;
+    const Access access(state, job, Access::Manner::passing, binding_end(state, job));
+    return !supply_after_losses(sketch, access).overload(gains);
+  });
+}
+
 bool can_be_ordered(const Sketch& sketch) {
   const State& state = sketch.state();
   std::map<JobId, const Placement*> moves;
@@ -96,6 +134,13 @@ bool queues_allow(const Sketch& sketch, const Job& job, const Charge& charge) {
   return !planned_barrier(state, asking, charge);
 }
 
+Supply supply_after(const Sketch& sketch, const Access& access) {
+  if (!sketch.state().grid.any()) return {sketch.state(), access, false};
+  Supply supply = supply_after_losses(sketch, access);
+  for (const Replica& replica : gains_of(sketch)) supply.add(replica);
+  return supply;
+}
+
 Millis lead_of(const Sketch& sketch) {
   const State& state = sketch.state();
   if (is_vacant_for_newcomers(sketch) && state.departing.empty()) return {};
@@ -121,8 +166,8 @@ Millis lead_of(const Sketch& sketch) {
   for (const JobId id : state.departing) {
     const Job& job = state.job(id);
     const auto is_near = [&](const Replica& replica) { return nodes.contains(replica.node); };
-    // It may need their room in the queues, wherever they are.
-    if (is_gated(state, job) ||
+    // It may need their room in the queues, or their power, wherever they are.
+    if (is_gated(state, job) || state.grid.any() ||
         (!unhindered && std::ranges::any_of(state.ledger.placement(id), is_near)))
       count_in(job, job.stage == Stage::leaving);
   }
@@ -130,7 +175,7 @@ Millis lead_of(const Sketch& sketch) {
 }
 
 bool is_sound(const Sketch& sketch) {
-  return may_grow(sketch) && can_be_ordered(sketch) && keeps_promises(sketch);
+  return may_grow(sketch) && is_powered(sketch) && can_be_ordered(sketch) && keeps_promises(sketch);
 }
 
 std::vector<JobId> order_of_moves(const State& state, std::map<JobId, const Placement*> moves,

@@ -15,7 +15,7 @@ def judge(scenario, journal, summary, follower=None):
     times = [event["t"] for event in journal]
     assert times == sorted(times), "time runs backwards"
     by_time = {at: list(indexes) for at, indexes in groupby(range(len(times)), times.__getitem__)}
-    for at in sorted({*by_time, *(event["at"] for event in scenario["events"]), scenario["until"]}):
+    for at in sorted({*by_time, *(event["at"] for event in replay.outside), scenario["until"]}):
         replay.instant(at, by_time.get(at, []))
     replay.conclude(scenario, summary)
     return list(replay.books.jobs.values())
@@ -63,6 +63,8 @@ class Replay:
             what = next(key for key in event if key != "at")
             if what == "cancel":
                 self.cancels.add(books.jobs[event[what]])
+                continue
+            if what in ("throttle", "unthrottle"):  # which is only a preference
                 continue
             books.hardware.change(what, event[what])
             books.tree.capacity = books.hardware.capacity()
@@ -118,13 +120,16 @@ class Replay:
         books.progress[job].start(books.now, job.speed_on(event["replicas"]))
         books.promised.pop(job, None)
 
+    def objection(self, job, amounts):
+        return self.books.objection(job, amounts)
+
     def occupy(self, job, replicas):
         books = self.books
         for replica in set(replicas) - set(job.replicas):
             assert all(books.hardware.in_service(replica.node, gpu)
                        for gpu in [None, *replica.gpus]), "it is on drained or failed hardware"
         if amounts_of(replicas) - job.amounts:
-            objection = books.objection(job, amounts_of(replicas))
+            objection = self.objection(job, amounts_of(replicas))
             assert objection is None, objection
         books.hardware.release(job.replicas)
         books.hardware.take(replicas)
