@@ -82,7 +82,7 @@ void add_state(Host& host, std::size_t index, Json& gpu) {
 
 void add_readings(const Site& site, const Patrol& patrol, std::size_t index, Json& gpu) {
   const Sample& sample = patrol.last_sample(index);
-  if (sample.load) gpu["load"] = *sample.load;
+  gpu["load"] = telemetry::figure_view(sample.reading.load);
   gpu["throttled"] = throttling_in(sample);
   gpu["returns_when"] = text_or_null(patrol.health().check_for(index));
   for (const Outsider& outsider : patrol.outsiders().on(index)) {
@@ -121,7 +121,8 @@ Json gpus_view(const Inventory& inventory) {
     }
     Json profiles = Json::array();
     for (const MigProfile& profile : gpu.mig) profiles.push_back(profile.name);
-    gpus.push_back({{"index", gpus.size()},
+    gpus.push_back({{"node", nullptr},
+                    {"index", gpus.size()},
                     {"uuid", text_or_null(gpu.uuid)},
                     {"model", gpu.model},
                     {"memory_mib", gpu.memory.any() ? Json(gpu.memory.value) : Json()},
@@ -140,6 +141,7 @@ Json gpus_view(const Inventory& inventory) {
                     {"throttled", Json::array()},
                     {"returns_when", nullptr},
                     {"outsiders", Json::array()},
+                    {"telemetry", telemetry::gpu_reading_view({})},
                     {"pretend", inventory.pretend}});
   }
   return gpus;
@@ -150,6 +152,8 @@ Json gpus_view(Host& host) {
   add_holders(host, gpus);
   const Patrol* patrol = host.warden().patrol();
   for (std::size_t index = 0; index < gpus.size(); ++index) {
+    gpus[index]["node"] = host.site().node().name;
+    gpus[index]["telemetry"] = gpu_reading_view(host.observer().reading_of(Target{0, index}));
     add_state(host, index, gpus[index]);
     if (patrol != nullptr) add_readings(host.site(), *patrol, index, gpus[index]);
   }
@@ -165,6 +169,8 @@ void describe_part(const Grant& grant, Json& replica) {
 std::vector<Diagnostic> gpu_diagnostics(Host& host) {
   const Patrol* patrol = host.warden().patrol();
   std::vector<Diagnostic> diagnostics = watch_diagnostics(host.site(), patrol);
+  if (const std::string trouble = host.observer().findings().webhook().warning(); !trouble.empty())
+    diagnostics.push_back({"webhook", "warn", trouble});
   if (!host.site().confinement.root()) return diagnostics;  // there is no filter to get round
   for (Diagnostic& way : ways_round_the_filter(patrol != nullptr && patrol->fence().stands()))
     diagnostics.push_back(std::move(way));

@@ -75,6 +75,11 @@ Json Viewer::why(const JobRecord& record, bool brief) const {
   return view;
 }
 
+bool Viewer::may_see(const telemetry::Finding& finding) const {
+  const std::string uid = std::to_string(caller_->account.uid);
+  return !finding.job || finding.owner == uid || finding.bystander == uid || is_admin();
+}
+
 Json Viewer::event(Json stored) const {
   static const Fields shown = fields(
       "t event job id uid time actor pretend user queue request replicas attempt state "
@@ -82,6 +87,7 @@ Json Viewer::event(Json stored) const {
   // Why hardware is out of service is for all to see.
   static const Fields with_public_reason = fields("drain fail resume");
   const Json uid = stored.value("uid", Json());
+  if (stored.contains("finding") && !stored.contains("job")) return stored;
   if (uid.is_number() ? acts_for(uid.get<uid_t>()) : is_admin()) return stored;
   const bool keeps_reason = with_public_reason.contains(stored.value("event", ""));
   Json view = Json::object();

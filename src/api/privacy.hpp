@@ -20,6 +20,8 @@ class Viewer {
   Json job(const JobRecord& record) const;
   Json why(const JobRecord& record, bool brief) const;
   Json event(Json stored) const;
+  // A job's finding is for its owner, and for the neighbour that it blames.
+  bool may_see(const telemetry::Finding& finding) const;
 
  private:
   Host* host_;

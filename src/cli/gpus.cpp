@@ -8,6 +8,13 @@
 namespace allot {
 namespace {
 
+bool is_of_cluster(const Json& gpu) { return gpu.contains("shadow"); }
+
+// "2" or, on a cluster, "n-0:2".
+std::string name_of(const Json& gpu) {
+  return (is_of_cluster(gpu) ? cell(gpu.at("node")) + ":" : "") + cell(gpu.at("index"));
+}
+
 std::string holders_of(const Json& gpu) {
   std::vector<std::string> jobs;
   for (const Json& job : gpu.at("jobs")) {
@@ -28,11 +35,13 @@ void print_outsider(const Json& gpu, const Json& outsider) {
 }
 
 void print_notes(const Json& gpu) {
-  const std::string subject = "GPU " + cell(gpu.at("index")) + " is ";
+  const std::string subject = "GPU " + name_of(gpu) + " is ";
   if (!gpu.at("reason").is_null())
     print_line(subject + cell(gpu["state"]) + ": " + cell(gpu["reason"]));
   if (const Json check = gpu.value("returns_when", Json()); !check.is_null())
-    print_line("GPU " + cell(gpu["index"]) + " returns on allot resume, or when " + cell(check));
+    print_line("GPU " + name_of(gpu) +
+               (is_of_cluster(gpu) ? " returns when " : " returns on allot resume, or when ") +
+               cell(check));
   if (const Json causes = gpu.value("throttled", Json()); !causes.empty())
     print_line(subject + "throttled: " + cell(causes));
   for (const Json& outsider : gpu.value("outsiders", Json())) print_outsider(gpu, outsider);
@@ -54,7 +63,7 @@ int gpus(const Arguments& arguments) {
   Rows rows{{"GPU", "MODEL", "MEMORY", "STATE", "FREE", "JOBS"}};
   for (const Json& gpu : list) {
     const Json& memory = gpu.at("memory_mib");
-    rows.push_back({cell(gpu["index"]), cell(gpu["model"]),
+    rows.push_back({name_of(gpu), cell(gpu["model"]),
                     memory.is_null() ? "-" : approximate_size({memory}), cell(gpu["state"]),
                     cell(gpu["free"]), holders_of(gpu)});
     for (const Json& slice : gpu.at("mig_slices"))
@@ -62,7 +71,7 @@ int gpus(const Arguments& arguments) {
   }
   print_table(rows);
   for (const Json& gpu : list) print_notes(gpu);
-  print_pretend_note(list.at(0));
+  if (!list.empty()) print_pretend_note(list[0]);
   return 0;
 }
 

@@ -8,10 +8,12 @@
 #include <type_traits>
 
 #include "host/gpu/nvml_api.hpp"
+#include "telemetry/clocks.hpp"
 
 namespace {
 
 namespace ours = allot::nvml;
+namespace clocks = allot::telemetry::clocks;
 
 // NVIDIA's type, in allot's terms.
 template <class T>
@@ -54,6 +56,8 @@ TYPE(int, nvmlGpuP2PCapsIndex_t);
 TYPE(int, nvmlGpuP2PStatus_t);
 TYPE(int, nvmlMemoryErrorType_t);
 TYPE(int, nvmlEccCounterType_t);
+TYPE(int, nvmlTemperatureSensors_t);
+TYPE(ours::Temperature, nvmlTemperature_t);
 TYPE(ours::Memory, nvmlMemory_v2_t);
 TYPE(ours::Process, nvmlProcessInfo_t);
 TYPE(ours::Load, nvmlUtilization_t);
@@ -92,6 +96,10 @@ CHECK(graphics_processes, nvmlDeviceGetGraphicsRunningProcesses);
 CHECK(mps_processes, nvmlDeviceGetMPSComputeRunningProcesses);
 CHECK(load, nvmlDeviceGetUtilizationRates);
 CHECK(process_loads, nvmlDeviceGetProcessUtilization);
+CHECK(milliwatts, nvmlDeviceGetPowerUsage);
+CHECK(milliwatt_limit, nvmlDeviceGetEnforcedPowerLimit);
+CHECK(temperature, nvmlDeviceGetTemperatureV);
+CHECK(pcie_replays, nvmlDeviceGetPcieReplayCounter);
 CHECK(make_event_set, nvmlEventSetCreate);
 CHECK(register_events, nvmlDeviceRegisterEvents);
 CHECK(next_event, nvmlEventSetWait);
@@ -112,6 +120,7 @@ CHECK(compute_instances, nvmlGpuInstanceGetComputeInstances);
 CHECK(make_compute_instance, nvmlGpuInstanceCreateComputeInstance);
 CHECK(destroy_compute_instance, nvmlComputeInstanceDestroy);
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+CHECK(old_temperature, nvmlDeviceGetTemperature);
 CHECK(old_clock_reasons, nvmlDeviceGetCurrentClocksThrottleReasons);
 
 // Headers before CUDA 13.4 lack this one.
@@ -142,11 +151,27 @@ static_assert(ours::xid_event == nvmlEventTypeXidCriticalError);
 static_assert(ours::uncorrected_errors == NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
 static_assert(ours::since_reset == NVML_VOLATILE_ECC);
 static_assert(ours::recovery_action_field == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
-static_assert(ours::power_cap == nvmlClocksEventReasonSwPowerCap);
-static_assert(ours::hardware_slowdown == nvmlClocksThrottleReasonHwSlowdown);
-static_assert(ours::software_thermal == nvmlClocksEventReasonSwThermalSlowdown);
-static_assert(ours::hardware_thermal == nvmlClocksThrottleReasonHwThermalSlowdown);
-static_assert(ours::power_brake == nvmlClocksThrottleReasonHwPowerBrakeSlowdown);
+static_assert(ours::wide_long_value == NVML_VALUE_TYPE_UNSIGNED_LONG);
+static_assert(ours::wide_value == NVML_VALUE_TYPE_UNSIGNED_LONG_LONG);
+static_assert(ours::die_sensor == NVML_TEMPERATURE_GPU);
+static_assert(ours::nvlink_total_fields ==
+              std::to_array<unsigned>({NVML_FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL,
+                                       NVML_FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL,
+                                       NVML_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL,
+                                       NVML_FI_DEV_NVLINK_RECOVERY_ERROR_COUNT_TOTAL}));
+static_assert(ours::nvlink_link_fields ==
+              std::to_array<unsigned>({NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY,
+                                       NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY,
+                                       NVML_FI_DEV_NVLINK_ERROR_DL_CRC}));
+static_assert(ours::nvlink5_link_fields ==
+              std::to_array<unsigned>({NVML_FI_DEV_NVLINK_COUNT_RCV_ERRORS,
+                                       NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS}));
+static_assert(ours::most_nvlinks <= NVML_NVLINK_MAX_LINKS);
+static_assert(clocks::power_cap == nvmlClocksEventReasonSwPowerCap);
+static_assert(clocks::hardware_slowdown == nvmlClocksThrottleReasonHwSlowdown);
+static_assert(clocks::software_thermal == nvmlClocksEventReasonSwThermalSlowdown);
+static_assert(clocks::hardware_thermal == nvmlClocksThrottleReasonHwThermalSlowdown);
+static_assert(clocks::power_brake == nvmlClocksThrottleReasonHwPowerBrakeSlowdown);
 static_assert(ours::last_plain_profile == NVML_GPU_INSTANCE_PROFILE_6_SLICE);
 static_assert(ours::double_memory_profile == NVML_GPU_INSTANCE_PROFILE_1_SLICE_REV2);
 static_assert(ours::shared_engines == NVML_COMPUTE_INSTANCE_ENGINE_PROFILE_SHARED);
@@ -157,6 +182,11 @@ static_assert(ours::text_size >= NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE);
 
 static_assert(ours::Memory{}.version == nvmlMemory_v2);
 static_assert(ours::InstanceProfile{}.version == nvmlGpuInstanceProfileInfo_v2);
+static_assert(ours::Temperature{}.version == nvmlTemperature_v1);
+FIELD(Temperature, sensor, nvmlTemperature_t, sensorType);
+FIELD(Temperature, celsius, nvmlTemperature_t, temperature);
+FIELD(Field, scope, nvmlFieldValue_t, scopeId);
+FIELD(Field, type, nvmlFieldValue_t, valueType);
 FIELD(Memory, total, nvmlMemory_v2_t, total);
 FIELD(Memory, reserved, nvmlMemory_v2_t, reserved);
 FIELD(Memory, free, nvmlMemory_v2_t, free);

@@ -15,6 +15,9 @@
 //   process PID MIB|unknown busy|idle compute|graphics|mps [INSTANCE]
 //   xid NUMBER [INSTANCE]                  each further line is an event
 //   ecc COUNT | remap-failed | clocks BITS | recovery ACTION
+//   watts W | watt-limit W | celsius C | pcie-replays COUNT | nvlink-errors COUNT
+//                                          without these, the question is not supported
+//   load PERCENT | works PID PERCENT       in place of 100 if any process is busy; beside their 50
 //   stall                                  calls wait for as long as the line is there
 //   refuse FUNCTION CODE
 //

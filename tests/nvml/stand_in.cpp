@@ -177,7 +177,11 @@ nvml::Result nvmlDeviceGetMinorNumber(nvml::Device device, unsigned* number) {
 nvml::Result nvmlDeviceGetMemoryInfo_v2(nvml::Device device, nvml::Memory* memory) {
   return answer(__func__, device, [&](const Found& found) {
     if (memory->version != (2U << 24 | sizeof *memory)) return wrong_version;
-    memory->total = memory->free = found.gpu.mib << 20;
+    memory->total = found.gpu.mib << 20;
+    memory->used = 0;
+    for (const Process& process : found.gpu.processes)
+      memory->used += process.mib.value_or(0) << 20;
+    memory->free = memory->total - std::min(memory->used, memory->total);
     return found.gpu.mib == 0 ? nvml::not_supported : nvml::success;
   });
 }

@@ -17,6 +17,26 @@ nvml::Wide number(const Gpu& gpu, const char* item) {
   return gpu.items.contains(item) ? std::stoull(gpu.items.at(item).at(0), nullptr, 0) : 0;
 }
 
+nvml::Result tell(const char* function, nvml::Device device, const char* item, unsigned scale,
+                  unsigned* figure) {
+  return answer(function, device, [&](const Found& found) {
+    *figure = static_cast<unsigned>(number(found.gpu, item)) * scale;
+    return found.gpu.items.contains(item) ? nvml::success : nvml::not_supported;
+  });
+}
+
+// As an H100 counts them: for each link. All the errors are on the last.
+void fill_nvlink_field(const Gpu& gpu, nvml::Field& field) {
+  if (!gpu.items.contains("nvlink-errors")) return;
+  const bool meant =
+      field.scope == nvml::most_nvlinks - 1 && field.id == nvml::nvlink_link_fields[0];
+  const nvml::Wide errors = meant ? number(gpu, "nvlink-errors") : 0;
+  field.result = nvml::success;
+  field.type = nvml::wide_value;
+  field.value = static_cast<unsigned>(errors);
+  field.rest = static_cast<unsigned>(errors >> 32);
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): these are NVIDIA's names
@@ -25,6 +45,8 @@ extern "C" {
 nvml::Result nvmlDeviceGetUtilizationRates(nvml::Device device, nvml::Load* load) {
   return answer(__func__, device, [&](const Found& found) {
     load->gpu = std::ranges::any_of(found.gpu.processes, &Process::busy) ? 100 : 0;
+    if (found.gpu.items.contains("load"))
+      load->gpu = static_cast<unsigned>(number(found.gpu, "load"));
     return found.gpu.mode == "on" ? nvml::not_supported : nvml::success;
   });
 }
@@ -37,8 +59,39 @@ nvml::Result nvmlDeviceGetProcessUtilization(nvml::Device device, nvml::ProcessL
     for (const Process& process : found.gpu.processes) {
       if (process.busy) list.push_back({static_cast<unsigned>(process.pid), seen + 1, 50});
     }
+    if (const auto works = found.gpu.items.find("works"); works != found.gpu.items.end()) {
+      for (std::size_t at = 0; at + 1 < works->second.size(); at += 2) {
+        list.push_back({static_cast<unsigned>(std::stoul(works->second[at])), seen + 1,
+                        static_cast<unsigned>(std::stoul(works->second[at + 1]))});
+      }
+    }
     return list.empty() ? nvml::not_found : copy_list(list, loads, count);
   });
+}
+
+nvml::Result nvmlDeviceGetPowerUsage(nvml::Device device, unsigned* milliwatts) {
+  return tell(__func__, device, "watts", 1000, milliwatts);
+}
+
+nvml::Result nvmlDeviceGetEnforcedPowerLimit(nvml::Device device, unsigned* milliwatts) {
+  return tell(__func__, device, "watt-limit", 1000, milliwatts);
+}
+
+nvml::Result nvmlDeviceGetTemperature(nvml::Device device, int sensor, unsigned* celsius) {
+  if (sensor != nvml::die_sensor) return nvml::bad_argument;
+  return tell(__func__, device, "celsius", 1, celsius);
+}
+
+nvml::Result nvmlDeviceGetTemperatureV(nvml::Device device, nvml::Temperature* temperature) {
+  if (temperature->version != (1U << 24 | sizeof *temperature)) return wrong_version;
+  unsigned celsius = 0;
+  const nvml::Result result = tell(__func__, device, "celsius", 1, &celsius);
+  temperature->celsius = static_cast<int>(celsius);
+  return result;
+}
+
+nvml::Result nvmlDeviceGetPcieReplayCounter(nvml::Device device, unsigned* replays) {
+  return tell(__func__, device, "pcie-replays", 1, replays);
 }
 
 nvml::Result nvmlEventSetCreate(nvml::EventSet* set) {
@@ -93,6 +146,8 @@ nvml::Result nvmlDeviceGetFieldValues(nvml::Device device, int count, nvml::Fiel
           field.id == nvml::recovery_action_field && found.gpu.items.contains("recovery");
       field.result = known ? nvml::success : nvml::not_supported;
       field.value = static_cast<unsigned>(number(found.gpu, "recovery"));
+      if (std::ranges::count(nvml::nvlink_link_fields, field.id) > 0)
+        fill_nvlink_field(found.gpu, field);
     }
     return nvml::success;
   });

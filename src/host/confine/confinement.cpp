@@ -19,7 +19,8 @@ constexpr const char* units_advice = "install the units in deploy/";
 // Version 2 refuses this for a cgroup that has processes of its own. `controls` tells the outcome.
 void hand_down_controllers(const Cgroup& cgroup) {
   if (!cgroup.folders.contains(Cgroup::unified)) return;
-  for (const char* controller : controllers) {
+  // The last limits nothing, but counts each job's disk traffic.
+  for (const char* controller : {"memory", "pids", "cpu", "cpuset", "io"}) {
     try {
       write_file(cgroup.folder(Cgroup::unified) + "/cgroup.subtree_control",
                  std::string("+") + controller);

@@ -61,15 +61,6 @@ void read_caps(const Value* caps, GpuSettings& settings) {
   }
 }
 
-void read_xids(const Value* xids, GpuSettings& settings) {
-  if (xids == nullptr) return;
-  for (const Value& entry : xids->as_map()) {
-    const Value number{Value::Kind::text, "xids", entry.key, {}, entry.origin};
-    settings.xids[static_cast<int>(read_integer(number, 1, 9999))] =
-        read_choice<XidResponse>(entry, {"record", "job", "fault"});
-  }
-}
-
 bool names(const Value& entry, const Inventory& inventory, std::size_t gpu) {
   return entry.text == std::to_string(gpu) || entry.text == inventory.gpus[gpu].uuid;
 }
@@ -112,7 +103,7 @@ GpuSettings read_gpu_settings(const Value& document) {
   read_path(stated(*given, "logins"), settings.logins);
   read_times(*given, settings);
   read_caps(given->find("caps"), settings);
-  read_xids(stated(*given, "xids"), settings);
+  if (const Value* xids = stated(*given, "xids")) settings.xids = read_xid_responses(*xids);
   if (const Value* local = stated(*given, "local_pids")) settings.local_pids = read_boolean(*local);
   if (const Value* check = stated(*given, "check")) settings.check = check->as_text();
   if (const Value* tolerate = stated(*given, "tolerate")) {

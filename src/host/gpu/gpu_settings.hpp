@@ -1,17 +1,15 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "host/gpu/inventory.hpp"
-#include "spec/value.hpp"
+#include "spec/monitoring.hpp"
 
 namespace allot {
 
 enum class OutsiderPolicy { report, stop, fence };
-enum class XidResponse { record, job, fault };
 
 // A configuration's `gpus` and `policy.outsiders`. docs/gpus.md explains each key.
 struct GpuSettings {
@@ -31,7 +29,7 @@ struct GpuSettings {
   std::vector<std::string> tolerated_programs;
   std::vector<std::string> tolerated_users;
 
-  std::map<int, XidResponse> xids;
+  XidResponses xids;
   std::optional<Millis> slowdown = Millis{300'000};
   Millis recheck{60'000};
   std::string check;

@@ -10,10 +10,10 @@
 
 #include "host/gpu/shell.hpp"
 #include "host/gpu/symptoms.hpp"
-#include "host/gpu/xids.hpp"
 #include "journal/event.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
+#include "telemetry/xids.hpp"
 
 namespace allot {
 namespace {
@@ -86,7 +86,7 @@ std::optional<Health::Fault> Health::fault_in(std::size_t gpu, const Sample& sam
   const Ward& ward = wards_[gpu];
   const GpuSettings& settings = site_->settings.gpus;
   for (const Xid& xid : sample.xids) {
-    if (response_to(xid.number, settings) == XidResponse::fault)
+    if (response_to(xid.number, settings.xids) == XidResponse::fault)
       return Fault{describe_xid(xid.number), boot_id(), true};
   }
   if (sample.lost) return Fault{sample.error, boot_id()};
@@ -117,7 +117,7 @@ void Health::take_out(std::size_t gpu, Fault fault) {
 
 void Health::treat(std::size_t gpu, const Sample& sample, const Occupancy& occupancy) {
   for (const Xid& xid : sample.xids) report_xid(gpu, xid, occupancy);
-  if (is_throttled(sample)) report_throttling(gpu, sample, occupancy);
+  if (sample.reading.is_throttled()) report_throttling(gpu, sample, occupancy);
   Ward& ward = wards_[gpu];
   if (!ward.fault) return;
   if (!std::exchange(ward.cleared, true)) {
@@ -133,7 +133,7 @@ void Health::report_xid(std::size_t gpu, const Xid& xid, const Occupancy& occupa
   const std::string what = describe_xid(xid.number);
   if (!is_news(gpu, fmt::format("{} {}", what, xid.instance))) return;
   record(gpu, "xid", {{"xid", xid.number}});
-  if (response_to(xid.number, site_->settings.gpus) != XidResponse::job) return;
+  if (response_to(xid.number, site_->settings.gpus.xids) != XidResponse::job) return;
   // The driver does not say whose it was.
   for (const Tenant& tenant : occupancy.tenants) {
     if (!has_instance(tenant, site_->inventory.gpus[gpu], xid.instance)) continue;

@@ -57,7 +57,7 @@ bool Idleness::is_active(std::size_t gpu, const Sample& sample, const Tenant& te
     }
     return !sees_processes || !tenant.processes.empty();
   }
-  if (!shared) return sample.load != 0U || !sample.working.empty();
+  if (!shared) return sample.reading.load != 0.0 || !sample.working.empty();
   // One that has ended since may have been its own.
   return std::ranges::any_of(
       sample.working, [&](pid_t pid) { return tenant.job->owns_process(pid) || has_ended(pid); });

@@ -38,13 +38,16 @@ inline constexpr Wide xid_event = 0x8;
 inline constexpr int uncorrected_errors = 1;
 inline constexpr int since_reset = 0;
 inline constexpr unsigned recovery_action_field = 230;
+inline constexpr int wide_long_value = 2;
+inline constexpr int wide_value = 3;
+inline constexpr int die_sensor = 0;
 
-// Why clocks are held down.
-inline constexpr Wide power_cap = 0x4;
-inline constexpr Wide hardware_slowdown = 0x8;
-inline constexpr Wide software_thermal = 0x20;
-inline constexpr Wide hardware_thermal = 0x40;
-inline constexpr Wide power_brake = 0x80;
+// The fields that count NVLink's errors: for all links together, for each, and for each from
+// Blackwell on.
+inline constexpr std::array<unsigned, 4> nvlink_total_fields{38, 45, 52, 59};
+inline constexpr std::array<unsigned, 3> nvlink_link_fields{161, 162, 163};
+inline constexpr std::array<unsigned, 2> nvlink5_link_fields{208, 215};
+inline constexpr unsigned most_nvlinks = 18;
 
 // Profiles are asked for by index. Those up to `last_plain_profile`, and `double_memory_profile`,
 // differ only in size; the rest add or drop media or graphics engines.
@@ -98,8 +101,14 @@ struct Field {
   long long latency = 0;
   int type = 0;
   Result result = success;
-  unsigned value = 0;  // the first half of a union, which is all that allot's one field fills
-  unsigned rest = 0;
+  unsigned value = 0;  // the first half of a union
+  unsigned rest = 0;   // it counts only if the type is a wide one
+};
+
+struct Temperature {
+  unsigned version = 0x0100000c;
+  int sensor = die_sensor;
+  int celsius = 0;
 };
 
 struct Span {
@@ -174,6 +183,12 @@ inline constexpr OfDevice<ProcessLoad*, unsigned*, Wide> process_loads{
     "nvmlDeviceGetProcessUtilization"};
 // From R615.
 inline constexpr OfDevice<MemoryLimits*> set_memory_limits{"nvmlDeviceSetMemoryLimits_v1"};
+
+inline constexpr OfDevice<unsigned*> milliwatts{"nvmlDeviceGetPowerUsage"};
+inline constexpr OfDevice<unsigned*> milliwatt_limit{"nvmlDeviceGetEnforcedPowerLimit"};
+inline constexpr OfDevice<Temperature*> temperature{"nvmlDeviceGetTemperatureV"};
+inline constexpr OfDevice<int, unsigned*> old_temperature{"nvmlDeviceGetTemperature"};
+inline constexpr OfDevice<unsigned*> pcie_replays{"nvmlDeviceGetPcieReplayCounter"};
 
 inline constexpr Function<Result(EventSet*)> make_event_set{"nvmlEventSetCreate"};
 inline constexpr OfDevice<Wide, EventSet> register_events{"nvmlDeviceRegisterEvents"};

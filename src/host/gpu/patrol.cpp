@@ -119,6 +119,7 @@ void Patrol::observe(std::size_t gpu, const Sample& sample) {
   if (!watches(gpu)) return;
   const Occupancy occupancy = occupancy_of(*site_, *jobs_, gpu, sample);
   judge_gpu(gpu, sample, occupancy);
+  if (on_sample) on_sample(gpu, sample, occupancy);
   overdrafts_.observe(gpu, occupancy);
   idleness_.observe(gpu, sample, occupancy);
   health_.treat(gpu, sample, occupancy);

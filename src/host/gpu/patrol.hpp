@@ -31,6 +31,8 @@ class Patrol {
   const Outsiders& outsiders() const { return outsiders_; }
   const Fence& fence() const { return fence_; }
 
+  std::function<void(std::size_t gpu, const Sample&, const Occupancy&)> on_sample;
+
  private:
   void choose_gpus();
   std::future<Sample> take_first_sample(std::size_t gpu);

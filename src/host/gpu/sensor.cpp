@@ -1,6 +1,7 @@
 #include "host/gpu/sensor.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "host/gpu/mig_instances.hpp"
 #include "host/gpu/nvml.hpp"
@@ -10,6 +11,8 @@ namespace {
 
 // A job can raise them faster than they are read.
 constexpr std::size_t most_xids_a_sample = 256;
+// Each link takes calls of its own.
+constexpr unsigned samples_between_link_counts = 5;
 
 std::vector<nvml::Process> read_list(nvml::ProcessesOf function, nvml::Device gpu) {
   std::vector<nvml::Process> list(64);
@@ -43,7 +46,36 @@ void read_health(nvml::Device gpu, Sample& sample) {
   nvml::Wide reasons = 0;
   if (nvml::ask(nvml::clock_reasons, gpu, &reasons) ||
       nvml::ask(nvml::old_clock_reasons, gpu, &reasons))
-    sample.clock_reasons = reasons;
+    sample.reading.clock_reasons = reasons;
+}
+
+void read_vitals(nvml::Device gpu, telemetry::Reading& reading) {
+  if (nvml::Memory memory; nvml::ask(nvml::memory, gpu, &memory))
+    reading.memory_used_mib = static_cast<double>(memory.used >> 20);
+  unsigned figure = 0;
+  if (nvml::ask(nvml::milliwatts, gpu, &figure)) reading.power_watts = figure / 1000.0;
+  if (nvml::ask(nvml::milliwatt_limit, gpu, &figure)) reading.power_limit_watts = figure / 1000.0;
+  if (nvml::Temperature die; nvml::ask(nvml::temperature, gpu, &die)) {
+    reading.temperature_celsius = die.celsius;
+  } else if (nvml::ask(nvml::old_temperature, gpu, nvml::die_sensor, &figure)) {
+    reading.temperature_celsius = figure;
+  }
+}
+
+// Over the first `scopes` of each field. Nothing if the GPU has none of them.
+telemetry::Figure sum_of_fields(nvml::Device gpu, std::span<const unsigned> ids, unsigned scopes) {
+  std::vector<nvml::Field> fields;
+  for (unsigned scope = 0; scope < scopes; ++scope) {
+    for (const unsigned id : ids) fields.push_back({.id = id, .scope = scope});
+  }
+  telemetry::Figure sum;
+  if (!nvml::ask(nvml::fields, gpu, static_cast<int>(fields.size()), fields.data())) return sum;
+  for (const nvml::Field& field : fields) {
+    const bool wide = field.type == nvml::wide_value || field.type == nvml::wide_long_value;
+    if (field.result == nvml::success)
+      sum = sum.value_or(0) + field.value + (wide ? field.rest * 0x1p32 : 0);
+  }
+  return sum;
 }
 
 }  // namespace
@@ -86,6 +118,8 @@ Sample Sensor::sample(bool with_slices) {
     sample.processes = list_processes(device());
     read_load(sample);
     read_health(device(), sample);
+    read_vitals(device(), sample.reading);
+    read_links(sample.reading);
     sample.mig_mode = in_mig_mode(device());
     if (sample.mig_mode && (with_slices || !sample.xids.empty()))
       sample.slices = list_slices(device());
@@ -113,20 +147,36 @@ void Sensor::read_xids(Sample& sample) {
 }
 
 void Sensor::read_load(Sample& sample) {
-  if (nvml::Load load; nvml::ask(nvml::load, device(), &load)) sample.load = load.gpu;
+  if (nvml::Load load; nvml::ask(nvml::load, device(), &load)) sample.reading.load = load.gpu;
   unsigned count = 0;
   nvml::call(nvml::process_loads, device(), nullptr, &count, load_seen_);
   if (count == 0) return;
   std::vector<nvml::ProcessLoad> loads(count += 64);
   if (!nvml::ask(nvml::process_loads, device(), loads.data(), &count, load_seen_)) return;
   loads.resize(std::min<std::size_t>(count, loads.size()));
+  // A process is listed for each period in which it worked.
+  std::map<pid_t, double> periods;
   for (const nvml::ProcessLoad& load : loads) {
     load_seen_ = std::max(load_seen_, load.time);
     const auto pid = static_cast<pid_t>(load.pid);
     if (load.compute + load.memory + load.encoder + load.decoder > 0 &&
         std::ranges::count(sample.working, pid) == 0)
       sample.working.push_back(pid);
+    double& mean = sample.process_loads[pid];
+    mean += (std::min(load.compute, 100U) - mean) / ++periods[pid];
   }
+}
+
+void Sensor::read_links(telemetry::Reading& reading) {
+  if (unsigned replays = 0; nvml::ask(nvml::pcie_replays, device(), &replays))
+    reading.pcie_errors = replays;
+  if (samples_++ % samples_between_link_counts == 0) {
+    nvlink_errors_ = sum_of_fields(device(), nvml::nvlink_link_fields, nvml::most_nvlinks);
+    if (!nvlink_errors_)
+      nvlink_errors_ = sum_of_fields(device(), nvml::nvlink5_link_fields, nvml::most_nvlinks);
+    if (!nvlink_errors_) nvlink_errors_ = sum_of_fields(device(), nvml::nvlink_total_fields, 1);
+  }
+  reading.nvlink_errors = nvlink_errors_;
 }
 
 }  // namespace allot

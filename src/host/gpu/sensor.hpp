@@ -2,12 +2,14 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "host/gpu/inventory.hpp"
 #include "host/gpu/nvml_api.hpp"
+#include "telemetry/reading.hpp"
 
 namespace allot {
 
@@ -32,13 +34,13 @@ struct Sample {
   bool lost = false;
 
   std::vector<GpuProcess> processes;
-  std::optional<unsigned> load;  // percent
-  std::vector<pid_t> working;    // those that have used it since the last sample
+  telemetry::Reading reading;
+  std::vector<pid_t> working;             // those that have used it since the last sample
+  std::map<pid_t, double> process_loads;  // in percent of its time since then
 
   nvml::Wide uncorrected_errors = 0;  // since it was reset
   bool remap_failed = false;
   std::optional<unsigned> recovery_action;  // zero: none is needed
-  nvml::Wide clock_reasons = 0;
   bool hears_xids = false;
 
   bool mig_mode = false;
@@ -58,6 +60,7 @@ class Sensor {
  private:
   void read_xids(Sample& sample);
   void read_load(Sample& sample);
+  void read_links(telemetry::Reading& reading);
 
   std::size_t index_;
   std::string uuid_;
@@ -65,6 +68,8 @@ class Sensor {
   nvml::EventSet events_ = nullptr;
   bool registered_ = false;
   nvml::Wide load_seen_ = 0;
+  unsigned samples_ = 0;
+  telemetry::Figure nvlink_errors_;
 };
 
 }  // namespace allot

@@ -1,8 +1,7 @@
 #include "host/gpu/symptoms.hpp"
 
-#include <utility>
-
 #include "spec/text.hpp"
+#include "telemetry/clocks.hpp"
 
 namespace allot {
 
@@ -21,25 +20,11 @@ std::set<std::string> symptoms_in(const Sample& sample) {
 }
 
 std::vector<std::string> throttling_in(const Sample& sample) {
-  std::vector<std::string> causes;
-  for (const auto& [bit, cause] :
-       {std::pair(nvml::power_cap, "power_cap"), std::pair(nvml::software_thermal, "thermal"),
-        std::pair(nvml::hardware_thermal, "hardware_thermal"),
-        std::pair(nvml::power_brake, "power_brake"),
-        std::pair(nvml::hardware_slowdown, "hardware")}) {
-    if ((sample.clock_reasons & bit) != 0) causes.emplace_back(cause);
-  }
-  return causes;
-}
-
-bool is_throttled(const Sample& sample) {
-  return is_slowed_down(sample) || (sample.clock_reasons & nvml::software_thermal) != 0;
+  return telemetry::throttle_causes(sample.reading.clock_reasons.value_or(0));
 }
 
 bool is_slowed_down(const Sample& sample) {
-  constexpr nvml::Wide reasons =
-      nvml::hardware_slowdown | nvml::hardware_thermal | nvml::power_brake;
-  return (sample.clock_reasons & reasons) != 0;
+  return (sample.reading.clock_reasons.value_or(0) & telemetry::clocks::slowed_down) != 0;
 }
 
 }  // namespace allot

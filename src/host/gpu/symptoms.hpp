@@ -14,8 +14,6 @@ std::set<std::string> symptoms_in(const Sample& sample);
 
 // Any of "power_cap", "thermal", "hardware_thermal", "power_brake" and "hardware".
 std::vector<std::string> throttling_in(const Sample& sample);
-// Whether it is more than the power cap, which any busy GPU meets.
-bool is_throttled(const Sample& sample);
 // Whether the hardware itself has cut the clocks, to half or less.
 bool is_slowed_down(const Sample& sample);
 

@@ -22,6 +22,7 @@ class Warden {
   void reconfigure();
   // Null with pretend GPUs, which need no watching.
   const Patrol* patrol() const { return patrol_.get(); }
+  Patrol* patrol() { return patrol_.get(); }
 
  private:
   void leave_unmanaged();

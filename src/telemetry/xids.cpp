@@ -1,4 +1,4 @@
-#include "host/gpu/xids.hpp"
+#include "telemetry/xids.hpp"
 
 #include <algorithm>
 #include <array>
@@ -27,9 +27,8 @@ bool is_among(int xid, std::span<const Range> ranges) {
 
 }  // namespace
 
-XidResponse response_to(int xid, const GpuSettings& settings) {
-  if (const auto stated = settings.xids.find(xid); stated != settings.xids.end())
-    return stated->second;
+XidResponse response_to(int xid, const XidResponses& stated) {
+  if (const auto found = stated.find(xid); found != stated.end()) return found->second;
   if (is_among(xid, of_gpus)) return XidResponse::fault;
   return is_among(xid, of_jobs) ? XidResponse::job : XidResponse::record;
 }
