@@ -132,6 +132,8 @@ class Grouper {
           device.subject.driver + "/" + pool + "/" + name + (pool == node ? "" : "@" + node);
     }
     PhysicalGpu& gpu = known.entry->gpu;
+    if (gpu.uuid.empty()) gpu.uuid = parent_of(device);
+    if (gpu.uuid.empty() && device.text("type") != "mig") gpu.uuid = device.text("uuid");
     if (gpu.model.empty()) gpu.model = device.text("productName");
     if (gpu.model.empty()) gpu.model = device.text("model");
     if (const auto* root = attribute_named(device, "pcieRoot")) known.entry->pcie_root = root->text;

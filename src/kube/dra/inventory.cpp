@@ -26,6 +26,7 @@ MilliGpus part_taken(const dra::Device& device, MilliGpus whole, const Allocatio
 struct Inventory::State {
   dra::Catalog catalog;
   dra::Holdings holdings;
+  std::set<std::string> withheld;
   std::unordered_map<std::uint64_t, std::string> faults;  // by the spec's serial
   std::uint64_t faults_revision = 0;
 
@@ -93,6 +94,8 @@ std::vector<Demand> Inventory::demands_of(Specs specs) const {
   return dra::find_demands(state_->settled(), specs);
 }
 
+void Inventory::withhold(std::set<std::string> gpus) { state_->withheld = std::move(gpus); }
+
 Inventory::Outcome Inventory::allocate(const NodeView& node, Specs specs,
                                        const Wishes& wishes) const {
   const dra::Catalog& catalog = state_->settled();
@@ -100,8 +103,10 @@ Inventory::Outcome Inventory::allocate(const NodeView& node, Specs specs,
     std::string fault = dra::plain_fault(catalog, *spec);
     if (!fault.empty()) return {.refusal = std::move(fault)};
   }
-  dra::Stock stock(catalog, state_->holdings, wishes);
-  const dra::Shelf shelf(catalog, node, wishes, stock);
+  Wishes narrowed = wishes;
+  narrowed.barred.insert(state_->withheld.begin(), state_->withheld.end());
+  dra::Stock stock(catalog, state_->holdings, narrowed);
+  const dra::Shelf shelf(catalog, node, narrowed, stock);
   dra::Search search(specs, shelf, stock, wishes.most);
   if (!search.run())
     return {.refusal = search.refusal() + (shelf.invalid().empty() ? "" : "; " + shelf.invalid())};

@@ -18,6 +18,7 @@ struct PhysicalGpu {
   Mib memory;
   int island = 0;  // those of a node with the same number are on one PCIe root
   int numa = 0;
+  std::string uuid;  // empty if the driver does not say
 
   bool operator==(const PhysicalGpu&) const = default;
 };
@@ -77,6 +78,9 @@ class Inventory {
   // Both may be repeated. Devices need not be published yet.
   void take(const std::string& claim_uid, const Allocation& allocation);
   void release(const std::string& claim_uid);
+
+  // From now on nothing is allocated on these GPUs, by key, in place of those of the last call.
+  void withhold(std::set<std::string> gpus);
 
   // The GPUs that only this node can use, in a stable order.
   std::vector<PhysicalGpu> gpus_on(const std::string& node) const;

@@ -44,7 +44,7 @@ std::string Offer::words() const {
   if (full > 0) mention(full, "too full (" + shortage_of(roomiest) + ")");
   mention(overlapped, "overlapping what is taken");
   if (tainted > 0) mention(tainted, "tainted (" + taint->words() + ")");
-  mention(barred, "kept for other jobs");
+  mention(barred, "kept for other jobs or faulty");
   mention(unfit, "unable to give the capacity asked for");
   mention(conditional, "with bindingConditions, which are not supported");
   return words;

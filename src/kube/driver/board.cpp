@@ -89,10 +89,12 @@ void Board::add_node(const Machine& machine, const Amounts& in_use, const Invent
   }
   sitters_.emplace_back(node.gpus.size());
   std::vector<std::string>& keys = keys_.emplace_back(node.gpus.size());
+  std::vector<std::string>& uuids = uuids_.emplace_back(node.gpus.size());
   for (const PhysicalGpu& gpu : inventory.gpus_on(machine.name)) {
     if (std::ssize(node.gpus) == most_gpus) break;
     gpus_[gpu.key] = {cluster.nodes.size(), node.gpus.size()};
     keys.push_back(gpu.key);
+    uuids.push_back(gpu.uuid);
     count_selected(gpu.key, node.capacity.counters);
     const KindId kind =
         cluster.intern({gpu.model.empty() ? "GPU" : gpu.model, gpu.memory, {}, by_claim});

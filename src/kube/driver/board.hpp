@@ -41,6 +41,8 @@ class Board {
   // The key of a GPU that DRA publishes, and the other way round.
   const std::string& gpu_key(NodeId node, std::size_t gpu) const { return keys_[node][gpu]; }
   std::optional<Target> gpu_with(const std::string& key) const;
+  // Empty unless DRA publishes it.
+  const std::string& gpu_uuid(NodeId node, std::size_t gpu) const { return uuids_[node][gpu]; }
 
   // All that the pod takes of a node, but for whole GPUs.
   HostResources host_of(const Pod& pod);
@@ -65,6 +67,7 @@ class Board {
 
   Cluster cluster;
   JobCompiler compiler{cluster};
+  bool knows_faults = false;  // faulty GPUs have been taken out of its service
 
  private:
   void add_node(const Machine& machine, const Amounts& in_use, const Inventory& inventory);
@@ -78,6 +81,7 @@ class Board {
   std::unordered_map<std::string, NodeId> node_ids_;
   std::vector<std::vector<Taint>> taints_;
   std::vector<std::vector<std::string>> keys_;
+  std::vector<std::vector<std::string>> uuids_;
   std::unordered_map<std::string, Target> gpus_;
   std::vector<std::vector<std::string>> sitters_;  // the uid of the pod on each plugin GPU
   std::vector<NodeId> closed_;

@@ -67,7 +67,7 @@ void Evicter::doom(const Victim& victim) {
                           shed};
   career.shedding = whole ? 0 : career.shedding + shed;
   career.displaced = whole;
-  career.out_of_time = victim.rule == "time_limit";
+  career.out_of_time = victim.rule == "time_limit" || victim.rule == "idle_timeout";
   gang.evicted_in = scene_->turnover;
   if (gang.lone && !gang.owner.uid.empty()) scene_->roster.await_replacement(gang);
   scene_->history.evicted(gang, victim.beneficiary, scene_->now);
@@ -121,6 +121,12 @@ void Evicter::resume(Gang& gang) {
     doomed_.insert(member->uid());
     send(round, member->uid());
   }
+}
+
+void Evicter::warn(const Gang& gang, const char* reason, const char* event_reason,
+                   const std::string& message) {
+  scene_->history.warned(gang, reason, message, scene_->now);
+  reporter_->announce(gang, "Warning", event_reason, message);
 }
 
 void Evicter::go_on(const Handle& round) {

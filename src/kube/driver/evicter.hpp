@@ -21,6 +21,10 @@ class Evicter {
   bool evict(const std::vector<Victim>& victims);
   // Finishes an eviction that an earlier scheduler began.
   void resume(Gang& gang);
+  // Tells a job's owner of something: in the journal as `reason`, and in an Event as
+  // `event_reason`.
+  void warn(const Gang& gang, const char* reason, const char* event_reason,
+            const std::string& message);
 
  private:
   struct Round {

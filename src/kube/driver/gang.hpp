@@ -85,9 +85,9 @@ struct Career {
   std::optional<Time> stopped;  // the last run
   Millis ran;                   // in runs that are over
   bool from_hold = false;
-  bool was_ready = false;  // in this run
-  bool displaced = false;  // allot ended its last run, so pods may come to replace those
-  bool out_of_time = false;
+  bool was_ready = false;    // in this run
+  bool displaced = false;    // allot ended its last run, so pods may come to replace those
+  bool out_of_time = false;  // past its `time_limit` or its `idle_timeout`
   int evictions = 0;
   std::optional<Eviction> last_eviction;
   int succeeded = 0;  // pods

@@ -224,6 +224,33 @@ void History::record(const char* event, const Gang& gang, Time now, const Json& 
   changed(gang);
 }
 
+void History::record_plain(Json event, Time now) {
+  const Time t = std::max(now - store_->origin(), {});
+  Json json{{"t", nullptr}};
+  for (const auto& [key, value] : event.items()) json[key] = std::move(value);
+  json["t"] = thousandths_to_json(t.value);
+  json.emplace("id", nullptr);  // a reader can count on the field, even where there is no job
+  json.update({{"time", format_date_time(now)}, {"actor", "allot"}});
+  if (shadow_) json["shadow"] = true;
+  attempt([&] { store_->append(t, dump(json)); });
+  unwritten_ = true;
+}
+
+void History::keep(const std::string& name, const Json& value) {
+  attempt([&] { store_->put_state(name, dump(value)); });
+  unwritten_ = true;
+}
+
+Json History::kept(const std::string& name) {
+  Json value;
+  attempt([&] { value = Json::parse(store_->state(name).value_or("null")); });
+  return value;
+}
+
+void History::warned(const Gang& gang, const char* reason, const std::string& message, Time now) {
+  record("warn", gang, now, {{"reason", reason}, {"message", message}});
+}
+
 void History::submitted(const Gang& gang, Time now) {
   record("submit", gang, now, submit_fields(gang.spec));
 }

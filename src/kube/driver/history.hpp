@@ -40,6 +40,13 @@ class History {
   void ended(const Gang& gang, Time now);
   // In shadow mode: the cluster's own scheduler has bound a pod.
   void observed(const Gang& gang, const Pod& pod, Time now);
+  void warned(const Gang& gang, const char* reason, const std::string& message, Time now);
+  // An event that is about no job, or about one that may have gone. It has its `event` and its own
+  // fields; `t` is set here, in place of any that it has.
+  void record_plain(Json event, Time now);
+  // State that outlasts the leader, by name. What was never kept, or is lost, is null.
+  void keep(const std::string& name, const Json& value);
+  Json kept(const std::string& name);
   void changed(const Gang& gang) { unsaved_.insert(gang.id); }
   // Its record is final.
   void close(const Scene& scene, const Gang& gang);

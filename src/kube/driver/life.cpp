@@ -138,7 +138,9 @@ void fail_barred_pods(Scene& scene, Gang& gang) {
                         [](const Reply&) {});
     } else if (gang.ending && gang.owner.kind == "Job") {
       gang.career.stopped = scene.now;
-      scene.client.send(calls::fail_pod(*member->pod, "TimeLimitPassed", gang.ending->message),
+      const char* reason =
+          gang.ending->reason == "idle_timeout" ? "IdleTimeoutPassed" : "TimeLimitPassed";
+      scene.client.send(calls::fail_pod(*member->pod, reason, gang.ending->message),
                         [](const Reply&) {});
     }
   }

@@ -12,7 +12,8 @@ class Reporter {
 
   // An Event, unless there have been too many of late.
   void announce(const Pod& pod, const char* type, const char* reason, const std::string& message);
-  // The same for a promise or a risk, on the job's first pod.
+  // The same on the job's first pod, and for a promise or a risk.
+  void announce(const Gang& gang, const char* type, const char* reason, const std::string& message);
   void announce(const Gang& gang, const Plan::Notice& notice);
   // Something may have changed that the version does not show.
   void stir() { behind_ = true; }
@@ -28,7 +29,6 @@ class Reporter {
   bool tell_promise(Member& member, const Gang& gang, const std::string& progress);
   bool report_queues();
 
-  void announce(const Gang& gang, const char* type, const char* reason, const std::string& message);
   // A write to a pod has been answered. Null if the pod has gone.
   Member* told(const std::string& uid, const Reply& reply);
 

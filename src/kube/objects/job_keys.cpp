@@ -13,7 +13,7 @@ const Words& honoured_keys() {
   static const Words keys = split(
       "name queue gang replicas min_replicas preemptible priority checkpoint restart_cost "
       "time_limit max_wait ready_timeout models prefer_models min_gpu_memory within prefer_within "
-      "selector isolation gpus gpu_memory mig estimate deadline speeds",
+      "selector isolation gpus gpu_memory mig estimate deadline speeds idle_timeout",
       " ");
   return keys;
 }
@@ -32,7 +32,12 @@ void add_keys(const Labels& given, Labels& keys) {
   }
 }
 
-Hindrance check_key(const std::string& key) {
+Hindrance check_key(const std::string& key, const Config& config) {
+  if (key == "idle_timeout" && !config.monitoring.dcgm) {
+    return {reasons::unsupported,
+            as_written(key) +
+                " needs the load of GPUs, and allot's configuration has no telemetry.dcgm"};
+  }
   if (std::ranges::count(honoured_keys(), key) > 0) return {};
   if (find_job_key(key) == nullptr && std::ranges::count(planned_job_keys(), key) == 0) {
     return {reasons::invalid, printable(as_written(key)) + " is not a key of allot; did you mean " +
@@ -118,7 +123,7 @@ Labels keys_of(const Pod& pod, const Lineage& lineage) {
 ReadJob read_pod_job(const Pod& pod, const Labels& keys, const Config& config) {
   ReadJob read;
   for (const auto& [key, text] : keys) {
-    if (!read.fault.any()) read.fault = check_key(key);
+    if (!read.fault.any()) read.fault = check_key(key, config);
   }
   try {
     if (!read.fault.any()) read.spec = read_spec(pod, keys, config);

@@ -94,6 +94,7 @@ void read_status(Field status, Pod& pod) {
   if (phase == "Running") pod.phase = Pod::Phase::running;
   if (phase == "Succeeded") pod.phase = Pod::Phase::succeeded;
   if (phase == "Failed") pod.phase = Pod::Phase::failed;
+  pod.address = status["podIP"].text();
   pod.nominated_node = status["nominatedNodeName"].text();
   pod.status_reason = status["reason"].text();
   pod.bound_at = pod.meta.created;

@@ -99,6 +99,7 @@ struct Pod {
   Millis grace;
 
   Phase phase = Phase::pending;
+  std::string address;  // its IP, once it has one
   bool ready = false;
   Millis bound_at;  // since 1970
   std::optional<int> exit_code;
