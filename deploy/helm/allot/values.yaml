@@ -12,6 +12,8 @@ replicas: 2
 shadow: false
 
 # allot's configuration: `queues`, `policy`, `defaults` and `nodes`. Queues may also be Queue objects.
+# For readings, GPU health and idle timeouts, name the pods of dcgm-exporter:
+#   telemetry: {dcgm: {namespace: gpu-operator, selector: {app: nvidia-dcgm-exporter}}}
 config: {}
 
 journal:
