@@ -26,10 +26,10 @@ Json event_fields(const Finding& finding) {
   Json fields{{"finding", finding.id}, {"kind", to_string(finding.kind)}, {"node", finding.node}};
   if (finding.gpu) fields["gpu"] = *finding.gpu;
   if (finding.closed_at) {
-    fields["reason"] = finding.closed_because;
+    fields["closed_because"] = finding.closed_because;
     return fields;
   }
-  fields.update({{"reason", finding.message},
+  fields.update({{"message", finding.message},
                  {"evidence", finding.evidence},
                  {"responsible", finding.responsible},
                  {"closes_when", finding.closes_when}});

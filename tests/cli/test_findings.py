@@ -195,7 +195,7 @@ def test_others_see_faulty_gpus_and_nothing_of_a_jobs_finding(rig, unstarted_lab
     assert [one["kind"] for one in lab.bob.listed("findings", "--all")] == ["faulty_gpu"]
     public, private = [event for event in lab.bob.events() if event["event"] == "finding"]
     assert "smoke" in public["evidence"][0]
-    assert not private.keys() & {"kind", "reason", "evidence", "responsible", "closes_when"}
+    assert not private.keys() & {"kind", "message", "evidence", "responsible", "closes_when"}
 
 
 def test_the_webhook_is_told_in_order_despite_failures_and_a_crash(configured, hook, write):

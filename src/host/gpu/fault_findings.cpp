@@ -16,7 +16,8 @@ Finding examine(const Site& site, const Outages& outages, const Patrol* patrol, 
   const Outage* outage = outages.of({0, gpu});
   Finding finding{.subject = device.uuid, .node = site.node().name, .gpu = gpu};
   std::string reason;
-  if (const auto fault = obstacles.find(Obstacle::failed); fault != obstacles.end() && patrol) {
+  if (const auto fault = obstacles.find(Obstacle::failed);
+      fault != obstacles.end() && patrol != nullptr) {
     reason = fault->second;
     finding.evidence.push_back("It was taken out of service: " + reason + ".");
     for (const std::string& symptom : symptoms_in(patrol->last_sample(gpu))) {
