@@ -43,6 +43,7 @@ find_path(CURL_INCLUDE curl/curl.h REQUIRED)
 find_path(GNUTLS_INCLUDE gnutls/x509.h REQUIRED)
 find_path(MICROHTTPD_INCLUDE microhttpd.h REQUIRED)
 
+add_subdirectory(web)
 add_subdirectory(src)
 
 # For scripts/test-gpu, which runs where the other tests' tools may be absent.

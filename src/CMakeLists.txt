@@ -25,6 +25,14 @@ allot_library(kube/driver allot_kube_client allot_kube_dra allot_kube_objects al
 allot_library(api allot_host allot_kube_driver)
 target_compile_definitions(allot_api PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")
 
+# The files that the assembler embeds. ccache sees that, and leaves this one alone.
+set(web ${PROJECT_BINARY_DIR}/web)
+add_dependencies(allot_api dashboard)
+set(api ${CMAKE_CURRENT_SOURCE_DIR}/api)
+set_source_files_properties(
+  api/built_in.cpp PROPERTIES COMPILE_OPTIONS "-Wa,-I${web};-Wa,-I${api}" OBJECT_DEPENDS
+                               "${web}/dashboard.js;${web}/dashboard.css;${api}/openapi.yaml")
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(allot ${cli_sources})
 target_link_libraries(allot PRIVATE allot_api allot_sim)

@@ -10,6 +10,7 @@ add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE allot_models GTest::gtest_main)
 
 add_subdirectory(unit_kube)
+add_subdirectory(unit_telemetry)
 
 # Stand-ins for NVIDIA's libraries, for machines without its driver.
 add_library(stand-in-machine OBJECT nvml/machine.cpp)

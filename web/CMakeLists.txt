@@ -1,4 +1,4 @@
-# Bundles the dashboard into dashboard.js and dashboard.css, which src/api/dashboard.cpp embeds.
+# Bundles the dashboard into dashboard.js and dashboard.css, which src/api/built_in.cpp embeds.
 find_program(NPM npm REQUIRED)
 set(modules ${CMAKE_CURRENT_BINARY_DIR}/node_modules)
 set(package_files package.json package-lock.json .npmrc)

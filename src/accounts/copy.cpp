@@ -22,7 +22,7 @@ void JournalCopy::add(const Json& event) {
   const bool is_account = event.at("event") == "account" || event["event"] == "meter";
   has_accounts_ |= is_account;
   if (is_account && event.contains("prices")) basis_.tariff = {event["prices"], event.at("owners")};
-  store_.append(t, dump(event), is_account ? Log::accounts : Log::events);
+  store_.append(t, event, is_account ? Log::accounts : Log::events);
 }
 
 void JournalCopy::add_file(const std::string& path) {

@@ -29,7 +29,7 @@ Keeper::Keeper(EventLoop& loop, Store& store, Millis commit_lag)
 
 void Keeper::append(Json event, Time t) {
   event["time"] = Calendar{store_->origin()}.date_time(t);
-  store_->append(t, dump(event), Log::accounts);
+  store_->append(t, event, Log::accounts);
 }
 
 void Keeper::note(const Accounts& accounts, Tariff tariff, Time now) {

@@ -8,6 +8,7 @@
 #include "core/inspection.hpp"
 #include "spec/amount_words.hpp"
 #include "spec/text.hpp"
+#include "spec/units.hpp"
 
 namespace allot {
 namespace {
@@ -72,23 +73,42 @@ void add_shared_gpus(const State& state, Json& list) {
                                     count_of(std::ssize(tenants), "GPU"))));
 }
 
+void add_budgets(const State& state, Json& list) {
+  for (const BudgetReport& report : state.grid.reports()) {
+    const Budget& budget = report.budget;
+    if (std::max(report.peak, report.draw) <= budget.usable) continue;
+    list.push_back(
+        {{"kind", "power"},
+         {"name", budget.name},
+         {"asked", report.peak.value},
+         {"available", budget.usable.value},
+         {"message",
+          fmt::format("the power budget {} allows {}, and its nodes could draw {}; {} count now{}",
+                      budget.name, format_power(budget.usable), format_power(report.peak),
+                      format_power(report.draw), report.measured ? ", as measured" : "")}});
+  }
+}
+
 Json oversubscribed(const State& state) {
   Json list = Json::array();
   const GpuUnits quotas = all_quotas(state.tree());
   const GpuUnits capacity = state.tree()[whole_cluster].limit.gpus();
   if (quotas > capacity) {
-    list.push_back(excess("quotas", nullptr, quotas, capacity,
-                          fmt::format("quotas add up to {}, with {} in service, so each has shrunk",
-                                      amount_of(quotas), amount_of(capacity))));
+    list.push_back(
+        excess("quotas", nullptr, quotas, capacity,
+               fmt::format("quotas add up to {}, and the capacity is {}, so each has shrunk",
+                           amount_of(quotas), amount_of(capacity))));
   }
   add_crowded_queues(state, list);
   add_shared_gpus(state, list);
+  add_budgets(state, list);
   return list;
 }
 
-Json headroom_without(const State& state, const char* kind, const std::string& name,
-                      GpuUnits lost) {
-  const GpuUnits left = std::max(state.tree()[whole_cluster].limit.gpus() - lost, {});
+Json headroom_without(const State& state, const char* kind, const std::string& name, GpuUnits lost,
+                      GpuUnits all) {
+  // With a budget, the queues' capacity is what that carries.
+  const GpuUnits left = std::min(all - lost, state.tree()[whole_cluster].limit.gpus());
   const GpuUnits use = state.shares.present().use(whole_cluster).gpus();
   const GpuUnits firm = state.shares.firm().use(whole_cluster).gpus();
   const GpuUnits quotas = all_quotas(state.tree());
@@ -113,9 +133,11 @@ Json headroom_without(const State& state, const char* kind, const std::string& n
 Json headroom(const State& state) {
   std::map<std::string, GpuUnits> nodes;
   std::map<std::string, GpuUnits> racks;
+  GpuUnits all;
   for (NodeId id = 0; id < state.cluster().nodes.size(); ++id) {
     const Node& node = state.cluster().nodes[id];
     const GpuUnits gpus = nodes[node.name] = in_service_on(state, id);
+    all += gpus;
     if (const std::string rack = rack_of(node); !rack.empty()) racks[rack] += gpus;
   }
   Json list = Json::array();
@@ -123,7 +145,7 @@ Json headroom(const State& state) {
     const auto largest =
         std::ranges::max_element(*sizes, {}, [](const auto& one) { return one.second; });
     if (largest != sizes->end() && largest->second.any())
-      list.push_back(headroom_without(state, kind, largest->first, largest->second));
+      list.push_back(headroom_without(state, kind, largest->first, largest->second, all));
   }
   return list;
 }

@@ -4,10 +4,14 @@
 #include <iterator>
 #include <utility>
 
+#include "core/supply.hpp"
+#include "core/tenure.hpp"
+
 namespace allot {
 namespace {
 
-Stranding stranding(const Form& form, const Fit& fit, bool barred, NodeId node, const Room& room) {
+Stranding stranding(const State& state, const Form& form, const Fit& fit, bool barred, NodeId node,
+                    const Room& room) {
   const auto usable = [&](const Pool& pool) { return fit.part_of(pool.kind).any(); };
   if (fit.shape().gpu_count() == 0 || std::ranges::none_of(room.pools, usable) ||
       !fit.allows(node) || (form.within && form.within->of_node[node] < 0))
@@ -15,12 +19,15 @@ Stranding stranding(const Form& form, const Fit& fit, bool barred, NodeId node, 
   const HostResources& need = fit.shape().host;
   const int slots = fit.gpu_slots(room);
   if (barred && slots > 0 && room.host.covers(need)) return Stranding::quota;
+  if (lacks_power(state, form, fit, node)) return Stranding::power;
   // A gang is judged by as many replicas as the free GPUs here would take.
   const int replicas = std::max(1, slots);
   if (need.cpus * replicas > room.host.cpus) return Stranding::cpus;
   if (need.memory * replicas > room.host.memory) return Stranding::memory;
   if (need.disk * replicas > room.host.disk) return Stranding::disk;
-  return slots > 0 && form.within ? Stranding::placement : Stranding::fragmentation;
+  const Tenure* tenure = tenure_of(state, node);
+  const bool closes = tenure != nullptr && tenure->hours && slots >= form.least;
+  return (slots > 0 && form.within) || closes ? Stranding::placement : Stranding::fragmentation;
 }
 
 template <class T>
@@ -33,7 +40,14 @@ std::vector<T> only_in(const std::vector<T>& these, const std::vector<T>& not_th
 }  // namespace
 
 Strandings::Strandings(const Scheduler& scheduler)
-    : scheduler_(&scheduler), nodes_(scheduler.ledger().cluster().nodes.size()) {}
+    : scheduler_(&scheduler), nodes_(scheduler.ledger().cluster().nodes.size()) {
+  // Power and hours are no part of a room, so a node that has either shares its bin with none.
+  const State& state = scheduler.state();
+  for (NodeId node = 0; node < nodes_.size(); ++node) {
+    if (state.rules.power.contains(node) || state.rules.owned.contains(node))
+      nodes_[node].sort = node + 1;
+  }
+}
 
 void Strandings::set(NodeId node, GpuUnits loose) {
   nodes_[node].loose = loose;
@@ -51,10 +65,14 @@ std::array<GpuUnits, stranding_count> Strandings::amounts() {
   }
   // While nobody waits the bins are left as they are, which costs nothing.
   if (!any_waits_) return {};
-  for (const NodeId node : stale_) {
-    leave_bin(nodes_[node]);
-    join_bin(node);
+  for (const NodeId node : stale_) leave_bin(nodes_[node]);
+  if (const Grid& grid = scheduler_->state().grid;
+      grid.any() && std::exchange(grid_version_, grid.version()) != grid.version()) {
+    for (Bin& bin : bins_) {
+      if (bin.key != nullptr && !grid.budgets_on(bin.sample).empty()) judge_afresh(bin);
+    }
   }
+  for (const NodeId node : stale_) join_bin(node);
   stale_.clear();
   return amounts_;
 }
@@ -144,11 +162,14 @@ void Strandings::join_bin(NodeId node) {
 
 void Strandings::judge(Bin& bin, std::span<const Waiter> waiters) {
   amount_for(bin) -= bin.loose;
+  const State& state = scheduler_->state();
+  const Stranding first = state.grid.any() ? Stranding::power : Stranding::cpus;
   for (const Waiter& waiter : waiters) {
-    if (bin.cause <= (waiter.barred ? Stranding::quota : Stranding::cpus)) continue;
-    const Form& form = scheduler_->state().forms[waiter.form];
+    if (bin.cause <= (waiter.barred ? Stranding::quota : first)) continue;
+    const Form& form = state.forms[waiter.form];
     for (const Fit& fit : form.fits) {
-      const Stranding cause = stranding(form, fit, waiter.barred, bin.sample, bin.key->second);
+      const Stranding cause =
+          stranding(state, form, fit, waiter.barred, bin.sample, bin.key->second);
       if (cause >= bin.cause) continue;
       bin.cause = cause;
       bin.witness = waiter;

@@ -75,6 +75,7 @@ class Strandings {
   std::set<FilterId> known_filters_;
   std::set<const Domains*> known_domains_;
   std::uint64_t forms_version_ = 0;
+  std::uint64_t grid_version_ = 0;
   bool any_waits_ = false;
   std::vector<Waiter> waiting_;  // sorted
   std::vector<Waiter> by_age_;   // the same. The oldest is the least likely to go soon

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "accounts/queue_view.hpp"
 #include "api/page.hpp"
-#include "api/queue_view.hpp"
+#include "api/reporting.hpp"
 #include "core/inspection.hpp"
 #include "kube/driver/leader.hpp"
 #include "kube/driver/views.hpp"
@@ -29,6 +30,10 @@ class Routes {
   Answer answer() {
     constexpr std::string_view jobs = "/v1/jobs/";
     const std::string& path = request_->path;
+    if (request_->method == "POST" && path == "/v1/fit")
+      return cluster_fit(*leader_, sees_, *request_);
+    if (request_->method == "POST" && path == "/v1/dashboard")
+      return json_response({{"url", request_->tcp_url(request_->local)}});
     if (request_->method != "GET") {
       return error_response(
           405,
@@ -37,16 +42,14 @@ class Routes {
     }
     if (path == "/v1/jobs") return list_jobs();
     if (path == "/v1/events") return list_events();
-    if (path == "/v1/queues") return list_queues();
-    if (path == "/v1/gpus") return cluster_gpus(*leader_, sees_);
+    if (path == "/v1/queues") return json_response(queues());
+    if (path == "/v1/gpus") return cluster_gpus(*leader_, sees_, *request_);
     if (path == "/v1/findings") return cluster_findings(*leader_, sees_, *request_);
     if (path == "/v1/server") return show_server();
-    if (path == "/v1/scenario") {
-      if (!sees_.everywhere)
-        return error_response(403,
-                              "a scenario is for those who may list the pods of all namespaces");
-      return json_response(kube::scenario_view(*scene_));
-    }
+    if (path == "/v1/overview") return cluster_overview(*leader_, sees_, queues());
+    if (path.starts_with("/v1/reports/")) return cluster_report(*leader_, sees_, *request_);
+    if (path == "/v1/scenario" || path == "/v1/accounts" || path == "/metrics")
+      return about_all(path);
     if (!path.starts_with(jobs)) return no_route();
     const std::size_t end = std::min(path.find('/', jobs.size()), path.size());
     return about_job(path.substr(jobs.size(), end - jobs.size()), path.substr(end));
@@ -57,6 +60,14 @@ class Routes {
     return error_response(404, "no route for GET " + request_->path + " on Kubernetes");
   }
   Store& store() const { return scene_->history.store(); }
+
+  Response about_all(const std::string& path) const {
+    if (!sees_.everywhere)
+      return error_response(403, path + " is for those who may list the pods of all namespaces");
+    if (path == "/v1/scenario") return json_response(kube::scenario_view(*scene_));
+    if (path == "/metrics") return cluster_metrics(*leader_);
+    return page_of(store(), Log::accounts, *request_, [](Json event) { return event; });
+  }
 
   const kube::Gang* live(JobId id) const {
     const kube::Gang* gang = scene_->roster.gang(id);
@@ -96,29 +107,19 @@ class Routes {
     return page.response();
   }
 
-  Response list_events() {
-    Page page;
-    std::int64_t after = number_in(*request_, "after");
-    for (bool more = true; more && !page.full();) {
-      more = false;
-      for (const auto& [seq, stored] : store().events(after, page_size)) {
-        more = true;
-        after = seq;
-        Json event = Json::parse(stored);
-        // What is about a node is of no namespace.
-        if (page.full() || !sees_(event.value("namespace", ""))) continue;
-        if (event.contains("for_namespace") && !sees_(event["for_namespace"])) {
-          event["for"] = "job " + event.at("for_id").dump();
-          event.erase("for_namespace");
-        }
-        event["seq"] = seq;
-        page.add(event);
+  Response list_events() const {
+    return page_of(store(), Log::events, *request_, [this](Json event) -> Json {
+      // What is about a node is of no namespace.
+      if (event.contains("namespace") && !sees_(event["namespace"])) return nullptr;
+      if (event.contains("for_namespace") && !sees_(event["for_namespace"])) {
+        event["for"] = "job " + event.at("for_id").dump();
+        event.erase("for_namespace");
       }
-    }
-    return page.response();
+      return event;
+    });
   }
 
-  Response list_queues() const {
+  Json queues() const {
     const Rules& rules = scene_->world.queues.rules();
     Json queues = Json::array();
     for (const QueueReport& report : queue_reports(scene_->board().state(), scene_->now)) {
@@ -133,13 +134,14 @@ class Routes {
       queues.push_back(queue_view(report, configured ? *stated : QueueRules{}, rules));
       queues.back()["shadow"] = scene_->options->shadow;
     }
-    return json_response(queues);
+    return queues;
   }
 
   Response show_server() const {
     const Cluster& cluster = scene_->board().cluster;
     const Config& config = scene_->world.queues.config();
     std::vector<std::string> warnings = budget_warnings(config.budgets, config.nodes, cluster);
+    std::ranges::move(leader_->observer().warnings(), std::back_inserter(warnings));
     if (std::string trouble = scene_->world.trouble(); !trouble.empty())
       warnings.insert(warnings.begin(), std::move(trouble));
     return json_response({{"version", ALLOT_VERSION},
@@ -173,7 +175,10 @@ class Routes {
     const kube::Gang* gang = live(id);
     const std::optional<std::string> record = gang ? std::nullopt : store().job(id);
     Json view = record ? view_of(*record) : Json();
-    if (gang != nullptr && sees_(gang->space)) view = kube::job_view(*scene_, *gang, sees_);
+    if (gang != nullptr && sees_(gang->space)) {
+      view = kube::job_view(*scene_, *gang, sees_);
+      kube::add_sources(*scene_, *gang, view);
+    }
     std::ranges::replace(name, ':', '/');
     if (view.is_null())
       return error_response(404, "there is no job " + printable(name) + " that you may see");

@@ -24,8 +24,16 @@ struct Clearance {
 std::optional<Response> route_cluster(kube::Leader& leader, const Clearance& clearance,
                                       const Request& request);
 
+// cluster_reports.cpp
+// Nothing: the request's errand answers it.
+std::optional<Response> cluster_report(kube::Leader& leader, const Clearance& clearance,
+                                       const Request& request);
+Response cluster_fit(kube::Leader& leader, const Clearance& clearance, const Request& request);
+Response cluster_overview(kube::Leader& leader, const Clearance& clearance, const Json& queues);
+Response cluster_metrics(kube::Leader& leader);
+
 // cluster_telemetry.cpp
-Response cluster_gpus(kube::Leader& leader, const Clearance& clearance);
+Response cluster_gpus(kube::Leader& leader, const Clearance& clearance, const Request& request);
 Response cluster_findings(kube::Leader& leader, const Clearance& clearance, const Request& request);
 // REQUIRES: the caller may see the job.
 Response cluster_job_telemetry(kube::Leader& leader, JobId job);

@@ -6,8 +6,10 @@
 #include <array>
 #include <random>
 
+#include "api/built_in.hpp"
 #include "api/cluster_orders.hpp"
 #include "api/cluster_routes.hpp"
+#include "api/metrics.hpp"
 #include "os/process.hpp"
 #include "os/users.hpp"
 
@@ -29,6 +31,7 @@ std::string identity() {
 std::optional<Response> admit(Request& request) {
   constexpr uid_t first_group = 0xFFFF'0000;
   constexpr std::size_t groups = 1024;
+  if (auto file = built_in_file(request)) return file;
   if (request.local) return std::nullopt;
   request.caller.name = "this token";
   request.caller.account.uid =
@@ -117,6 +120,8 @@ void ClusterServer::identify(const std::shared_ptr<Inquiry>& inquiry, const std:
 
 std::optional<Response> ClusterServer::answer(Inquiry& inquiry) {
   if (inquiry.refusal || inquiry.reviews > 0) return inquiry.refusal;
+  if (inquiry.request->path == "/metrics" && !(leader_ && leader_->ready()))
+    return metrics_page(nullptr);
   if (!leader_)
     return error_response(503, "this allot is " + (standing_.empty() ? "starting" : standing_));
   if (!leader_->ready()) return error_response(503, "allot is still reading the cluster");
@@ -145,7 +150,8 @@ std::optional<Response> ClusterServer::receive(const Request& request) {
   } else if (NodeOrder::is_one(request)) {
     inquiry->order.emplace().identify(user_name(request.peer.uid), {}, true);
   }
-  if (std::optional<Response> response = answer(*inquiry)) return response;
+  if (std::optional<Response> response = answer(*inquiry); response || request.errand)
+    return response;
   auto waiting = std::make_unique<Waiting>();
   waiting->inquiry = inquiry;
   request.errand = std::move(waiting);

@@ -117,9 +117,12 @@ Json gpu_view(kube::Leader& leader, NodeId node, std::size_t gpu, Json holders) 
 
 }  // namespace
 
-Response cluster_gpus(kube::Leader& leader, const Clearance& clearance) {
+Response cluster_gpus(kube::Leader& leader, const Clearance& clearance, const Request& request) {
+  const std::vector<Node>& nodes = leader.scene().board().cluster.nodes;
+  const auto only = request.query.find("node");
   std::string text;
-  for (NodeId node = 0; node < leader.scene().board().cluster.nodes.size(); ++node) {
+  for (NodeId node = 0; node < nodes.size(); ++node) {
+    if (only != request.query.end() && only->second != nodes[node].name) continue;
     std::vector<Json> holders = holders_on(leader.scene(), clearance, node);
     for (std::size_t gpu = 0; gpu < holders.size(); ++gpu) {
       Json view = gpu_view(leader, node, gpu, std::move(holders[gpu]));

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "api/dashboard.hpp"
+#include "api/built_in.hpp"
 #include "host/host.hpp"
 #include "os/http_client.hpp"
 #include "spec/text.hpp"
@@ -58,10 +58,11 @@ bool is_json(const Request& request) {
 std::optional<Response> identify_caller(Host& host, const Certificate* certificate,
                                         Request& request) {
   if (request.local) {
+    if (auto file = built_in_file(request)) return file;
     request.caller.name = user_name(request.caller.account.uid);
   } else {
     if (auto refusal = keep_pages_out(request, certificate)) return refusal;
-    if (auto file = dashboard_file(request)) return file;
+    if (auto file = built_in_file(request)) return file;
     if (auto refusal = identify_bearer(host, request)) return refusal;
     if (request.method != "GET" && !is_json(request))
       return error_response(415, "a change needs the header Content-Type: application/json");

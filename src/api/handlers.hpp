@@ -44,6 +44,7 @@ Answer report(Host& host, const Request& request);
 Answer fit(Host& host, const Request& request);
 Answer list_accounts(Host& host, const Request& request);
 Answer overview(Host& host, const Request& request);
+Answer metrics(Host& host, const Request& request);
 Answer open_dashboard(Host& host, const Request& request);
 
 // telemetry_handlers.cpp

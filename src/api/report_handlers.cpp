@@ -3,7 +3,7 @@
 #include "accounts/overview.hpp"
 #include "accounts/prospects.hpp"
 #include "api/handlers.hpp"
-#include "api/privacy.hpp"
+#include "api/metrics.hpp"
 #include "api/reporting.hpp"
 #include "api/views.hpp"
 
@@ -50,6 +50,10 @@ Answer list_accounts(Host& host, const Request& request) {
 Answer overview(Host& host, const Request& request) {
   const Site& site = host.site();
   const Accounts accounts = draw_up(host);
+  const std::map<std::string, std::string>& owners = host.books().tariff().owners;
+  const bool owns =
+      !owners.empty() &&
+      is_owner(owners.begin()->second, request.caller.as_person(site.settings.config.admins));
   const auto occupant = [&](JobId id) { return Occupant{public_id(id), use_of(host, id)}; };
   return json_response({{"driver", "server"},
                         {"name", site.node().name},
@@ -57,11 +61,24 @@ Answer overview(Host& host, const Request& request) {
                         {"pretend", site.inventory.pretend},
                         {"user", request.caller.name},
                         {"admin", host.is_admin(request.caller)},
+                        {"owns", owns},
                         {"nodes", node_map(accounts, host.books().tariff(), occupant)},
                         {"jobs", job_lines(host)},
                         {"last_job", host.jobs().next_id() - 1},
                         {"queues", queues_view(site, request.caller.name)},
                         {"now", prospects(accounts)}});
+}
+
+Answer metrics(Host& host, const Request& /*request*/) {
+  Site& site = host.site();
+  const Accounts accounts = draw_up(host);
+  MetricSources sources{&accounts, &site.logbook.store(), &host.observer().findings(),
+                        [&](const Target& gpu) { return host.observer().reading_of(gpu); }};
+  sources.journal_is_full = site.logbook.headroom().shortage().has_value();
+  for (const auto& [id, job] : host.jobs().live()) {
+    if (!job.is_crew()) sources.count_job(to_string(job.state), site.now() - job.since);
+  }
+  return metrics_page(&sources);
 }
 
 Answer open_dashboard(Host& host, const Request& request) {

@@ -47,6 +47,7 @@ constexpr auto routes = std::to_array<Route<Answer(Host&, const Request&)>>({
     {"GET", "/v1/reports/stages", For::anyone, report},
     {"GET", "/v1/reports/owner", For::anyone, report},
     {"POST", "/v1/fit", For::anyone, fit},
+    {"GET", "/metrics", For::anyone, metrics},
     {"GET", "/v1/overview", For::anyone, overview},
     {"POST", "/v1/dashboard", For::anyone, open_dashboard},
     {"GET", "/v1/gpus", For::anyone, list_gpus},

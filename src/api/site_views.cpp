@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/queue_view.hpp"
+#include "accounts/queue_view.hpp"
 #include "api/views.hpp"
 #include "core/inspection.hpp"
 #include "core/tenure.hpp"

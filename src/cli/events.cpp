@@ -21,8 +21,8 @@ std::string detail_of(const Json& event) {
   if (event.contains("reason"))
     parts.push_back(event["reason"] == "exit" ? "exit " + cell(event.at("exit_code"))
                                               : cell(event["reason"]));
-  for (const char* key : {"for", "rule", "node", "gpu", "reservation", "queue", "gpus", "from",
-                          "until", "config", "token", "user"}) {
+  for (const char* key : {"message", "for", "rule", "node", "gpu", "reservation", "queue", "gpus",
+                          "from", "until", "config", "token", "user"}) {
     if (event.contains(key)) parts.push_back(key + (" " + cell(event[key])));
   }
   return join(parts, ", ");

@@ -6,13 +6,17 @@ namespace allot {
 namespace {
 
 std::string why_closed(Host& host, const Target& gpu) {
-  if (const Outage* outage = host.outages().of(gpu)) return outage->state();
+  const Outage* outage = host.outages().of(gpu);
   const std::map<Obstacle, std::string>& obstacles =
       host.outages().obstacles_of(gpu.gpu.value_or(0));
-  return obstacles.empty() ? "hours" : to_string(obstacles.begin()->first);
+  if (outage == nullptr && !obstacles.empty()) return to_string(obstacles.begin()->first);
+  const std::string state = outage ? outage->state() : "closed";
+  return state == "closed" ? "hours" : state;
 }
 
-Tariff tariff_of(const Site& site) { return {site.settings.config.accounting.prices}; }
+Tariff tariff_now(const Site& site) {
+  return tariff_of(site.settings.config.accounting, site.scheduler.state().rules, site.cluster);
+}
 
 }  // namespace
 
@@ -41,7 +45,7 @@ Books::Books(EventLoop& loop, Site& site) : site_(&site), keeper_(loop, site.log
 
 void Books::tend(Host& host) {
   const Time now = site_->now();
-  keeper_.note(draw_up(host), tariff_of(*site_), now);
+  keeper_.note(draw_up(host), tariff_now(*site_), now);
   if (keeper_.wants_readings(now, false))
     keeper_.note_readings(host.observer().take_metered(), now);
   if (!site_->logbook.headroom().shortage())
@@ -59,7 +63,7 @@ ReportBasis Books::prepare_report(Host& host) {
   const Time now = site_->now();
   if (keeper_.wants_readings(now, true) && !site_->logbook.headroom().shortage())
     keeper_.note_readings(host.observer().take_metered(), now);
-  return {{site_->logbook.store().origin()}, now, tariff_of(*site_)};
+  return {{site_->logbook.store().origin()}, now, tariff_now(*site_)};
 }
 
 }  // namespace allot

@@ -12,6 +12,7 @@
 #include "host/ports.hpp"
 #include "spec/deadline_answer.hpp"
 #include "spec/instants.hpp"
+#include "spec/sources.hpp"
 
 namespace allot {
 namespace {
@@ -87,7 +88,9 @@ std::vector<JobId> Host::submit(const std::vector<Value>& jobs, const Submitter&
   std::vector<JobId> ids;
   ids.reserve(specs.size());
   for (JobSpec& spec : specs) {
-    ids.push_back(jobs_.add(std::move(spec), submitter, std::move(listeners[ids.size()])));
+    Labels sources = sources_of(spec, stated_keys(jobs[ids.size()]), site_.settings.config);
+    ids.push_back(jobs_.add(std::move(spec), std::move(sources), submitter,
+                            std::move(listeners[ids.size()])));
     if (const auto job = jobs_.live().find(ids.back()); job != jobs_.live().end())
       rations_.add(job->second);
   }
@@ -159,6 +162,7 @@ bool Host::settle() {
 }
 
 void Host::decide() {
+  observer_.feed_scheduler();
   for (int decisions = 0; decisions < decisions_per_commit; ++decisions) {
     jobs_.tend_services();
     carry_out(site_.scheduler.decide(site_.now()));

@@ -54,7 +54,7 @@ std::optional<std::string> Jobs::pause_of(const JobRecord& job) const {
   return "its last start failed, and will be tried again: " + job.start_error;
 }
 
-JobId Jobs::add(JobSpec spec, const Submitter& submitter, Fd listener) {
+JobId Jobs::add(JobSpec spec, Labels sources, const Submitter& submitter, Fd listener) {
   const JobId id = ++last_id_;
   const Time now = site_->now();
   JobRecord& job = live_[id] = {.id = id,
@@ -62,7 +62,8 @@ JobId Jobs::add(JobSpec spec, const Submitter& submitter, Fd listener) {
                                 .submitter = submitter,
                                 .submitted = now,
                                 .pretend = site_->inventory.pretend,
-                                .since = now};
+                                .since = now,
+                                .sources = std::move(sources)};
   if (job.spec.sleep_after) job.state = JobState::asleep;
   record("submit", job, job.spec.user, submit_fields(job.spec));
   if (job.is_service()) {

@@ -41,7 +41,7 @@ class Jobs {
   const Timekeeper& timekeeper() const { return timekeeper_; }
 
   // A service comes with its `listener`.
-  JobId add(JobSpec spec, const Submitter& submitter, Fd listener);
+  JobId add(JobSpec spec, Labels sources, const Submitter& submitter, Fd listener);
   void cancel(JobId id, const std::string& actor);
 
   // For an `allot run`. It may say a thing twice, or late; `tag` tells which run it means.

@@ -54,7 +54,7 @@ void Logbook::record(Json event, const std::string& actor, const Json& fields) {
   if (token_) event["by_token"] = *token_;
   event.update(fields);
   if (pretend_) event["pretend"] = true;
-  store_.append(time, dump(event));
+  store_.append(time, event);
   ++events_recorded_;
 }
 

@@ -46,7 +46,8 @@ Observer::Observer(EventLoop& loop, Site& site, Jobs& jobs, Outages& outages, Wa
       casebook_(loop, site.settings.config.monitoring, desk()),
       monitor_(site.settings.config.monitoring, casebook_, points_a_job),
       timer_(loop, [this] { begin_survey(); }),
-      surveyor_(loop) {
+      surveyor_(loop),
+      power_(loop) {
   if (Patrol* patrol = warden.patrol()) {
     patrol->on_sample = [this](std::size_t gpu, const Sample& sample, const Occupancy& occupancy) {
       gauges_.observe(gpu, sample, occupancy);
@@ -77,6 +78,15 @@ std::vector<const JobRecord*> Observer::holders() const {
     if (job != jobs_->live().end() && job->second.holds_resources()) all.push_back(&job->second);
   }
   return all;
+}
+
+void Observer::feed_scheduler() {
+  telemetry::PowerFeed::ReadGauge read;
+  if (patrol_)
+    read = [this](const Target& gpu) {
+      return telemetry::PowerFeed::Gauge{reading_of(gpu), sustained_draw(gpu)};
+    };
+  power_.tend(site_->scheduler, site_->settings.config, site_->now(), read);
 }
 
 void Observer::tend() {

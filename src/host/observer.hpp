@@ -8,6 +8,7 @@
 #include "host/gpu/gauges.hpp"
 #include "host/gpu/warden.hpp"
 #include "telemetry/monitor.hpp"
+#include "telemetry/power_feed.hpp"
 
 namespace allot {
 
@@ -17,6 +18,9 @@ class Observer {
  public:
   Observer(EventLoop& loop, Site& site, Jobs& jobs, Outages& outages, Warden& warden);
 
+  // Due before each decision.
+  void feed_scheduler();
+  std::vector<std::string> warnings() const { return power_.warnings(); }
   // Due before each commit.
   void tend();
   // Whether a running job, or a crew, has been seen to leave all its GPUs unused for a while. False
@@ -27,7 +31,7 @@ class Observer {
 
   // REQUIRES, in both: the target is a GPU.
   telemetry::Reading reading_of(const Target& gpu) const;
-  // Its mean watts over `telemetry.power_window`. Nothing if it is not being measured.
+  // Its mean watts over `policy.sustain`. Nothing if it is not being measured.
   std::optional<telemetry::Mean> sustained_draw(const Target& gpu) const;
   telemetry::Reading reading_of(JobId job) const { return monitor_.reading_of(job, date()); }
   Json series_view(JobId job) const;
@@ -66,6 +70,7 @@ class Observer {
   std::optional<Survey> survey_;  // until it is tended
   Timer timer_;
   Worker surveyor_;
+  telemetry::PowerFeed power_;
 };
 
 }  // namespace allot

@@ -86,6 +86,7 @@ std::vector<std::string> Host::warnings() const {
     if (is_stray(one.queue)) users[one.queue].push_back(fmt::format("reservation {}", one.id));
   }
   std::vector<std::string> lines = site_.settings.warnings;
+  std::ranges::move(observer_.warnings(), std::back_inserter(lines));
   for (const auto& [queue, used_by] : users) {
     lines.push_back(
         fmt::format("queue {} is not in the configuration, but is in use by {}{}; it goes on with "

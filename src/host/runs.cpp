@@ -31,6 +31,7 @@ void Jobs::begin_run(JobRecord& job, const Placement& placement, const char* eve
   job.tag = random_tag();
   job.start_error.clear();
   job.warning.clear();
+  job.prepared_in.reset();
   // Nothing runs in it before the commit, and the next server sweeps away what was not committed.
   enclosures_.open(job, [this, &job](const std::string& error) {
     site_->logbook.save(job);
@@ -94,6 +95,7 @@ void Jobs::start_failed(JobRecord& job, const std::string& error) {
 void Jobs::report_stage(JobId id, RunStage stage, const std::string& tag) {
   JobRecord* job = running(id, tag);
   if (job == nullptr || stage <= job->stage) return;
+  if (job->stage == RunStage::prepare) job->prepared_in = site_->now() - job->since;
   job->stage = stage;
   if (stage != RunStage::running || job->state != JobState::starting) {
     site_->logbook.save(*job);

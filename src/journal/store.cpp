@@ -1,6 +1,7 @@
 #include "journal/store.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 namespace allot {
 namespace {
@@ -80,10 +81,11 @@ JobId Store::last_job(JobId below) {
   return database_.number("SELECT max(id) FROM jobs WHERE id < ?", {below});
 }
 
-void Store::append(Time t, const std::string& event, Log log) {
+void Store::append(Time t, const Json& event, Log log) {
   database_.write("INSERT INTO " + table_of(log) + " (t_ms, event) VALUES (?, ?)",
-                  {t.value, event});
+                  {t.value, dump(event)});
   ++appended_;
+  if (log == Log::events) ++by_event_[event.at("event")];
 }
 
 void Store::put_job(JobId id, bool live, const std::string& record) {

@@ -5,6 +5,7 @@
 
 #include "core/placement.hpp"
 #include "journal/database.hpp"
+#include "spec/json.hpp"
 
 namespace allot {
 
@@ -36,9 +37,10 @@ class Store {
   // The highest id below that one, or zero.
   JobId last_job(JobId below);
 
-  void append(Time t, const std::string& event, Log log = Log::events);
+  void append(Time t, const Json& event, Log log = Log::events);
   // How many lines this object has appended.
   std::int64_t appended() const { return appended_; }
+  const std::map<std::string, std::int64_t>& appended_by_event() const { return by_event_; }
   void put_job(JobId id, bool live, const std::string& record);
   void remove_job(JobId id);
   void put_state(const std::string& name, const std::string& value);
@@ -76,6 +78,7 @@ class Store {
   Database database_;
   Millis origin_;
   std::int64_t appended_ = 0;
+  std::map<std::string, std::int64_t> by_event_;
 };
 
 }  // namespace allot

@@ -16,6 +16,7 @@ void fill(Scenario& scenario, std::int64_t percent, std::uint64_t seed) {
   }
   Dice dice(seed);
   dice.shuffle(scenario.cluster.nodes);
+  compile_site(scenario.config, scenario.cluster, scenario.rules);  // those go by position
   dice.shuffle(scenario.jobs);
   const std::vector<JobSpec> pool = std::exchange(scenario.jobs, {});
 

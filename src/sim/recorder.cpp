@@ -15,7 +15,9 @@ Recorder::Recorder(const Scenario& scenario, const ReplayOptions& options,
   clerk_.set_tariff(tariff_of(scenario));
 }
 
-Tariff tariff_of(const Scenario& scenario) { return {scenario.config.accounting.prices}; }
+Tariff tariff_of(const Scenario& scenario) {
+  return tariff_of(scenario.config.accounting, scenario.rules, scenario.cluster);
+}
 
 void Recorder::move_clock(Time to) {
   if (options_->accounts && to > now_) {

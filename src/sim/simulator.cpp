@@ -72,7 +72,7 @@ class Simulator {
                    scenario.rules),
         log_(scenario, options, scheduler_),
         setting_{&scheduler_, &compiler_, &log_, {}, id_of(scenario.jobs.size())},
-        wattmeter_(scheduler_, scenario.config.sustain) {
+        wattmeter_(scheduler_, scenario.config.monitoring.sustain) {
     runs_.reserve(scenario.jobs.size());
     for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
       runs_.push_back(
@@ -377,12 +377,17 @@ class Simulator {
                                    : spec(index_of(cause.beneficiary)).name);
   }
 
+  Json fields_of(std::size_t job, const Placement& placement) const {
+    Json fields{{"replicas", placement_to_json(cluster_, placement)}};
+    if (runs_[job].progress.ready_at() > now()) fields["stage"] = "ready";
+    return fields;
+  }
+
   void start(std::size_t job, Placement placement) {
-    log_.record("start", job,
-                [&] { return Json{{"replicas", placement_to_json(cluster_, placement)}}; });
     if (!outcome(job).start) outcome(job).start = now();
     outcome(job).last_start = now();
     runs_[job].progress.start(now(), speed_on(job, placement));
+    log_.record("start", job, [&] { return fields_of(job, placement); });
     occupy(job, std::move(placement));
   }
 
@@ -395,13 +400,13 @@ class Simulator {
       return;
     }
     ++outcome(job).resizes;
+    runs_[job].progress.resize(now(), speed_on(job, placement));
     log_.record("resize", job, [&] {
-      Json fields{{"replicas", placement_to_json(cluster_, placement)}};
+      Json fields = fields_of(job, placement);
       if (cause) fields.update(fields_of(*cause));
       return fields;
     });
     vacate(job);
-    runs_[job].progress.resize(now(), speed_on(job, placement));
     occupy(job, std::move(placement));
   }
 

@@ -6,6 +6,7 @@
 
 #include "spec/calendar.hpp"
 #include "spec/nodes.hpp"
+#include "spec/sources.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -50,8 +51,8 @@ void read_site(const Value& document, Driver driver, Config& config) {
   config.budgets = read_budgets(document);
   const Value* policy = document.find("policy");
   if (const Value* sustain = policy ? policy->find("sustain") : nullptr) {
-    config.sustain = read_duration(*sustain);
-    if (!config.sustain.any()) sustain->fail("must be above zero");
+    config.monitoring.sustain = read_duration(*sustain);
+    if (!config.monitoring.sustain.any()) sustain->fail("must be above zero");
   }
   if (driver == Driver::simulator) {
     const Value* begins = document.find("begins");
@@ -98,7 +99,10 @@ Config read_config(const Value& document, Driver driver) {
                 .monitoring = read_monitoring(document, driver),
                 .hardware_varies = driver == Driver::kubernetes};
   const Value* defaults = document.find("defaults");
-  if (defaults) config.defaults = read_job(*defaults, {}, driver);
+  if (defaults) {
+    config.defaults = read_job(*defaults, {}, driver);
+    config.default_keys = stated_keys(*defaults);
+  }
   if (const Value* policy = document.find("policy")) config.policy = read_policy(*policy, driver);
   if (const Value* admins = document.find("admins")) {
     if (driver == Driver::kubernetes)

@@ -13,15 +13,15 @@ namespace allot {
 // What a server's configuration and a scenario have in common.
 struct Config {
   JobSpec defaults;
-  Rules policy;         // its times; `compile_rules` adds the rest
-  QueueConfigs queues;  // if there are none, each user has their own
+  std::vector<std::string> default_keys;  // those that `defaults` states
+  Rules policy;                           // its times; `compile_rules` adds the rest
+  QueueConfigs queues;                    // if there are none, each user has their own
   People admins;
   Accounting accounting;
   Monitoring monitoring;
   bool hardware_varies = false;
   TermsByNode nodes;
   std::vector<BudgetConfig> budgets;
-  Millis sustain{300'000};   // how long a draw must be measured for before it counts
   std::string zone = "UTC";  // of hours that state none
   Millis origin;             // of the driver's clock, since 1970
 };

@@ -30,7 +30,7 @@ const JobKey& key_for(const Value& entry, Driver driver) {
     entry.fail("cannot be replayed; for a job that never ends, leave out duration");
   if (driver == Driver::simulator && entry.key == "deadline" && entry.kind == Value::Kind::text &&
       read_deadline(entry).value_or(Deadline{}).dated)
-    entry.fail("is a date, and a replay has no calendar; give a duration from submission");
+    entry.fail("is a date, which a replay does not take; give a duration from submission");
   return *key;
 }
 

@@ -101,12 +101,11 @@ Monitoring::Dcgm read_dcgm(const Value& given, Millis interval) {
 }
 
 void read_telemetry(const Value& given, Driver driver, Monitoring& monitoring) {
-  given.check_keys({"interval", "idle_after", "power_window", "sysfs", "dcgm"});
+  given.check_keys({"interval", "idle_after", "sysfs", "dcgm"});
   check_driver(given, "sysfs", Driver::server, driver);
   check_driver(given, "dcgm", Driver::kubernetes, driver);
   read_time(given, "interval", monitoring.interval);
   read_time(given, "idle_after", monitoring.idle_after);
-  read_time(given, "power_window", monitoring.power_window);
   read_path(given, "sysfs", monitoring.sysfs);
   if (const Value* dcgm = given.find("dcgm"))
     monitoring.dcgm = read_dcgm(*dcgm, monitoring.interval);

@@ -51,7 +51,7 @@ struct Monitoring {
 
   Millis interval{5000};
   Millis idle_after{60'000};
-  Millis power_window{300'000};
+  Millis sustain{300'000};  // `policy.sustain`: how long a draw is measured for before it counts
   std::string sysfs = "/sys";
   std::optional<Dcgm> dcgm;
 

@@ -13,9 +13,10 @@ constexpr Millis least_timeout{2000};
 Watts whole_watts(double watts) { return {static_cast<std::int64_t>(std::ceil(watts))}; }
 
 // A mean counts only if it covers nearly all of its window.
-std::optional<PowerReading> sustained(const std::optional<Mean>& mean, const Config& config, Time now) {
-  if (!mean || mean->measured * 10 < config.sustain * 8) return std::nullopt;
-  return PowerReading{whole_watts(mean->value), now - config.sustain,
+std::optional<PowerReading> sustained(const std::optional<Mean>& mean, const Config& config,
+                                      Time now) {
+  if (!mean || mean->measured * 10 < config.monitoring.sustain * 8) return std::nullopt;
+  return PowerReading{whole_watts(mean->value), now - config.monitoring.sustain,
                       now + config.monitoring.stale_after()};
 }
 
@@ -32,8 +33,8 @@ std::optional<double> sum_on(const std::string& page, const BudgetMeter& meter) 
   return sound ? sum : std::nullopt;
 }
 
-void follow_gpus(Scheduler& scheduler, const Config& config, Time now, const PowerFeed::ReadGauge& read,
-                 PowerNews& news) {
+void follow_gpus(Scheduler& scheduler, const Config& config, Time now,
+                 const PowerFeed::ReadGauge& read, PowerNews& news) {
   const State& state = scheduler.state();
   for (NodeId node = 0; node < state.cluster().nodes.size(); ++node) {
     for (std::size_t index = 0; index < state.cluster().nodes[node].gpus.size(); ++index) {
@@ -59,11 +60,12 @@ void PowerFeed::follow_meters(const Config& config, Time now, PowerNews& news) {
     const Millis stale_after = config.monitoring.stale_after();
     if (const std::optional<double> watts = std::exchange(dial.fresh, std::nullopt)) {
       const Millis lasted = std::min(now - std::exchange(dial.read_at, now), stale_after);
-      dial.average.add(*watts, lasted, now, config.sustain);
+      dial.average.add(*watts, lasted, now, config.monitoring.sustain);
     }
-    news.meters[budget.name] = now - dial.read_at > stale_after
-                                   ? std::nullopt
-                                   : sustained(dial.average.over(config.sustain, now), config, now);
+    news.meters[budget.name] =
+        now - dial.read_at > stale_after
+            ? std::nullopt
+            : sustained(dial.average.over(config.monitoring.sustain, now), config, now);
   }
 }
 

@@ -6,7 +6,8 @@ import pytest
 
 from support import ROOT, listed
 
-RULES = "".join((ROOT / "docs" / page).read_text() for page in ["scheduling.md", "sizing.md"])
+RULES = "".join((ROOT / "docs" / page).read_text()
+                for page in ["scheduling.md", "sizing.md", "owners.md", "power.md"])
 EXAMPLES = re.findall(r"```yaml\n(.*?)```", RULES, re.S)
 
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "core/tenure.hpp"
 #include "host/gpu/devices.hpp"
 #include "host/gpu/stable_hash.hpp"
 
@@ -52,7 +53,8 @@ void Fence::keep(const std::set<unsigned>& minors) {
 // Version 2's filter needs no controller, so it serves wherever that has the cgroup.
 Fence::Place Fence::wanted_place(const std::set<unsigned>& minors) {
   const GpuSettings& settings = site_->settings.gpus;
-  if (settings.outsiders != OutsiderPolicy::fence || minors.empty()) {
+  if (settings.outsiders != OutsiderPolicy::fence || minors.empty() ||
+      is_away(site_->scheduler.state(), 0)) {
     error_.clear();
     return {};
   }

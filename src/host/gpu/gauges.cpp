@@ -134,7 +134,7 @@ void Gauges::observe(std::size_t gpu, const Sample& sample, const Occupancy& occ
   dial.seen_at = now;
   dial.reading = sample.reading;
   if (const Figure watts = sample.reading.power_watts)
-    dial.draw.add(*watts, lasted, now, site_->settings.config.monitoring.power_window);
+    dial.draw.add(*watts, lasted, now, site_->settings.config.monitoring.sustain);
 
   const std::string& node = site_->node().name;
   const std::string& model = site_->cluster.kind_of(0, gpu).model;
@@ -171,7 +171,7 @@ telemetry::Reading Gauges::reading_of(std::size_t gpu) const {
 
 std::optional<telemetry::Mean> Gauges::draw_of(std::size_t gpu) const {
   if (!is_fresh(dials_[gpu])) return std::nullopt;
-  return dials_[gpu].draw.over(site_->settings.config.monitoring.power_window, site_->now());
+  return dials_[gpu].draw.over(site_->settings.config.monitoring.sustain, site_->now());
 }
 
 std::vector<Stake> Gauges::take_stakes(const JobRecord& job) {

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/inspection.hpp"
+#include "core/tenure.hpp"
 #include "host/gpu/processes.hpp"
 #include "journal/event.hpp"
 #include "spec/text.hpp"
@@ -118,8 +119,9 @@ std::optional<Outsider> Outsiders::examine(std::size_t gpu, const GpuProcess& pr
 void Outsiders::enforce(std::size_t gpu, Outsider& outsider) {
   const GpuSettings& settings = site_->settings.gpus;
   const std::optional<ProcessFacts> facts = facts_of(outsider.pid);
+  // While the machine is its owner's, so are its GPUs.
   if (settings.outsiders != OutsiderPolicy::stop || !outsider.process || !facts ||
-      (geteuid() != 0 && facts->user != geteuid())) {
+      is_away(site_->scheduler.state(), 0) || (geteuid() != 0 && facts->user != geteuid())) {
     outsider.stop_at.reset();
     outsider.signals = 0;
     return;

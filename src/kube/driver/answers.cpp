@@ -144,6 +144,8 @@ std::string eviction_message(const Scene& scene, const Gang& gang, const Sight& 
     return format_duration(time.value_or(Millis{}));
   };
   if (rule == "time_limit") return "it reached its time limit of " + duration(gang.spec.time_limit);
+  if (rule == "idle_timeout")
+    return "it left its GPUs idle for its idle_timeout of " + duration(gang.spec.idle_timeout);
   if (rule == "ready_timeout")
     return "it was not ready within " + duration(gang.spec.stages.ready_timeout);
   if (rule == "incomplete") return "the rest of its gang could not be bound";

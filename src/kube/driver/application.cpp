@@ -229,6 +229,8 @@ class Applicant {
 
 Hindrance standing_hindrance(const Scene& scene, const Gang& gang) {
   if (gang.career.out_of_time) {
+    if (gang.career.last_eviction && gang.career.last_eviction->rule == "idle_timeout")
+      return {reasons::invalid, "its job was stopped for leaving its GPUs idle"};
     return {reasons::invalid, "its job has used up its time limit of " +
                                   format_duration(gang.spec.time_limit.value_or(Millis{}))};
   }

@@ -1,5 +1,7 @@
 #include "kube/driver/books.hpp"
 
+#include "core/tenure.hpp"
+
 namespace allot::kube {
 namespace {
 
@@ -9,6 +11,15 @@ constexpr Millis longest_rest{30'000};
 // How long the journal may be silent, so that a later leader can tell a gap from a quiet time.
 constexpr Millis longest_silence{300'000};
 constexpr Millis commit_lag{600};
+
+const char* why_closed_at(const Scene& scene, const Target& gpu) {
+  const std::vector<Taint>& taints = scene.board().taints(gpu.node);
+  if (const auto taint = std::ranges::find_if(taints, is_outage); taint != taints.end())
+    return taint->key.ends_with("/unschedulable") ? "drained" : "failed";
+  const Tenure* tenure = tenure_of(scene.board().state(), gpu.node);
+  if (tenure != nullptr && tenure->withdrawn) return "withdrawn";
+  return tenure != nullptr && tenure->closed ? "hours" : "failed";
+}
 
 }  // namespace
 
@@ -31,13 +42,14 @@ Accounts Books::draw_up() const {
     return Tenancy{use_of(job), gang ? std::string_view(gang->space) : foreign_queue,
                    state.tree()[state.job(job).queue].name};
   };
-  const auto why_closed = [this](const Target& gpu) {
-    return scene_->board().state().ledger.open(gpu.node) ? "failed" : "drained";
-  };
+  const auto why_closed = [this](const Target& gpu) { return why_closed_at(*scene_, gpu); };
   return allot::draw_up({&scene_->scheduler(), scene_->now, tenancy, why_closed});
 }
 
-Tariff Books::tariff() const { return {scene_->world.queues.config().accounting.prices}; }
+Tariff Books::tariff() const {
+  return tariff_of(scene_->world.queues.config().accounting, scene_->board().state().rules,
+                   scene_->board().cluster);
+}
 
 void Books::write(bool for_report) {
   Store& store = scene_->history.store();

@@ -217,7 +217,7 @@ void History::record(const char* event, const Gang& gang, Time now, const Json& 
   if (fields.is_object()) json.update(fields);
   if (shadow_) json["shadow"] = true;
   attempt([&] {
-    store_->append(t, dump(json));
+    store_->append(t, json);
     if (spaces_.insert(gang.space).second) store_->put_state("namespaces", dump(spaces_));
   });
   unwritten_ = true;
@@ -232,7 +232,7 @@ void History::record_plain(Json event, Time now) {
   json.emplace("id", nullptr);  // a reader can count on the field, even where there is no job
   json.update({{"time", format_date_time(now)}, {"actor", "allot"}});
   if (shadow_) json["shadow"] = true;
-  attempt([&] { store_->append(t, dump(json)); });
+  attempt([&] { store_->append(t, json); });
   unwritten_ = true;
 }
 
@@ -257,6 +257,7 @@ void History::submitted(const Gang& gang, Time now) {
 
 void History::placed(const Scene& scene, const char* event, const Gang& gang, bool shrunk) {
   Json fields{{"replicas", placement_to_json(scene.board().cluster, placement_of(scene, gang))}};
+  if (std::string_view(event) == "start") fields["stage"] = "ready";
   if (const std::optional<Career::Eviction>& last = gang.career.last_eviction; shrunk && last)
     fields.update(cause_of(*last, scene.roster.gang(last->beneficiary)));
   record(event, gang, scene.now, fields);
@@ -302,6 +303,7 @@ void History::observed(const Gang& gang, const Pod& pod, Time now) {
 
 void History::close(const Scene& scene, const Gang& gang) {
   Json view = job_view(scene, gang, only(gang.space));
+  add_sources(scene, gang, view);
   view["kept"] = memory_of(gang);
   attempt([&] { store_->put_job(gang.id, false, dump(view)); });
   unsaved_.erase(gang.id);

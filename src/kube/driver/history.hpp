@@ -54,6 +54,7 @@ class History {
   bool has_unsaved() const { return !unsaved_.empty() || unwritten_; }
   void commit(const Scene& scene);
 
+  bool is_failing() const { return failing_; }
   Store& store() { return *store_; }
   // The namespaces that have had jobs.
   const std::set<std::string>& spaces() const { return spaces_; }

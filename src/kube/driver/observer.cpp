@@ -49,7 +49,8 @@ Observer::Observer(EventLoop& loop, Scene& scene, Evicter& evicter)
       casebook_(loop, settings_, desk()),
       monitor_(settings_, casebook_, points_a_job),
       sickbay_(scene, evicter, settings_, casebook_),
-      scraper_(loop) {}
+      scraper_(loop),
+      power_(loop) {}
 
 telemetry::Casebook::Desk Observer::desk() {
   return {[this](const char* event, const telemetry::Finding& finding) { record(event, finding); },
@@ -70,7 +71,27 @@ void Observer::record(const char* event, const telemetry::Finding& finding) {
   scene_->history.record_plain(std::move(fields), scene_->now);
 }
 
+// A device plugin hides which card a pod has. Such a GPU is taken to draw as much as the node's
+// hungriest card.
+telemetry::PowerFeed::Gauge Observer::gauge_of(const Target& gpu) const {
+  telemetry::PowerFeed::Gauge gauge{reading_of(gpu), sustained_draw(gpu)};
+  const Outpost* outpost = outpost_of(gpu.node);
+  if (!gauge.draw || outpost->matches.at(gpu.gpu.value_or(0)).certain) return gauge;
+  for (const auto& [uuid, draw] : outpost->draws) {
+    const auto mean = draw.over(settings_.sustain, outpost->seen_at);
+    if (mean) gauge.draw->value = std::max(gauge.draw->value, mean->value);
+  }
+  return gauge;
+}
+
+void Observer::feed_scheduler() {
+  telemetry::PowerFeed::ReadGauge read;
+  if (settings_.dcgm) read = [this](const Target& gpu) { return gauge_of(gpu); };
+  power_.tend(scene_->scheduler(), scene_->world.queues.config(), scene_->now, read);
+}
+
 std::optional<Time> Observer::tend() {
+  feed_scheduler();
   sickbay_.apply();
   if (!in_round_ && scene_->now >= next_round_) begin_round();
   const Time until = scene_->clock() + time_slice;
@@ -210,7 +231,7 @@ void Observer::end_round() {
 }
 
 std::vector<std::string> Observer::warnings() const {
-  std::vector<std::string> lines;
+  std::vector<std::string> lines = power_.warnings();
   std::map<std::string_view, const Outpost*> silent;
   for (const auto& [node, outpost] : outposts_) {
     if (!outpost.error.empty()) silent[node] = &outpost;
@@ -255,12 +276,12 @@ std::optional<telemetry::Mean> Observer::sustained_draw(const Target& target) co
   const Outpost* outpost = outpost_of(target.node);
   const telemetry::Card* meant = card_of(target);
   if (outpost == nullptr || (target.gpu && meant == nullptr)) return std::nullopt;
-  telemetry::Mean sum{0, settings_.power_window};
+  telemetry::Mean sum{0, settings_.sustain};
   for (const telemetry::Card& card : outpost->cards) {
     if (meant != nullptr && meant != &card) continue;
     const auto draw = outpost->draws.find(card.uuid);
     if (draw == outpost->draws.end()) return std::nullopt;
-    const auto mean = draw->second.over(settings_.power_window, outpost->seen_at);
+    const auto mean = draw->second.over(settings_.sustain, outpost->seen_at);
     if (!mean) return std::nullopt;
     sum = {sum.value + mean->value, std::min(sum.measured, mean->measured)};
   }

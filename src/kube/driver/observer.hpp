@@ -6,7 +6,7 @@
 
 #include "kube/driver/sickbay.hpp"
 #include "telemetry/monitor.hpp"
-#include "telemetry/scraper.hpp"
+#include "telemetry/power_feed.hpp"
 
 namespace allot::kube {
 
@@ -29,7 +29,7 @@ class Observer {
   // Null if none is matched with that GPU. Each card has at most one GPU index, so sums are right.
   const telemetry::Card* card_of(const Target& gpu) const;
   telemetry::Reading reading_of(const Target& gpu) const;
-  // The mean watts over `telemetry.power_window`: of a GPU, or of all a node's cards. Nothing if it
+  // The mean watts over `policy.sustain`: of a GPU, or of all a node's cards. Nothing if it
   // is not being measured.
   std::optional<telemetry::Mean> sustained_draw(const Target& target) const;
   telemetry::Reading reading_of(JobId gang) const;
@@ -56,6 +56,8 @@ class Observer {
 
   telemetry::Casebook::Desk desk();
   void record(const char* event, const telemetry::Finding& finding);
+  void feed_scheduler();
+  telemetry::PowerFeed::Gauge gauge_of(const Target& gpu) const;
   void begin_round();
   // Returns whether it has more to do.
   bool step();
@@ -81,6 +83,7 @@ class Observer {
   JobId last_gang_ = 0;  // that this round has seen to
   std::size_t warnings_noted_ = 0;
   telemetry::Scraper scraper_;
+  telemetry::PowerFeed power_;
 };
 
 }  // namespace allot::kube

@@ -241,7 +241,7 @@ void Outpost::update(const Scene& scene, NodeId node, std::vector<Card> told, Ti
   for (std::size_t index = 0; index < cards.size(); ++index) {
     const Card& card = cards[index];
     if (const telemetry::Figure watts = card.reading.power_watts)
-      draws[card.uuid].add(*watts, lasted, at, settings.power_window);
+      draws[card.uuid].add(*watts, lasted, at, settings.sustain);
     const std::string& model = model_of(cluster, node, *this, index);
     const double taken = taken_of(card, index, tenures);
     double power_left = 1;

@@ -84,6 +84,8 @@ Json scenario_view(Scene& scene) {
   Store& store = scene.history.store();
   Json scenario = to_json(scene.world.queues.merged());
   if (!scenario.is_object()) scenario = Json::object();
+  // A replay refuses these, and a webhook's URL may be a secret.
+  for (const char* key : {"telemetry", "findings"}) scenario.erase(key);
   const Cluster& cluster = scene.board().cluster;
   scenario["nodes"] = Json::array();
   for (const Node& node : cluster.nodes) {

@@ -49,7 +49,7 @@ void Steward::record(const char* event, NodeId node, const Withdrawal* withdrawa
   if (withdrawal != nullptr && !withdrawal->actor.empty()) json["actor"] = withdrawal->actor;
   if (withdrawal != nullptr && !withdrawal->reason.empty()) json["reason"] = withdrawal->reason;
   if (scene_->options->shadow) json["shadow"] = true;
-  store.append(t, dump(json));
+  store.append(t, json);
 }
 
 // Each new scheduler closes the nodes again, so they are compared with what the journal has.

@@ -8,18 +8,12 @@
 #include "kube/driver/seats.hpp"
 #include "spec/amount_words.hpp"
 #include "spec/answer.hpp"
+#include "spec/sources.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
 namespace allot::kube {
 namespace {
-
-const char* state_of(const Gang& gang) {
-  if (gang.ending) return gang.ending->state;
-  if (std::ranges::any_of(gang.members, &Member::staying))
-    return gang.career.was_ready ? "running" : "starting";
-  return std::ranges::any_of(gang.members, &Member::placed) ? "stopping" : "waiting";
-}
 
 Json date_time(std::optional<Time> time) { return time ? Json(format_date_time(*time)) : Json(); }
 
@@ -93,6 +87,26 @@ Json waiting_view(const Scene& scene, const Gang& gang, const Application& appli
 
 }  // namespace
 
+const char* state_of(const Gang& gang) {
+  if (gang.ending) return gang.ending->state;
+  if (std::ranges::any_of(gang.members, &Member::staying))
+    return gang.career.was_ready ? "running" : "starting";
+  return std::ranges::any_of(gang.members, &Member::placed) ? "stopping" : "waiting";
+}
+
+void add_sources(const Scene& scene, const Gang& gang, Json& view) {
+  std::vector<std::string> given;
+  given.reserve(gang.keys.size());
+  for (const auto& [key, text] : gang.keys) given.push_back(key);
+  Labels sources = sources_of(gang.spec, given, scene.world.queues.config());
+  for (const char* key : {"gpus", "mig", "cpus", "memory", "disk", "selector", "stop_grace"})
+    sources[key] = "its pods";
+  for (const char* key : {"name", "replicas"}) sources.emplace(key, "its pods");
+  if (gang.spec.priority != 0) sources.emplace("priority", "its pods");
+  sources.emplace("queue", "its namespace");
+  view["sources"] = sources_view(view, sources);
+}
+
 std::vector<std::string> names_of(const Gang& gang) {
   std::vector<std::string> names{gang.spec.name, gang.full_name()};
   if (!gang.owner.name.empty()) names.push_back(gang.space + "/" + gang.owner.name);
@@ -137,7 +151,7 @@ Json job_view(const Scene& scene, const Gang& gang, const Sight& sight) {
         "cpus",       "memory",        "disk",       "replicas",      "min_replicas",
         "within",     "prefer_within", "priority",   "preemptible",   "checkpoint",
         "stop_grace", "restart_cost",  "time_limit", "max_wait",      "ready_timeout",
-        "estimate",   "deadline",      "speeds"})
+        "estimate",   "deadline",      "speeds",     "idle_timeout"})
     view[key] = find_job_key(key)->write(gang.spec);
   if (!gang.spec.mig.empty() && !gang.spec.gpus.any()) view["gpus"] = nullptr;
   view["selector"] = gang.selector;

@@ -1,8 +1,8 @@
-#include "api/dashboard.hpp"
+#include "api/built_in.hpp"
 
 #include <nlohmann/json.hpp>
 
-// The assembler finds these files in the folder that src/CMakeLists.txt names.
+// The assembler finds these files in the folders that src/CMakeLists.txt names.
 asm(R"(
   .pushsection .rodata
 dashboard_script:
@@ -11,10 +11,14 @@ dashboard_script:
 dashboard_style:
   .incbin "dashboard.css"
   .byte 0
+openapi_text:
+  .incbin "openapi.yaml"
+  .byte 0
   .popsection
 )");
 extern "C" const char dashboard_script;
 extern "C" const char dashboard_style;
+extern "C" const char openapi_text;
 
 namespace allot {
 namespace {
@@ -33,12 +37,13 @@ std::string page(const std::string& head, const std::string& body) {
 
 }  // namespace
 
-std::optional<Response> dashboard_file(const Request& request) {
+std::optional<Response> built_in_file(const Request& request) {
   if (request.method != "GET") return std::nullopt;
   if (request.path == "/dashboard.js")
     return Response{200, &dashboard_script, "text/javascript; charset=utf-8"};
   if (request.path == "/dashboard.css")
     return Response{200, &dashboard_style, "text/css; charset=utf-8"};
+  if (request.path == "/v1/openapi.yaml") return Response{200, &openapi_text, "application/yaml"};
   if (request.path != "/") return std::nullopt;
   return Response{200,
                   page(R"(<link rel="stylesheet" href="dashboard.css">)",

@@ -1,1 +1,0 @@
-#include "accounts/queue_view.hpp"
