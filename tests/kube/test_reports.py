@@ -7,6 +7,7 @@ import pytest
 from exporters import StandInExporters, card
 from harness import ALLOT, eventually, run
 from objects import node, pod
+from openapi import check, operations
 
 
 def rows(report):
@@ -93,3 +94,18 @@ def test_the_exporters_draw_counts_against_a_budget_and_as_energy(cluster):
         assert rows(allot.listed("report", "usage"))["default"]["energy_kwh"] > 0
     finally:
         exporters.close()
+
+
+def test_every_question_is_answered_as_the_openapi_description_says(cluster):
+    cluster.create(node("n"))
+    allot = cluster.start()
+    cluster.run(pod("runs", 6))
+    cluster.create(pod("waits", 4))
+    cluster.waits("waits")
+    token = cluster.user("reader")
+    for (method, path), operation in operations("kubernetes").items():
+        for name in ["default:runs", "default:waits"] if method == "GET" else []:
+            query = "?while=asleep" if path.endswith("/wait") else ""
+            status, text = allot.http(path.replace("{id}", name) + query, token)
+            assert status == 200, f"{path}: {text}"
+            check(operation, status, text)
