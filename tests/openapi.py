@@ -35,6 +35,8 @@ def closed(schema):
 
 def check(operation, status, text):
     responses = operation["responses"]
-    ((media, content),) = closed(responses.get(str(status), responses["default"]))["content"].items()
-    jsonschema.validate(json.loads(text) if media == "application/json" else text, content["schema"])
+    response = closed(responses.get(str(status), responses["default"]))
+    ((media, content),) = response["content"].items()
+    answer = json.loads(text) if media == "application/json" else text
+    jsonschema.validate(answer, content["schema"])
     return media

@@ -34,12 +34,7 @@ Answer report(Host& host, const Request& request) {
 }
 
 Answer fit(Host& host, const Request& request) {
-  Site& site = host.site();
-  const Config& config = site.settings.config;
-  const JobSpec job = read_queued_job(fit_keys_in(request), config,
-                                      request.caller.as_person(config.admins), Driver::server);
-  if (const std::optional<std::string> above = above_max(config, job)) throw InputError(*above);
-  return json_response(replicas_that_fit(host.question(), job, false));
+  return json_response(host.fit(fit_keys_in(request), request.caller));
 }
 
 Answer list_accounts(Host& host, const Request& request) {

@@ -33,8 +33,12 @@ EventFilter::Whereabouts& EventFilter::job_of(const Json& event) {
   if (is_new && event["event"] == "submit") {
     job->second.queue = event.at("queue");
   } else if (is_new) {
-    const Json known = client_->get("/v1/jobs/" + event["id"].dump());
-    job->second = {known.at("queue"), has_node(known.at("placement"))};
+    try {
+      const Json known = client_->get("/v1/jobs/" + event["id"].dump());
+      job->second = {known.at("queue"), has_node(known.at("placement"))};
+    } catch (const ApiError& error) {
+      if (error.status != 404) throw;  // else it is past the retention
+    }
   }
   return job->second;
 }

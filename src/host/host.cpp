@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "accounts/prospects.hpp"
 #include "core/inspection.hpp"
 #include "core/rehearsal.hpp"
 #include "host/admission.hpp"
@@ -121,6 +122,15 @@ Json Host::dry_run(const std::vector<Value>& jobs, const Submitter& submitter,
     });
   }
   return answers;
+}
+
+Json Host::fit(const Value& keys, const Caller& caller) {
+  const Config& config = site_.settings.config;
+  const JobCompiler::Ration ration(site_.compiler, rations_.constraints_left(caller));
+  const JobSpec job =
+      read_queued_job(keys, config, caller.as_person(config.admins), Driver::server);
+  if (const std::optional<std::string> above = above_max(config, job)) throw InputError(*above);
+  return replicas_that_fit(question(), job, false);
 }
 
 Json Host::try_deadline(const JobSpec& spec) {

@@ -40,6 +40,8 @@ class Host {
   std::vector<JobId> submit(const std::vector<Value>& jobs, const Submitter& submitter,
                             const Caller& caller);
   Json dry_run(const std::vector<Value>& jobs, const Submitter& submitter, const Caller& caller);
+  // How many replicas of such a job would start now. Throws InputError.
+  Json fit(const Value& keys, const Caller& caller);
   // Reads the configuration file again. If that throws InputError, nothing has changed.
   void reload(const std::string& actor);
 

@@ -26,7 +26,8 @@ def flat(value, name=""):
         value = dict(enumerate(value))
     if not isinstance(value, dict):
         return {name: value}
-    return {key: item for part in value for key, item in flat(value[part], f"{name}/{part}").items()}
+    return {key: item for part in value
+            for key, item in flat(value[part], f"{name}/{part}").items()}
 
 
 def total(classes):

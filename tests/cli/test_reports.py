@@ -112,7 +112,8 @@ def test_usage_adds_up_what_was_metered(write):
             {**reading, "user": "", "queue": "", "joules": 1.8e6}]}]
     report = listed("report", "usage", "--events", write("e", "\n".join(map(json.dumps, lines))))
     assert [[row[key] for key in ["user", "gpu_hours", "used_gpu_hours", "load", "energy_kwh"]]
-            for row in report["rows"]] == [["ada", 2, 0.25, 25, 1], ["(no job)", 0, None, None, 0.5]]
+            for row in report["rows"]] == [["ada", 2, 0.25, 25, 1],
+                                           ["(no job)", 0, None, None, 0.5]]
 
 
 def test_csv_is_safe_in_a_spreadsheet(write):
@@ -164,7 +165,8 @@ def test_a_servers_stages_and_failures_are_told_apart(server):
     assert first["preparing"]["seconds"] >= 0.25 and first["readying"]["seconds"] >= 0.05
     assert sum(first[stage]["seconds"] for stage in ["preparing", "readying", "running"]) == \
         pytest.approx(show(jobs[0])["ran_seconds"], abs=0.2)
-    assert report["total"]["failed_in"] == {"scheduling": 0, "startup": 1, "verify": 1, "running": 2}
+    assert report["total"]["failed_in"] == {
+        "scheduling": 0, "startup": 1, "verify": 1, "running": 2}
     assert report["rows"][3]["recovering"]["count"] == 1
 
 
