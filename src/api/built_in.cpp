@@ -16,9 +16,11 @@ openapi_text:
   .byte 0
   .popsection
 )");
-extern "C" const char dashboard_script;
-extern "C" const char dashboard_style;
-extern "C" const char openapi_text;
+// NOLINTBEGIN(modernize-avoid-c-arrays): only the assembler knows their sizes
+extern "C" const char dashboard_script[];
+extern "C" const char dashboard_style[];
+extern "C" const char openapi_text[];
+// NOLINTEND(modernize-avoid-c-arrays)
 
 namespace allot {
 namespace {
@@ -40,10 +42,10 @@ std::string page(const std::string& head, const std::string& body) {
 std::optional<Response> built_in_file(const Request& request) {
   if (request.method != "GET") return std::nullopt;
   if (request.path == "/dashboard.js")
-    return Response{200, &dashboard_script, "text/javascript; charset=utf-8"};
+    return Response{200, dashboard_script, "text/javascript; charset=utf-8"};
   if (request.path == "/dashboard.css")
-    return Response{200, &dashboard_style, "text/css; charset=utf-8"};
-  if (request.path == "/v1/openapi.yaml") return Response{200, &openapi_text, "application/yaml"};
+    return Response{200, dashboard_style, "text/css; charset=utf-8"};
+  if (request.path == "/v1/openapi.yaml") return Response{200, openapi_text, "application/yaml"};
   if (request.path != "/") return std::nullopt;
   return Response{200,
                   page(R"(<link rel="stylesheet" href="dashboard.css">)",
@@ -58,9 +60,9 @@ std::string standalone_dashboard(const Json& data) {
   return page(R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; )"
               R"(img-src data:; script-src 'unsafe-inline'; style-src 'unsafe-inline'">)"
               "\n<style>" +
-                  std::string(&dashboard_style) + "</style>",
+                  std::string(dashboard_style) + "</style>",
               R"(<script id="replays" type="application/json">)" + text + "</script>\n<script>" +
-                  &dashboard_script + "</script>");
+                  dashboard_script + "</script>");
 }
 
 }  // namespace allot
