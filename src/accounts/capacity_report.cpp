@@ -59,7 +59,10 @@ Json capacity(Span& span, const std::string& by, const ReportBasis& basis) {
   } else {
     const Sheet sheet = by == "queue" ? by_queue(span, span, basis.audience)
                                       : span.read(by == "node" ? sheets::nodes : sheets::models);
-    for (const auto& [key, figures] : sheet) add_row({{by, key.at(0)}}, figures);
+    for (const auto& [key, figures] : sheet) {
+      if (capacity_figures(figures)["capacity_gpu_seconds"] > 0)
+        add_row({{by, key.at(0)}}, figures);
+    }
   }
   Json report = capacity_figures(total);
   report["rows"] = std::move(rows);

@@ -20,7 +20,9 @@ void JournalCopy::add(const Json& event) {
     basis_.calendar.origin = read_instant(to_value(event["time"], "time"), end_of_time, {}) - t;
   basis_.now = std::max(basis_.now, t);
   const bool is_account = event.at("event") == "account" || event["event"] == "meter";
-  has_accounts_ |= is_account;
+  // The others tell only what has changed, and mean nothing until one has told all.
+  has_accounts_ |= is_account && event.value("whole", false);
+  if (is_account && !has_accounts_) return;
   if (is_account && event.contains("prices")) basis_.tariff = {event["prices"], event.at("owners")};
   store_.append(t, event, is_account ? Log::accounts : Log::events);
 }
@@ -41,8 +43,6 @@ void JournalCopy::add_file(const std::string& path) {
 }
 
 Json JournalCopy::report(const ReportQuery& query) {
-  // A server's accounts stand as they are until its next event.
-  if (basis_.calendar.origin && query.to) basis_.now = std::max(basis_.now, *query.to);
   try {
     return make_report(store_, query, basis_);
   } catch (const Json::exception& error) {

@@ -21,7 +21,7 @@ double to_thousandths(double amount) { return std::round(amount * 1000) / 1000; 
 Keeper::Keeper(EventLoop& loop, Store& store, Millis commit_lag)
     : store_(&store),
       commit_lag_(commit_lag),
-      metered_at_(store.last_event_time()),
+      metered_at_(store.last_event_time() - between_readings_for_reports),
       worker_(loop),
       timer_(loop, [] {}),
       due_at_(Calendar{store.origin()}.next_hour(
@@ -34,6 +34,11 @@ void Keeper::append(Json event, Time t) {
 
 void Keeper::note(const Accounts& accounts, Tariff tariff, Time now) {
   tariff_ = std::move(tariff);
+  // Each day begins with all nodes, so that a part of the log can be read by itself.
+  if (now >= next_day_) {
+    clerk_ = {};
+    next_day_ = Calendar{store_->origin()}.next_day(now);
+  }
   clerk_.set_tariff(tariff_);
   if (Json event = clerk_.note(accounts, now, true); !event.is_null())
     append(std::move(event), now);

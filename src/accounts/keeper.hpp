@@ -45,6 +45,7 @@ class Keeper {
   Millis commit_lag_;
   Clerk clerk_;
   Tariff tariff_;
+  Time next_day_;
   Time metered_at_;
   Worker worker_;
   Timer timer_;  // only to have the loop go round

@@ -3,10 +3,8 @@
 
 namespace allot::reports {
 
-// It reads only the sheets of nodes and stages, which have nothing of any user or job.
+// It reads only the sheet of nodes, which has nothing of any user or job.
 Json owner(Span& span, const std::string& /*by*/, const ReportBasis& basis) {
-  std::map<std::string, Figures> jobs;
-  for (const auto& [key, figures] : Span(span).read(sheets::stages)) add(jobs[key.at(0)], figures);
   Json rows = Json::array();
   for (const auto& row : span.read(sheets::nodes)) {
     const std::string& node = row.first.at(0);
@@ -14,6 +12,7 @@ Json owner(Span& span, const std::string& /*by*/, const ReportBasis& basis) {
     const auto of = [&](const char* name) { return hours(class_sum(figures, name)); };
     double all = 0;
     for (const char* name : class_names) all += class_sum(figures, name);
+    if (all == 0) continue;
     const double closed = figure(figures, "unavailable:hours");
     const double withdrawn = figure(figures, "unavailable:withdrawn");
     const auto found = basis.tariff.owners.find(node);
@@ -32,8 +31,8 @@ Json owner(Span& span, const std::string& /*by*/, const ReportBasis& basis) {
            {"withdrawn", hours(withdrawn)},
            {"out_of_service",
             hours(std::max(class_sum(figures, "unavailable") - closed - withdrawn, 0.0))}}},
-         {"starts", rounded(figure(jobs[node], "starts"))},
-         {"evictions", rounded(figure(jobs[node], "evictions"))},
+         {"starts", rounded(figure(figures, "starts"))},
+         {"evictions", rounded(figure(figures, "evictions"))},
          {"energy_kwh", energy_kwh(figures)}});
   }
   return {{"rows", std::move(rows)}};

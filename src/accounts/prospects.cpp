@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "accounts/report.hpp"
 #include "core/inspection.hpp"
@@ -15,13 +16,34 @@ namespace {
 
 constexpr std::size_t most_named = 10;
 
-GpuUnits in_service_on(const State& state, NodeId node) {
-  GpuUnits sum;
-  const std::vector<Gpu>& gpus = state.cluster().nodes[node].gpus;
-  for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
-    if (gpus[gpu].offered && in_service(state, {node, gpu})) sum += units_per_gpu;
+// By node, the GPUs that are in service and that the power budgets carry.
+std::vector<GpuUnits> usable_gpus(const Grid& grid, const Ledger& ledger) {
+  const std::vector<Node>& nodes = ledger.cluster().nodes;
+  const std::vector<GpuSet> dark = grid.unpowered(ledger);
+  std::vector<GpuUnits> usable(nodes.size());
+  for (NodeId node = 0; node < nodes.size(); ++node) {
+    const GpuSet closed = ledger.out_of_service(node) | (dark.empty() ? GpuSet() : dark[node]);
+    for (std::size_t gpu = 0; gpu < nodes[node].gpus.size(); ++gpu) {
+      if (nodes[node].gpus[gpu].offered && !closed[gpu]) usable[node] += units_per_gpu;
+    }
   }
+  return usable;
+}
+
+GpuUnits sum_on(const std::vector<GpuUnits>& usable, const std::vector<NodeId>& nodes) {
+  GpuUnits sum;
+  for (const NodeId node : nodes) sum += usable[node];
   return sum;
+}
+
+// The power that those nodes had may carry more GPUs on the others.
+GpuUnits left_without(const State& state, const std::vector<GpuUnits>& usable,
+                      const std::vector<NodeId>& lost) {
+  if (!state.grid.any()) return state.tree()[whole_cluster].limit.gpus() - sum_on(usable, lost);
+  Ledger ledger = state.ledger;
+  for (const NodeId node : lost) ledger.set_in_service({node}, false);
+  const std::vector<GpuUnits> then = usable_gpus(state.grid, ledger);
+  return std::accumulate(then.begin(), then.end(), GpuUnits{});
 }
 
 GpuUnits all_quotas(const QueueTree& tree) {
@@ -105,10 +127,9 @@ Json oversubscribed(const State& state) {
   return list;
 }
 
-Json headroom_without(const State& state, const char* kind, const std::string& name, GpuUnits lost,
-                      GpuUnits all) {
-  // With a budget, the queues' capacity is what that carries.
-  const GpuUnits left = std::min(all - lost, state.tree()[whole_cluster].limit.gpus());
+Json headroom_without(const State& state, const char* kind, const std::string& name,
+                      GpuUnits left) {
+  const GpuUnits lost = state.tree()[whole_cluster].limit.gpus() - left;
   const GpuUnits use = state.shares.present().use(whole_cluster).gpus();
   const GpuUnits firm = state.shares.firm().use(whole_cluster).gpus();
   const GpuUnits quotas = all_quotas(state.tree());
@@ -131,21 +152,21 @@ Json headroom_without(const State& state, const char* kind, const std::string& n
 }
 
 Json headroom(const State& state) {
-  std::map<std::string, GpuUnits> nodes;
-  std::map<std::string, GpuUnits> racks;
-  GpuUnits all;
-  for (NodeId id = 0; id < state.cluster().nodes.size(); ++id) {
+  const std::vector<GpuUnits> usable = usable_gpus(state.grid, state.ledger);
+  std::map<std::string, std::vector<NodeId>> nodes;
+  std::map<std::string, std::vector<NodeId>> racks;
+  for (NodeId id = 0; id < usable.size(); ++id) {
     const Node& node = state.cluster().nodes[id];
-    const GpuUnits gpus = nodes[node.name] = in_service_on(state, id);
-    all += gpus;
-    if (const std::string rack = rack_of(node); !rack.empty()) racks[rack] += gpus;
+    nodes[node.name] = {id};
+    if (const std::string rack = rack_of(node); !rack.empty()) racks[rack].push_back(id);
   }
+  const auto size_of = [&](const auto& group) { return sum_on(usable, group.second); };
   Json list = Json::array();
-  for (const auto& [kind, sizes] : {std::pair("node", &nodes), std::pair("rack", &racks)}) {
-    const auto largest =
-        std::ranges::max_element(*sizes, {}, [](const auto& one) { return one.second; });
-    if (largest != sizes->end() && largest->second.any())
-      list.push_back(headroom_without(state, kind, largest->first, largest->second, all));
+  for (const auto& [kind, groups] : {std::pair("node", &nodes), std::pair("rack", &racks)}) {
+    const auto largest = std::ranges::max_element(*groups, {}, size_of);
+    if (largest == groups->end() || !size_of(*largest).any()) continue;
+    list.push_back(headroom_without(state, kind, largest->first,
+                                    left_without(state, usable, largest->second)));
   }
   return list;
 }

@@ -11,6 +11,15 @@ namespace {
 constexpr std::int64_t most_events_by_job = 100'000;
 constexpr std::int64_t most_steps = 120;
 
+// The accounts may be younger than the journal, and a file may have only a part of either.
+Time beginning(Store& journal, const ReportQuery& query, Time now) {
+  const auto first = [&](Log log) {
+    const std::vector<Store::Line> lines = journal.lines(log, 0, 1);
+    return lines.empty() ? now : std::min(lines[0].t, now);
+  };
+  return std::min(first(Log::accounts), query.name == "stages" ? first(Log::events) : now);
+}
+
 Time earliest_by_job(Store& journal, Time to) {
   const std::int64_t after = journal.seq_before(Log::events, to) - most_events_by_job;
   return after > 0 ? journal.lines(Log::events, after, 1).at(0).t : Time{};
@@ -22,8 +31,10 @@ Span::Span(Store& journal, const ReportQuery& query, const ReportBasis& basis)
     : basis_(&basis), reckoner_(journal, query.by == "job") {
   if (query.from && query.to && *query.to < *query.from)
     throw InputError("the report would end before it begins");
-  to_ = std::clamp(query.to.value_or(basis.now), {}, basis.now);
-  from_ = std::clamp(query.from.value_or(Time{}), {}, to_);
+  const Time begins =
+      reckoner_.pruned_before().any() ? Time{} : beginning(journal, query, basis.now);
+  to_ = std::clamp(query.to.value_or(basis.now), begins, basis.now);
+  from_ = std::clamp(query.from.value_or(Time{}), begins, to_);
   if (query.by == "job") {
     to_ = std::max(to_, reckoner_.pruned_before());
     from_ =
@@ -40,9 +51,10 @@ Json Span::extent() const {
           {"seconds", thousandths_to_json((to_ - from_).value)}};
 }
 
-Sheet Span::read(const std::string& sheet) {
-  const Sheet before = reckoner_.sheet_at(sheet, from_);
-  return growth(before, reckoner_.sheet_at(sheet, to_, to_ == basis_->now));
+Sheet Span::read(const std::string& sheet, Sheet* before) {
+  const Sheet first = reckoner_.sheet_at(sheet, from_);
+  if (before) *before = first;
+  return growth(first, reckoner_.sheet_at(sheet, to_, to_ == basis_->now));
 }
 
 std::vector<Time> Span::days() const {

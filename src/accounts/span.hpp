@@ -20,7 +20,8 @@ class Span {
 
   // `from` and `to`, as far as the journal has them, and `seconds`.
   Json extent() const;
-  Sheet read(const std::string& sheet);
+  // What was counted in it. `before` is given what had been until then.
+  Sheet read(const std::string& sheet, Sheet* before = nullptr);
   // The sheet of models, by "day" or, by "time", in up to about a hundred steps.
   std::vector<Period> read_periods(const std::string& by);
 

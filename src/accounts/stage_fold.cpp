@@ -74,21 +74,29 @@ void StageFold::place(Life& job, const Json& replicas) {
   for (const std::string& node : job.nodes) ++crowds_[node];
 }
 
-// Or changes size, which begins its stages again if the event names one.
+void StageFold::book_on_each_node(const Life& job, const char* name, Sheets& sums) const {
+  book(job, name, 1, sums);
+  for (const std::string& node : job.nodes) ++sums[sheets::nodes][{node}][name];
+}
+
+// Or changes size, which ends one run and begins another, through its stages if the event names
+// one.
 void StageFold::start(Life& job, const Json& event, Time t, Sheets& sums) {
   const bool fresh = event.at("event") == "start";
   const bool staged = event.contains("stage");
-  if (!fresh && (staged || job.phase == Phase::running)) end_phase(job, event, t, sums);
+  const bool ran = job.phase == Phase::running;
+  if (!fresh && (staged || ran)) end_phase(job, event, t, sums);
+  if (ran) book(job, "runs_over", 1, sums);
   place(job, event.at("replicas"));
   if (fresh) {
     end_phase(job, event, t, sums);
-    book(job, "starts", 1, sums);
+    book_on_each_node(job, "starts", sums);
   }
   if (staged) {
-    if (job.phase == Phase::running) job.interrupted = t;
+    if (ran) job.interrupted = t;
     job.phase = Phase::starting;
     job.prepares = event["stage"] == "prepare";
-  } else if (fresh) {
+  } else if (fresh || ran) {
     begin_running(job, t, sums);
   }
 }
@@ -97,6 +105,7 @@ void StageFold::leave(Life& job, const Json& event, Time t, Sheets& sums) {
   const std::string failure = failure_in(event, job.phase == Phase::starting);
   if (!failure.empty()) book(job, "failed_in_" + failure, 1, sums);
   end_phase(job, event, t, sums);
+  if (job.phase == Phase::running) book(job, "runs_over", 1, sums);
   place(job, Json::array());
 }
 
@@ -119,7 +128,7 @@ void StageFold::apply(const Json& event, Time t, Sheets& sums) {
     end_phase(job, event, t, sums);
     begin_running(job, t, sums);
   } else if (name == "evict") {
-    book(job, "evictions", 1, sums);
+    book_on_each_node(job, "evictions", sums);
   } else if (name == "stop") {
     leave(job, event, t, sums);
     job.phase = Phase::waiting;

@@ -13,7 +13,8 @@ inline constexpr std::array failure_names{"scheduling", "startup", "verify", "ru
 
 // Sums jobs' events onto the sheet of stages. For each stage a figure counts how often it was
 // gone through ("waiting") and another its time ("waiting_seconds"); the others are "starts",
-// "evictions" and "failed_in_verify". Running counts as it goes, and any other stage when it ends.
+// "evictions", "runs_over" and "failed_in_verify". The first two also go on the sheet of nodes.
+// Running counts as it goes, and any other stage when it ends.
 class StageFold {
  public:
   // `by_job` also fills the sheet of jobs.
@@ -41,6 +42,7 @@ class StageFold {
 
   void book(const Life& job, const std::string& name, double amount, Sheets& sums) const;
   void book_stage(const Life& job, const std::string& stage, Millis time, Sheets& sums) const;
+  void book_on_each_node(const Life& job, const char* name, Sheets& sums) const;
   void start(Life& job, const Json& event, Time t, Sheets& sums);
   void begin_running(Life& job, Time t, Sheets& sums) const;
   void end_phase(Life& job, const Json& event, Time t, Sheets& sums) const;

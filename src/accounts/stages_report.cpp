@@ -18,9 +18,21 @@ Json row_of(Json row, const Figures& figures) {
   return row;
 }
 
+// A run that was under way when the span began counts too, since its time in the span does.
+Sheet read_stages(Span span, const char* name) {
+  Sheet before;
+  Sheet sheet = span.read(name, &before);
+  for (auto& [key, figures] : sheet) {
+    if (!figures.contains("running_seconds")) continue;
+    const double under_way = figure(before[key], "running") - figure(before[key], "runs_over");
+    figures["running"] = std::max(figures["running"] + std::max(under_way, 0.0), 1.0);
+  }
+  return sheet;
+}
+
 Json by_job(Span& span, const ReportBasis& basis) {
   std::vector<Json> rows;
-  for (const auto& [key, figures] : span.read(sheets::jobs)) {
+  for (const auto& [key, figures] : read_stages(span, sheets::jobs)) {
     if (!basis.audience.sees(key.at(2))) continue;
     const Json id = basis.calendar.origin ? Json::parse(key.at(0)) : Json();
     rows.push_back(row_of(
@@ -33,7 +45,7 @@ Json by_job(Span& span, const ReportBasis& basis) {
 }  // namespace
 
 Json stages(Span& span, const std::string& by, const ReportBasis& basis) {
-  const Sheet sheet = Span(span).read(sheets::stages);
+  const Sheet sheet = read_stages(span, sheets::stages);
   std::map<std::string, Figures> by_company;
   std::map<std::string, Figures> by_node;
   for (const auto& [key, figures] : sheet) {

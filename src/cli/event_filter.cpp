@@ -28,19 +28,32 @@ bool EventFilter::has_node(const Json& replicas) const {
       replicas, [&](const Json& replica) { return replica.at("node") == node_.value_or(""); });
 }
 
+// Returns whether the event happened on the node. A resize does on those that it leaves, too.
+bool EventFilter::follow(Whereabouts& job, const Json& event) const {
+  if (event["event"] == "submit") job.queue = event.at("queue");
+  const bool was_there = job.on_node && event["event"] != "start";
+  if (event.contains("replicas")) job.on_node = has_node(event["replicas"]);
+  const bool is_there = was_there || job.on_node;
+  if (event["event"] == "stop" || event["event"] == "sleep") job.on_node = false;
+  return is_there;
+}
+
 EventFilter::Whereabouts& EventFilter::job_of(const Json& event) {
-  const auto [job, is_new] = jobs_.try_emplace(event.at("id"));
-  if (is_new && event["event"] == "submit") {
-    job->second.queue = event.at("queue");
-  } else if (is_new) {
-    try {
-      const Json known = client_->get("/v1/jobs/" + event["id"].dump());
-      job->second = {known.at("queue"), has_node(known.at("placement"))};
-    } catch (const ApiError& error) {
-      if (error.status != 404) throw;  // else it is past the retention
-    }
+  const auto [entry, is_new] = jobs_.try_emplace(event.at("id"));
+  Whereabouts& job = entry->second;
+  if (!is_new || event["event"] == "submit") return job;
+  client_->get_all("/v1/events?job=" + event["id"].dump() + "&", "seq", [&](const Json& earlier) {
+    if (earlier["seq"] < event["seq"]) follow(job, earlier);
+  });
+  if (!job.queue.empty()) return job;
+  // Its beginning is past the retention, and its record may be too.
+  try {
+    const Json known = client_->get("/v1/jobs/" + event["id"].dump());
+    job = {known.at("queue"), job.on_node || has_node(known.at("placement"))};
+  } catch (const ApiError& error) {
+    if (error.status != 404) throw;
   }
-  return job->second;
+  return job;
 }
 
 bool EventFilter::passes(const Json& event) {
@@ -49,11 +62,8 @@ bool EventFilter::passes(const Json& event) {
   Whereabouts its{event.value("queue", ""), node_ && event.value("node", "") == *node_};
   if (event.value("id", Json()).is_number() && event.contains("job")) {
     Whereabouts& job = job_of(event);
-    // A resize is about the nodes that it leaves, too.
-    const bool was_there = job.on_node && event["event"] != "start";
-    if (event.contains("replicas")) job.on_node = has_node(event["replicas"]);
-    its = {job.queue, its.on_node || was_there || job.on_node};
-    if (event["event"] == "stop" || event["event"] == "sleep") job.on_node = false;
+    its.on_node |= follow(job, event);
+    its.queue = job.queue;
   }
   return (!node_ || its.on_node) && (queues_.empty() || queues_.contains(its.queue));
 }

@@ -26,6 +26,7 @@ class EventFilter {
   };
 
   Whereabouts& job_of(const Json& event);
+  bool follow(Whereabouts& job, const Json& event) const;
   bool has_node(const Json& replicas) const;
 
   const Client* client_;

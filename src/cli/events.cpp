@@ -7,6 +7,7 @@
 #include "cli/output.hpp"
 #include "cli/span_flags.hpp"
 #include "spec/text.hpp"
+#include "spec/units.hpp"
 
 namespace allot {
 namespace {
@@ -35,10 +36,16 @@ std::deque<Json> account_events(const Client& client, const Arguments& arguments
     if (arguments.has(key)) throw InputError(flag_for(key) + " does not apply to --accounts");
   }
   if (!arguments.has("json")) throw InputError("--accounts goes with --json");
+  // An empty event tells a reader until when the last of the others is known to hold.
+  const std::optional<Time> to = read_span(arguments, Millis{}).second;
+  const Json end =
+      client.get("/v1/reports/owner?from=" + (to ? format_date_time(std::max(*to, {})) : "now"));
   client.get_all("/v1/accounts?" + span_query(arguments), "seq", [&](const Json& event) {
     all.push_back(event);
     all.back().erase("seq");  // they are numbered apart from the others
   });
+  if (all.empty() || all.back()["t"] < end["t"])
+    all.push_back({{"t", end["t"]}, {"event", "account"}, {"time", end["from"]}});
   return all;
 }
 
@@ -63,6 +70,10 @@ int events(const Arguments& arguments) {
   for (const Json& event : accounts) std::puts(dump(event).c_str());
   if (arguments.has("json")) return 0;
   print_table(rows);
+  for (const char* key : {"job", "node", "queue"}) {
+    if (rows.size() == 1 && arguments.has(key))
+      note("no event matches " + flag_for(key) + " " + in_quotes(arguments.all(key).at(0)));
+  }
   print_pretend_note(client.get("/v1/server?brief=1"));
   return 0;
 }

@@ -28,8 +28,8 @@ Json from_events(const Arguments& arguments, ReportQuery query, const Value& fil
   journal.add_file(file.text);
   if (!journal.has_accounts() && query.name != "stages")
     file.fail(
-        "has no `account` events; write it with allot events --json --accounts, or allot sim "
-        "--events FILE --accounts");
+        "has no `account` event that lists all nodes; write it with allot events --json "
+        "--accounts, from the beginning of a day, or allot sim --events FILE --accounts");
   std::tie(query.from, query.to) = read_span(arguments, journal.basis().calendar.origin);
   return journal.report(query);
 }

@@ -221,6 +221,7 @@ void print_report_as_csv(const Json& report) {
     flatten(row, "", rows.emplace_back(Json::object()));
     columns.update(rows.back());
   }
+  if (rows.empty()) flatten(report.value("total", Json::object()), "", columns);
   std::vector<std::string> names;
   for (const auto& column : columns.items()) names.push_back(column.key());
   std::puts(join(names, ",").c_str());

@@ -81,6 +81,9 @@ std::vector<const JobRecord*> Observer::holders() const {
 }
 
 void Observer::feed_scheduler() {
+  // One machine's GPUs are few enough to be looked at before each decision.
+  for (std::size_t gpu = 0; patrol_ && gpu < site_->node().gpus.size(); ++gpu)
+    site_->scheduler.set_throttled({0, gpu}, reading_of(Target{0, gpu}).is_throttled());
   telemetry::PowerFeed::ReadGauge read;
   if (patrol_)
     read = [this](const Target& gpu) {

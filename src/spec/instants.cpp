@@ -103,6 +103,7 @@ Millis read_past_instant(const Value& value, Millis now) {
     text = format_local_time(now).substr(0, 10);
     if (!today) text = format_local_time(read_instant(plain, now, now) - second).substr(0, 10);
   }
+  if (text.size() == 4 && text.find_first_not_of("0123456789") == std::string::npos) text += "-01";
   if (text.size() == 7 && text[4] == '-') text += "-01";
   if (lower(text).ends_with(" ago")) text.resize(text.size() - 4);
   if (text.starts_with('-')) text.erase(0, 1);

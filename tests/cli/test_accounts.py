@@ -211,3 +211,17 @@ def test_retention_drops_ended_jobs_but_no_live_one_and_gives_no_id_twice(config
 ])
 def test_bad_prices_and_retention_are_refused(write, text, cause):
     assert cause in refusal("check", "--config", write("config.yaml", text))
+
+
+def test_a_file_of_events_is_reported_on_only_for_the_time_that_it_covers(server):
+    reaches(sleeper(), "running")
+    since = date(time.time())
+    assert "from the beginning of a day" in refusal(
+        "report", "usage", "--events", "-",
+        input=allot("events", "--json", "--accounts", "--from", since).stdout)
+    server.restart()
+    sleeper()
+    Path("events").write_text(allot("events", "--json", "--accounts", "--from", since).stdout)
+    part = listed("report", "capacity", "--events", "events", "--to", "2100-01")
+    assert since <= part["from"] < part["to"] <= date(time.time())
+    same(part, listed("report", "capacity", "--from", part["from"], "--to", part["to"]))

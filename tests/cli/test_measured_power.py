@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from support import allot, eventually, gpus_of, listed, reaches, show, sleeper
+from support import allot, eventually, gpus_of, listed, reaches, sleeper
 
 pytest_plugins = ["rig"]
 QUICK = {"telemetry": {"interval": "0.05s"}}
@@ -32,9 +32,7 @@ def meter():
 
 
 def start(rig, budget):
-    settings = rig.settings(more={**QUICK, "power": [{"budget": budget}]})
-    rig.start(more={**QUICK, "power": [{"budget": budget}],
-                    "policy": {**settings.get("policy", {}), "sustain": "0.5s"}})
+    rig.start(more={**QUICK, "power": [{"budget": budget}], "policy": {"sustain": "0.5s"}})
 
 
 def test_a_job_waits_for_power_until_its_neighbour_is_measured_to_draw_less(rig):
@@ -73,7 +71,7 @@ def test_a_meter_holds_jobs_back_and_one_that_fails_is_told_of(configured, meter
                                    "metric": "pdu", "labels": {"rack": "a"}}}]}))
     eventually(lambda: "200 W" in allot("submit", "--dry-run", "--", "true").stdout)
     job = sleeper()
-    assert show(job)["state"] == "waiting"
+    assert listed("why", job)["estimate"]["why_none"]
     shows(100)
     reaches(job, "running")
     shows("NaN")

@@ -71,6 +71,7 @@ def test_only_the_largest_queues_are_listed(configured):
 
 
 def test_the_rules_and_panels_are_sound_and_name_only_metrics_that_exist(measured, write):
+    sleeper()
     panels = json.loads((MONITORING / "grafana.json").read_text())["panels"]
     rules = [{"record": f"panel{panel['id']}{target['refId']}", "expr": target["expr"]}
              for panel in panels for target in panel["targets"]]

@@ -44,7 +44,7 @@ def test_capacity_names_what_is_short_and_where(replay):
     assert rows(report)["l"]["gpu_seconds"]["stranded"]["placement"] == 2 * (HOUR - 1)
     assert [item["message"] for item in report["now"]["shortages"]] == [
         "64 GiB of memory more on n-3 would free 2 GPUs",
-        "2 GPUs free on l, but the jobs that wait need another model, label or place"]
+        "2 GPUs free on l, but the jobs that wait need another model or label, or longer hours"]
 
 
 def test_the_remedy_starts_the_job(replay):
@@ -201,7 +201,9 @@ def test_a_user_sees_the_use_of_others_only_as_a_sum(lab):
 @pytest.mark.parametrize("start", ["7d", "7 days ago", "-1h", "today", "Yesterday", "2020-02",
                                    "2020-02-29", "2020-02-29 09:00", "2020-02-29T09:00:00Z"])
 def test_a_report_begins_no_earlier_than_the_journal(server, start):
-    assert listed("report", "capacity", f"--from={start}")["t"] == 0
+    report = listed("report", "capacity", f"--from={start}")
+    assert report["t"] == listed("report", "capacity")["t"]
+    assert report["capacity_gpu_seconds"] == pytest.approx(4 * report["seconds"])
 
 
 @pytest.mark.parametrize("arguments, cause", [
@@ -221,7 +223,7 @@ def test_a_bad_report_is_refused(server, arguments, cause):
 
 @pytest.mark.parametrize("text, cause", [
     ('{"t":0,"event":"submit","job":"a"}', "--accounts"), ('{"t":0,"event":"x"}\nTIME', "e:2:"),
-    ('{"t":0,"event":"account","nodes":[1]}', "not as allot writes it")])
+    ('{"t":0,"event":"account","whole":true,"nodes":[1]}', "not as allot writes it")])
 def test_a_bad_file_of_events_is_refused(write, text, cause):
     assert cause in refusal("report", "capacity", "--events", write("e", text))
 
@@ -268,3 +270,77 @@ def test_show_says_where_each_setting_came_from_at_the_time(configured, write):
         "name": "allot's default"}
     lines = [" ".join(line.split()) for line in allot("show", job).stdout.splitlines()]
     assert "time_limit 2h the max of queue top" in lines
+
+
+@pytest.mark.parametrize("scenario, messages", [
+    ("nodes: [{name: n, gpus: 8, memory: 100G}]\n"
+     "jobs: [{memory: 90G}, {memory: 50G}, {memory: 50G}, {memory: 50G}]",
+     ["140 GiB of memory more on n would free 3 GPUs"]),
+    ("nodes: [{name: n, count: 2, gpus: 2, cpus: 8}]\njobs: [{cpus: 6}, {cpus: 6}, {cpus: 6}]",
+     ["4 CPUs more on n-0 would free 1 GPU", "1 GPU free on n-1, but too few CPUs are left there"]),
+    ("nodes: [{name: n, gpus: 2, model: H100}]\npower: [{budget: 1kW}]\njobs: [{}, {}]",
+     ["1 GPU free on n, but the power budget all has only 300 W left"]),
+    ("nodes: [{name: n, gpus: 2}]\nqueues: [{name: q, limit: 1}]\njobs: [{}, {}]",
+     ["1 GPU free on n, but the queues of the jobs that wait (q) may not have more"]),
+    ("nodes: [{name: n, gpus: 2}, {name: w, gpus: 1, available: daily 00:00-10:00, memory: 8G}]\n"
+     "jobs: [{gpus: 2}, {memory: 40G}]", ["1 GPU free on w, but too little memory is left there"]),
+])
+def test_a_remedy_is_named_only_once_and_only_if_it_would_work(replay, scenario, messages):
+    report = replay(scenario + "\nuntil: 30m", "capacity")
+    assert [item["message"] for item in report["now"]["shortages"]] == messages
+
+
+def test_power_strands_gpus_only_under_its_budget_and_only_while_it_is_short(replay):
+    scenario = """
+    nodes: [{name: a, gpus: 4, model: H100}, {name: b, gpus: 1, model: H100}]
+    power: [{nodes: [a], budget: 2.1kW}]
+    jobs: [{gpus: 2, duration: 1h}, {gpus: 2, duration: 1h}]
+    """
+    stranded = {node: {cause: seconds for cause, seconds in row["gpu_seconds"]["stranded"].items()
+                       if seconds}
+                for node, row in rows(replay(scenario, "capacity", "--by", "node")).items()}
+    assert stranded == {"a": {"power": 2 * HOUR}, "b": {"fragmentation": HOUR}}
+
+
+def test_headroom_counts_only_what_the_budgets_that_are_left_would_carry(replay):
+    scenario = """
+    nodes: [{name: a, count: 2, gpus: 8, model: H100, labels: {rack: a}},
+            {name: b, count: 2, gpus: 8, model: H100, labels: {rack: b}}]
+    power: [{selector: {rack: b}, budget: 2.8kW}]
+    jobs: [{gpus: 4, replicas: 3}]
+    until: 1h
+    """
+    now = replay(scenario, "capacity")["now"]
+    assert [(item["name"], item["left"], item["spare"]) for item in now["headroom"]] == [
+        ("a-0", 12, 0), ("a", 4, -8)]
+    assert [(item["kind"], item["asked"], item["available"]) for item in now["oversubscribed"]] == [
+        ("power", 11200, 2800)]
+
+
+def test_runs_that_began_before_the_span_count_in_its_mean(replay):
+    scenario = ("nodes: [{name: n, gpus: 4}]\n"
+                "jobs: [{duration: 1d}, {duration: 1h}, {submit: 20h, duration: 10m}]")
+    running = replay(scenario, "stages", "--from", "20h", "--to", "21h")["total"]["running"]
+    assert running == {"count": 2, "seconds": 4200, "mean_seconds": 2100}
+
+
+def test_each_owner_is_told_of_a_gang_that_was_on_their_machine(replay):
+    scenario = """
+    nodes: [{name: w, count: 2, gpus: 1, owner: design}]
+    jobs: [{replicas: 2, duration: 5h}]
+    events: [{at: 1h, withdraw: w-1}]
+    """
+    assert [(row["starts"], row["evictions"]) for row in replay(scenario, "owner")["rows"]] == [
+        (1, 1), (1, 1)]
+
+
+def test_a_nodes_events_from_some_time_have_those_of_jobs_that_have_left_since(server):
+    job = sleeper()
+    reaches(job, "running")
+    time.sleep(0.01)
+    allot("withdraw", socket.gethostname())
+    reaches(job, "waiting")
+    since = next(event["time"] for event in events() if event["event"] == "withdraw")
+    lines = allot("events", "--json", "--from", since, "--node", socket.gethostname()).stdout
+    assert [json.loads(line)["event"] for line in lines.splitlines()] == [
+        "withdraw", "evict", "stop"]

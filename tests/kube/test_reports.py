@@ -1,6 +1,8 @@
 """Reports, metrics and the dashboard's routes on a cluster."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -37,6 +39,19 @@ def test_a_clusters_accounts_add_up_and_can_be_rebuilt(cluster, tmp_path):
                              "--events", tmp_path / "events").stdout)
     assert live["rows"] == rebuilt["rows"]
     assert live["capacity_gpu_seconds"] == pytest.approx(8 * live["seconds"], abs=0.01)
+
+
+def test_the_time_in_which_no_allot_led_is_not_counted(cluster):
+    cluster.create(node("n"))
+    allot = cluster.start()
+    cluster.run(pod("job", 8))
+    eventually(lambda: allot.listed("report", "usage")["total"]["gpu_hours"] > 0)
+    allot.stop()
+    with closing(sqlite3.connect(allot.state / "cluster.db")) as database, database:
+        database.execute("UPDATE journal SET origin_ms = origin_ms - 86400000")
+    cluster.end("job")
+    report = allot.start().listed("report", "capacity")
+    assert report["seconds"] > 86400 and 0 < report["capacity_gpu_seconds"] < 8 * 600
 
 
 def test_a_token_sees_no_other_namespace_in_any_of_them(cluster):

@@ -58,6 +58,24 @@ test("every view of a busy server shows users' text as text", async (t) => {
   await page.getByText(`Out of service: ${hostile}`).waitFor();
 });
 
+test("findings and a job's readings are shown, and what is missing is named", async (t) => {
+  const world = await newWorld(t).serveStandIn();
+  world.allot("submit", "--name", hostile, "--", "sleep", "600");
+  world.allot("fail", "1", "--reason", hostile);
+  const page = await open(t, browser, world.allot("dashboard"));
+  await visit(page, "findings");
+  await page.locator(".finding").nth(1).waitFor();
+  await page.locator(".finding").getByRole("link", { name: hostile }).waitFor();
+  await inspect(page, "measured-findings");
+  await visit(page, "jobs/1");
+  await page.getByRole("heading", { name: "Power 300 W" }).waitFor();
+  await page.getByText(/^Not measured: .*Temperature/).waitFor();
+  await inspect(page, "measured-job");
+  await visit(page, "nodes");
+  await page.getByText(/300 W · throttled/).waitFor();
+  await inspect(page, "measured-nodes");
+});
+
 test("a job is submitted, followed and cancelled by keyboard alone", async (t) => {
   const { world, page } = await dashboard(t);
   const press = async (name) => {

@@ -43,9 +43,22 @@ export class World {
     return name;
   }
 
-  async serve(config, ...flags) {
-    const words = ["serve", "--pretend", "8xH100", "--config", this.write("config.json", config)];
-    this.server = spawn(program, [...words, ...flags], this.options);
+  // On the stand-in for NVML, with one GPU that is too hot and one that tells nothing.
+  serveStandIn() {
+    const gpu = (index) =>
+      `gpu GPU-00000000-0000-4000-8000-00000000000${index} 81559 off NVIDIA H100 80GB HBM3`;
+    const machine = join(this.folder, "machine");
+    writeFileSync(machine, `driver 590.48.01\n${gpu(0)}\nwatts 300\nclocks 0x40\n${gpu(1)}\n`);
+    mkdirSync(`${machine}.d`);
+    this.options.env.NVML_STAND_IN = machine;
+    this.options.env.LD_LIBRARY_PATH = join(program, "..", "stand-in");
+    const gpus = { poll: "0.05s", lock_folder: this.folder, caps: [] };
+    return this.serve({ gpus, telemetry: { interval: "0.1s" }, findings: { window: "0.5s" } }, []);
+  }
+
+  async serve(config, hardware = ["--pretend", "8xH100"]) {
+    const words = ["serve", ...hardware, "--config", this.write("config.json", config)];
+    this.server = spawn(program, words, this.options);
     let said = "";
     for await (const text of this.server.stderr.iterator({ destroyOnReturn: false })) {
       if ((said += text).includes("serving")) return this;

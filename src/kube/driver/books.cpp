@@ -23,6 +23,18 @@ const char* why_closed_at(const Scene& scene, const Target& gpu) {
 
 }  // namespace
 
+Books::Books(EventLoop& loop, Scene& scene, Observer& observer)
+    : loop_(&loop), scene_(&scene), observer_(&observer) {
+  Store& store = scene.history.store();
+  try {
+    const Time last = store.last_event_time();
+    if (scene.clock() - store.origin() - last > longest_silence * 2)
+      keeper_.emplace(loop, store, commit_lag).note_gap(last);
+  } catch (const std::runtime_error&) {
+    keeper_.reset();  // `History` tells of a journal that cannot be written
+  }
+}
+
 Time Books::journal_time() const {
   return std::max(scene_->now - scene_->history.store().origin(), {});
 }
@@ -57,17 +69,13 @@ void Books::write(bool for_report) {
   const Time now = journal_time();
   const std::int64_t lines = store.appended();
   try {
-    if (!keeper_) {
-      keeper_.emplace(*loop_, store, commit_lag);
-      if (const Time last = store.last_event_time(); now - last > longest_silence * 2)
-        keeper_->note_gap(last);
-    }
+    if (!keeper_) keeper_.emplace(*loop_, store, commit_lag);
     keeper_->note(draw_up(), tariff(), now);
     if (keeper_->wants_readings(now, for_report))
       keeper_->note_readings(observer_->take_metered(), now);
     if (now - store.last_event_time() > longest_silence) keeper_->note_no_change(now);
   } catch (const std::runtime_error&) {
-    // `History` tells of a journal that cannot be written. A new keeper begins with all nodes.
+    // A new keeper begins with all nodes.
     keeper_.reset();
   }
   if (for_report || store.appended() != lines) scene_->history.commit(*scene_);

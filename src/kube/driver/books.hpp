@@ -10,8 +10,8 @@ namespace allot::kube {
 // time, so they lag a change by that much.
 class Books {
  public:
-  Books(EventLoop& loop, Scene& scene, Observer& observer)
-      : loop_(&loop), scene_(&scene), observer_(&observer) {}
+  // Comes before this leader journals anything, since it accounts for the time without one.
+  Books(EventLoop& loop, Scene& scene, Observer& observer);
 
   // Due in each pass while the table is good. Returns when it is next due.
   std::optional<Time> tend();

@@ -43,13 +43,16 @@ export function Remarks({ remarks }: { remarks: Remark[] }): JSX.Element {
 
 interface TableProps {
   label: string;
-  // A heading that begins with ">" is of numbers.
+  // A heading with ">" before it is of numbers, and one with "~" is left out where room is short.
   headings: string[];
   rows: ComponentChildren[][];
 }
 
 export function Table({ label, headings, rows }: TableProps): JSX.Element {
-  const align = headings.map((heading) => (heading.startsWith(">") ? "number" : undefined));
+  const align = headings.map(
+    (heading) =>
+      `${/^~?>/.test(heading) ? "number" : ""} ${heading.startsWith("~") ? "extra" : ""}`,
+  );
   return (
     <div class="table" tabIndex={0} role="group" aria-label={label}>
       <table>
@@ -57,7 +60,7 @@ export function Table({ label, headings, rows }: TableProps): JSX.Element {
           <tr>
             {headings.map((heading, column) => (
               <th scope="col" class={align[column]}>
-                {heading.replace(/^>/, "")}
+                {heading.replace(/^~?>?/, "")}
               </th>
             ))}
           </tr>

@@ -45,6 +45,10 @@ export function JobTable({ source, jobs }: { source: Source; jobs: JobLine[] }):
     duration(job.seconds),
   ]);
   return (
-    <Table label="Jobs" headings={["Job", "State", "Queue", "User", ">GPUs", ">For"]} rows={rows} />
+    <Table
+      label="Jobs"
+      headings={["Job", "State", "~Queue", "~User", "~>GPUs", "~>For"]}
+      rows={rows}
+    />
   );
 }

@@ -17,6 +17,18 @@ const durationSteps = [1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 21600, 43200].c
   [1, 2, 5, 10, 30, 100, 365, 3650].map((days) => days * 86400),
 );
 
+function clockTimes(_: uPlot, ticks: number[], __: number, ___: number, step: number): string[] {
+  const time: Intl.DateTimeFormatOptions = {
+    timeStyle: step < 60 ? "medium" : "short",
+    hourCycle: "h23",
+  };
+  const format = new Intl.DateTimeFormat(
+    undefined,
+    step < 86400 ? time : { month: "short", day: "numeric" },
+  );
+  return ticks.map((tick) => (Number.isInteger(tick) ? format.format(tick * 1000) : ""));
+}
+
 function axes(dated: boolean): uPlot.Axis[] {
   const common = {
     stroke: colour("muted"),
@@ -30,8 +42,8 @@ function axes(dated: boolean): uPlot.Axis[] {
       ...common,
       grid: { show: false },
       space: 80,
-      size: dated ? 44 : 28,
-      ...(dated ? {} : elapsed),
+      size: 28,
+      ...(dated ? { values: clockTimes } : elapsed),
     },
     { ...common, size: 52, values: (_, ticks) => ticks.map((tick) => number(tick)) },
   ];

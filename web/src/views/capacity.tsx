@@ -39,7 +39,7 @@ function Classes({ report }: { report: CapacityReport }): JSX.Element {
   return (
     <Table
       label="GPU-hours by class"
-      headings={["Class", ">GPU-hours", ">Part", "Meaning"]}
+      headings={["Class", ">GPU-hours", ">Part", "~Meaning"]}
       rows={rows}
     />
   );
@@ -58,7 +58,7 @@ function Usage({ report }: { report: UsageReport }): JSX.Element {
   return (
     <Table
       label="Use by queue"
-      headings={["Queue", ">GPU-hours", ">Idle", ">Load", ">kWh", ">Cost"]}
+      headings={["Queue", ">GPU-hours", "~>Idle", "~>Load", "~>kWh", ">Cost"]}
       rows={rows}
     />
   );

@@ -88,7 +88,7 @@ function Settings({
     <Card title="Settings">
       <Table
         label="Settings"
-        headings={["Key", "Value", ...(sources ? ["From"] : [])]}
+        headings={["Key", "Value", ...(sources ? ["~From"] : [])]}
         rows={rows}
       />
     </Card>

@@ -78,10 +78,10 @@ export function QueuesView({ source }: { source: Source }): JSX.Element {
     "Queue",
     "Against quota and share",
     ">Use",
-    ">Quota",
-    ">Share",
-    ">Limit",
-    ">Waiting",
+    "~>Quota",
+    "~>Share",
+    "~>Limit",
+    "~>Waiting",
   ];
   return (
     <>
