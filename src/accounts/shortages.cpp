@@ -51,6 +51,9 @@ Remedy remedy_for(const State& state, NodeId node, FormId id, int jobs) {
     if (variant.gpus * copies <= best.frees) continue;
     HostResources need;
     need.add(together.host, std::int64_t{copies} * form.least);
+    // These only repeat the memory and the disk, more exactly.
+    for (const CounterId bytes : {memory_bytes, disk_bytes})
+      need.counters.add(bytes, -need.counters[bytes]);
     if (room.host.covers(need) || !room.host.counters.covers(need.counters)) continue;
     best = {{std::max(need.cpus - room.host.cpus, {}), std::max(need.memory - room.host.memory, {}),
              std::max(need.disk - room.host.disk, {})},

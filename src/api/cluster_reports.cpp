@@ -20,10 +20,11 @@ Millis age_of(const kube::Gang& gang, Time now) {
 }
 
 // A queue that is not configured is named after a namespace.
-Json prospects_for(const Accounts& accounts, const Clearance& sees) {
+Json prospects_for(const kube::Scene& scene, const Accounts& accounts, const Clearance& sees) {
   Json now = prospects(accounts);
   const auto is_hidden = [&](const Json& excess) {
-    return excess["kind"] == "queue" && accounts.state().rules.queues.empty() && !sees(excess["name"]);
+    return excess["kind"] == "queue" && !sees(excess["name"]) &&
+           scene.world.queues.config().queues.find(excess["name"]) == nullptr;
   };
   std::erase_if(now["oversubscribed"].get_ref<Json::array_t&>(), is_hidden);
   return now;
@@ -41,7 +42,8 @@ std::optional<Response> cluster_report(kube::Leader& leader, const Clearance& cl
   ReportBasis basis = leader.books().prepare_report();
   basis.audience = {clearance.everywhere, clearance.spaces};
   Json more{{"shadow", scene.options->shadow}};
-  if (wants_prospects(request, query)) more["now"] = prospects_for(leader.books().draw_up(), clearance);
+  if (wants_prospects(request, query))
+    more["now"] = prospects_for(scene, leader.books().draw_up(), clearance);
   report_later(leader.books().loop(), request, journal, query, std::move(basis), more);
   return std::nullopt;
 }
@@ -72,15 +74,16 @@ Response cluster_overview(kube::Leader& leader, const Clearance& clearance, cons
     if (is_live(gang) && clearance(gang.space))
       jobs.push_back(job_line(id, gang.spec, kube::state_of(gang), age_of(gang, scene.now)));
   }
-  return json_response({{"driver", "kubernetes"},
-                        {"name", scene.client.server()},
-                        {"time", format_date_time(scene.now)},
-                        {"shadow", scene.options->shadow},
-                        {"nodes", node_map(accounts, books.tariff(), occupant)},
-                        {"jobs", std::move(jobs)},
-                        {"last_job", leader.scene().history.store().last_job(kube::first_foreign_id)},
-                        {"queues", queues},
-                        {"now", prospects_for(accounts, clearance)}});
+  return json_response(
+      {{"driver", "kubernetes"},
+       {"name", scene.client.server()},
+       {"time", format_date_time(scene.now)},
+       {"shadow", scene.options->shadow},
+       {"nodes", node_map(accounts, books.tariff(), occupant)},
+       {"jobs", std::move(jobs)},
+       {"last_job", leader.scene().history.store().last_job(kube::first_foreign_id)},
+       {"queues", queues},
+       {"now", prospects_for(scene, accounts, clearance)}});
 }
 
 Response cluster_metrics(kube::Leader& leader) {
