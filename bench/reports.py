@@ -10,9 +10,9 @@ import sqlite3
 import statistics
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -67,9 +67,11 @@ def make_a_year() -> None:
         database.execute("DELETE FROM accounts")
         for line in Path("events").read_text().splitlines():
             event = json.loads(line)
+            if "job" in event:
+                event["id"] = 10**6 + int(event["job"].split("-")[1])
             table = "accounts" if event["event"] == "account" else "events"
             database.execute(f"INSERT INTO {table} (t_ms, event) VALUES (?, ?)",
-                             [round(event["t"] * 1000), line])
+                             [round(event["t"] * 1000), json.dumps(event)])
 
 
 def submissions() -> str:
@@ -78,18 +80,11 @@ def submissions() -> str:
 
 
 def submissions_beside_reports() -> str:
-    done = threading.Event()
-
-    def keep_reporting() -> None:
-        while not done.is_set():
-            timed("report", "stages", "--by=job", "--csv")
-
-    thread = threading.Thread(target=keep_reporting)
-    thread.start()
-    result = submissions()
-    done.set()
-    thread.join()
-    return result
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(submissions)
+        while not result.done():
+            seconds = timed("report", "stages", "--by=job", "--csv")
+    return f"{result.result()}; that report takes {seconds:.1f} s"
 
 
 def mib_in_use() -> float:

@@ -30,10 +30,11 @@ def test_a_clusters_accounts_add_up_and_can_be_rebuilt(cluster, tmp_path):
         "default", "(other schedulers)"}
     assert allot.listed("report", "stages")["total"]["readying"]["count"] == 1
 
+    last = allot.listed("report", "usage")["to"]
     (tmp_path / "events").write_text(allot("events", "--json", "--accounts").stdout)
     lines = list(map(json.loads, (tmp_path / "events").read_text().splitlines()))
     first = next(line["time"] for line in lines if line["event"] == "account")
-    span = ["--from", first, "--to", allot.listed("report", "usage")["to"]]
+    span = ["--from", first, "--to", last]
     live = allot.listed("report", "capacity", *span)
     rebuilt = json.loads(run(ALLOT, "report", "capacity", "--json", *span,
                              "--events", tmp_path / "events").stdout)
