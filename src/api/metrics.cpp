@@ -39,7 +39,9 @@ class Exposition {
     text_ += fmt::format("{} {}\n", labels.size() > 0 ? "}" : "", value);
   }
 
-  Response response() { return {200, std::move(text_), "text/plain; version=0.0.4; charset=utf-8"}; }
+  Response response() {
+    return {200, std::move(text_), "text/plain; version=0.0.4; charset=utf-8"};
+  }
 
  private:
   std::string name_;
@@ -74,14 +76,16 @@ void add_classes(const Accounts& accounts, Exposition& page) {
 
 void add_queues(const State& state, Exposition& page) {
   std::vector<QueueReport> queues = queue_reports(state, state.now);
-  std::ranges::stable_sort(queues, std::greater{},
-                           [](const QueueReport& one) { return one.quota + one.use + one.waiting; });
+  std::ranges::stable_sort(queues, std::greater{}, [](const QueueReport& one) {
+    return one.quota + one.use + one.waiting;
+  });
   page.begin("queues_left_out", "Queues that are too small to be among the 200 that are listed.");
   page.add(static_cast<double>(std::max(queues.size(), most_queues) - most_queues));
   queues.resize(std::min(queues.size(), most_queues));
   const auto add = [&](const char* name, const char* help, GpuUnits QueueReport::* amount) {
     page.begin(name, help);
-    for (const QueueReport& queue : queues) page.add(in_gpus(queue.*amount), {{"queue", queue.name}});
+    for (const QueueReport& queue : queues)
+      page.add(in_gpus(queue.*amount), {{"queue", queue.name}});
   };
   add("queue_used_gpus", "GPUs that a queue's jobs have.", &QueueReport::use);
   add("queue_quota_gpus", "A queue's quota in force.", &QueueReport::quota);
@@ -92,7 +96,8 @@ void add_queues(const State& state, Exposition& page) {
 void add_power(const State& state, Exposition& page) {
   const std::vector<BudgetReport> budgets = state.grid.reports();
   page.begin("power_usable_watts", "A power budget, less its headroom.");
-  for (const BudgetReport& one : budgets) page.add(one.budget.usable.real(), {{"budget", one.budget.name}});
+  for (const BudgetReport& one : budgets)
+    page.add(one.budget.usable.real(), {{"budget", one.budget.name}});
   page.begin("power_draw_watts", "What counts against a power budget: measured, or else limits.");
   for (const BudgetReport& one : budgets) page.add(one.draw.real(), {{"budget", one.budget.name}});
 }
@@ -106,7 +111,8 @@ struct GpuMetric {
 
 constexpr std::array gpu_metrics{
     GpuMetric{"gpu_load_ratio", "A GPU's utilisation.", &Reading::load, 0.01},
-    GpuMetric{"gpu_memory_used_bytes", "A GPU's memory in use.", &Reading::memory_used_mib, 1 << 20},
+    GpuMetric{"gpu_memory_used_bytes", "A GPU's memory in use.", &Reading::memory_used_mib,
+              1 << 20},
     GpuMetric{"gpu_power_watts", "A GPU's draw.", &Reading::power_watts},
     GpuMetric{"gpu_temperature_celsius", "A GPU's temperature.", &Reading::temperature_celsius},
     GpuMetric{"gpu_nvlink_errors_total", "Errors on a GPU's NVLinks.", &Reading::nvlink_errors},
@@ -131,7 +137,8 @@ void add_readings(const MetricSources& sources, Exposition& page) {
   }
   page.begin("gpu_throttled", "Whether a GPU is slowed by more than its power cap.");
   for (const auto& [node, gpu, reading] : gpus) {
-    if (reading.clock_reasons) page.add(reading.is_throttled() ? 1 : 0, {{"node", node}, {"gpu", gpu}});
+    if (reading.clock_reasons)
+      page.add(reading.is_throttled() ? 1 : 0, {{"node", node}, {"gpu", gpu}});
   }
 }
 
@@ -145,9 +152,11 @@ void add_activity(const MetricSources& sources, Exposition& page) {
 
   // A counter that appeared only with its first event would hide that one from `increase`.
   std::map<std::string, std::int64_t> events = sources.journal->appended_by_event();
-  for (const char* event : {"submit", "start", "evict", "finish", "cancel", "reject", "risk"}) events[event];
+  for (const char* event : {"submit", "start", "evict", "finish", "cancel", "reject", "risk"})
+    events[event];
   page.begin("events_total", "Events journalled since this scheduler began.");
-  for (const auto& [event, count] : events) page.add(static_cast<double>(count), {{"event", event}});
+  for (const auto& [event, count] : events)
+    page.add(static_cast<double>(count), {{"event", event}});
 
   std::map<FindingKind, int> findings;
   for (const auto& [key, finding] : sources.findings->open()) ++findings[finding.kind];
