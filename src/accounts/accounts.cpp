@@ -137,7 +137,8 @@ void Accounts::book_use(const Replica& replica, const Tenancy& by, int sign) {
   NodeAccount& account = nodes_[replica.node];
   const auto add = [&](const std::string& model, GpuUnits amount) {
     const Tenant tenant(model, by.use, by.user, by.queue);
-    if (!(account.tenants[tenant] += amount).any()) account.tenants.erase(tenant);
+    account.tenants[tenant] += amount;
+    if (!account.tenants[tenant].any()) account.tenants.erase(tenant);
   };
   const GpuUnits nameless = loose_units(replica.host) * sign;
   if (nameless != GpuUnits{}) add(nameless_model, nameless);

@@ -61,7 +61,13 @@ constexpr auto known_watts = std::to_array<std::pair<std::string_view, std::int6
     {"RTX 5090", 575},
 });
 
-std::vector<std::string> words_of(std::string_view name) { return split(lower(name), " -_/()"); }
+// A name that was copied from a page may have no-break spaces.
+std::vector<std::string> words_of(std::string_view name) {
+  std::string text = lower(name);
+  for (std::size_t at = 0; (at = text.find("\u00a0", at)) != std::string::npos;)
+    text[at] = text[at + 1] = ' ';
+  return split(text, " -_/()");
+}
 
 const KnownModel* find_model(std::string_view model) {
   const auto* found = std::ranges::find_if(

@@ -90,7 +90,7 @@ def test_usage_has_hours_and_cost_and_leaves_the_unmeasured_missing(replay):
 def test_the_price_with_the_most_words_holds(replay):
     scenario = """
     nodes: [{name: a, gpus: 1, model: NVIDIA A100-SXM4-80GB}, {name: b, gpus: 1, model: A100 40GB}]
-    prices: {A100: 1, a100 80gb: "1,75", A10: 9}
+    prices: {A100: 1, "a100\u00a080gb": "1,75", A10: 9}
     jobs: [{duration: 1h}, {duration: 1h}]
     """
     assert sorted(row["cost"] for row in replay(scenario, "usage", "--by", "model")["rows"]) == [

@@ -14,6 +14,7 @@ shadow: false
 # allot's configuration: `queues`, `policy`, `defaults` and `nodes`. Queues may also be Queue objects.
 # For readings, GPU health and idle timeouts, name the pods of dcgm-exporter:
 #   telemetry: {dcgm: {namespace: gpu-operator, selector: {app: nvidia-dcgm-exporter}}}
+# To bound the journal: `journal: {retention: 90d}`.
 config: {}
 
 journal:
