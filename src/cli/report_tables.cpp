@@ -183,7 +183,7 @@ void flatten(const Json& value, const std::string& name, Json& flat) {
     return;
   }
   for (const auto& [key, item] : value.items())
-    flatten(item, name.empty() ? key : name + "_" + key, flat);
+    flatten(item, name.empty() ? key : fmt::format("{}_{}", name, key), flat);
 }
 
 // A spreadsheet would run text that begins like a formula.

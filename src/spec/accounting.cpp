@@ -54,7 +54,7 @@ std::optional<double> price_of(const Prices& prices, const std::string& model) {
   std::optional<double> found;
   std::size_t most_words = 0;
   for (const auto& [wanted, price] : prices) {
-    const std::size_t words = split(wanted, " -_").size();
+    const std::size_t words = split(wanted, " -_\u00a0").size();
     if (words <= most_words || !model_matches(wanted, model)) continue;
     most_words = words;
     found = price;
