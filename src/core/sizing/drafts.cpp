@@ -18,13 +18,13 @@ namespace {
 
 constexpr int most_improvements = 256;
 
-Placement added_to(const Placement& last, const Placement& next) {
+Placement added_to(const Placement& base, const Placement& other) {
   Placement added;
-  for (const Replica& replica : next) {
+  for (const Replica& replica : other) {
     const auto same_gpus = [&](const Replica& old) {
       return old.node == replica.node && old.gpus == replica.gpus;
     };
-    if (std::ranges::none_of(last, same_gpus)) added.push_back(replica);
+    if (std::ranges::none_of(base, same_gpus)) added.push_back(replica);
   }
   return added;
 }
