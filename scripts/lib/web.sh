@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What builds the dashboard, and what tests it and the metrics. Sourced from the root, after packages.sh.
 
-PATH=$PATH:$PWD/.cache/prometheus/bin
+PATH=$PATH:$PWD/.cache/prometheus/usr/bin
 
 # A Node.js that is there already is kept, whoever installed it.
 install_npm() {
@@ -13,9 +13,14 @@ install_browser() {
   command -v "${CHROMIUM:-chromium}" >/dev/null || install_missing chromium
 }
 
-# Debian's package would also start a Prometheus server, on every address.
+# The package is only unpacked: installed, it would start a Prometheus server on every address.
 install_promtool() {
   command -v promtool >/dev/null && return
-  micromamba create --yes --quiet --prefix "$PWD/.cache/prometheus" --override-channels --channel conda-forge \
-    prometheus >/dev/null
+  local folder
+  as_root apt-get update -qq
+  folder=$(mktemp -d)
+  (cd "$folder" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" prometheus) || return
+  mkdir -p .cache/prometheus
+  dpkg --fsys-tarfile "$folder"/*.deb | tar -x -C .cache/prometheus ./usr/bin/promtool
+  rm -r "$folder"
 }
