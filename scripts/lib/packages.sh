@@ -21,6 +21,17 @@ install_missing() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# unpack_package PACKAGE FOLDER PATH   Takes that path out of a package, without installing it.
+# The package lists must be up to date.
+unpack_package() {
+  local download
+  download=$(mktemp -d)
+  (cd "$download" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$1") || return
+  mkdir -p "$2"
+  dpkg --fsys-tarfile "$download"/*.deb | tar -x -C "$2" "$3"
+  rm -r "$download"
+}
+
 install_build_packages() {
   install_missing g++ cmake ninja-build ccache libabsl-dev libcli11-dev libcsv-dev \
     libcurl4-openssl-dev libfmt-dev libgnutls28-dev libmicrohttpd-dev libre2-dev libsqlite3-dev \

@@ -16,11 +16,6 @@ install_browser() {
 # The package is only unpacked: installed, it would start a Prometheus server on every address.
 install_promtool() {
   command -v promtool >/dev/null && return
-  local folder
   as_root apt-get update -qq
-  folder=$(mktemp -d)
-  (cd "$folder" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" prometheus) || return
-  mkdir -p .cache/prometheus
-  dpkg --fsys-tarfile "$folder"/*.deb | tar -x -C .cache/prometheus ./usr/bin/promtool
-  rm -r "$folder"
+  unpack_package prometheus .cache/prometheus ./usr/bin/promtool
 }
