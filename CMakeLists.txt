@@ -9,7 +9,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 option(ALLOT_TESTS "Build the tests and benchmarks" OFF)
 option(ALLOT_WERROR "Treat compiler warnings as errors" OFF)
-option(ALLOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(ALLOT_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -23,8 +23,8 @@ if(ALLOT_WERROR)
   add_compile_options(-Werror)
 endif()
 if(ALLOT_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-fsanitize=${ALLOT_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${ALLOT_SANITIZE})
 endif()
 
 # allot starts for every command and every job, so it links statically wherever it can.
@@ -45,6 +45,7 @@ find_path(MICROHTTPD_INCLUDE microhttpd.h REQUIRED)
 
 add_subdirectory(web)
 add_subdirectory(src)
+add_subdirectory(deploy)
 
 # For scripts/test-gpu, which runs where the other tests' tools may be absent.
 add_executable(cuda-probe tests/gpu/cuda_probe.cpp)

@@ -12,12 +12,24 @@ NODES = 1000
 PODS = 10_000
 
 
+def time_routes(socket: str) -> None:
+    """These are answered on the scheduling thread, so each takes it for at most this long."""
+    for route, body in [("/v1/overview", ""), ("/v1/reports/capacity", ""), ("/metrics", ""),
+                        ("/v1/fit", '{"gpus": 1}')]:
+        command = ["curl", "-sSf", "-o", "/dev/null", "-w", "%{time_starttransfer}",
+                   "--unix-socket", socket, *(["--json", body] if body else []),
+                   f"http://allot{route}"]
+        times = [float(subprocess.check_output(command)) for _ in range(11)]
+        print(f"{route}: {statistics.median(times) * 1000:.0f} ms")
+
+
 def main() -> None:
     with fresh_cluster() as cluster:
         fill(cluster, "allot", NODES, PODS, claims=False)
         with closing(Bindings(cluster)) as bindings, cluster.scheduler("allot"):
             bindings.wait(NODES * GPUS)
             time.sleep(30)  # for the waiting pods' conditions
+            time_routes(f"{cluster.folder}/allot-1.sock")
             link = subprocess.check_output(
                 [ALLOT, "dashboard", "--json", f"--socket={cluster.folder}/allot-1.sock"],
                 stderr=subprocess.DEVNULL)

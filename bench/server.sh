@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # bench/server.sh [ROUNDS]   200 `true` jobs over 8 GPUs, on allot and on Slurm; then an idle server.
-# bench/server.sh ps         `allot ps` after 100 jobs have ended, and after 100,000.
+# bench/server.sh ps         `allot ps` after 100 jobs have ended, and after 100,000; then arrays.
 # Slurm needs root here. Both keep their state under TMPDIR, which should be on a real disk.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -34,24 +34,31 @@ end_jobs() {
   done
 }
 
-# The median of 201 runs, in microseconds.
-ps_us() {
+# median_us COMMAND...   Of 201 runs.
+median_us() {
   local times=() run start
   for ((run = 0; run < 201; run++)); do
     start=${EPOCHREALTIME//[.,]/}
-    build/allot ps >/dev/null
+    "$@" >/dev/null
     times+=($((${EPOCHREALTIME//[.,]/} - start)))
   done
   median "${times[@]}"
+}
+
+# They wait behind the jobs that `measure_ps` has left running.
+measure_arrays() {
+  local submit=(build/allot submit --gpus 8)
+  echo "submit: $(median_us "${submit[@]}" -- true) us for a job," \
+    "$(median_us "${submit[@]}" --array 1-100000 -- true) us for an array of 100,000"
 }
 
 measure_ps() {
   local job few
   for ((job = 0; job < 4; job++)); do build/allot submit -- sleep infinity >/dev/null; done
   end_jobs 100
-  few=$(ps_us)
+  few=$(median_us build/allot ps)
   end_jobs 99900
-  awk -v few="$few" -v many="$(ps_us)" -v kib="$(awk '/VmRSS/ { print $2 }' "/proc/$server/status")" \
+  awk -v few="$few" -v many="$(median_us build/allot ps)" -v kib="$(awk '/VmRSS/ { print $2 }' "/proc/$server/status")" \
     'BEGIN { printf "ps: %.2f ms after 100 jobs, %.2f ms after 100,000: %.2f times; %.1f MiB resident\n",
              few / 1000, many / 1000, many / few, kib / 1024 }'
 }
@@ -59,13 +66,14 @@ measure_ps() {
 start_server build/allot --pretend 8xH100
 if [ "$rounds" = ps ]; then
   measure_ps
+  measure_arrays
   exit
 fi
 ours=()
 theirs=()
 for ((round = 1; round <= rounds; round++)); do
   ours+=("$(allot_ms)")
-  theirs+=("$(bench/slurm.sh "$jobs")")
+  theirs+=("$(scripts/lib/with_slurm.sh bench/slurm.sh "$jobs")")
   echo "round $round: allot ${ours[-1]} ms, Slurm ${theirs[-1]} ms"
 done
 awk -v a="$(median "${ours[@]}")" -v s="$(median "${theirs[@]}")" \

@@ -9,6 +9,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE allot_models GTest::gtest_main)
 
+add_subdirectory(fuzz)
 add_subdirectory(unit_kube)
 add_subdirectory(unit_telemetry)
 

@@ -77,7 +77,7 @@ start_apiserver() {
     --service-account-issuer "$server" --service-account-key-file "$dir/sa.key" \
     --service-account-signing-key-file "$dir/sa.key" --kubelet-preferred-address-types InternalIP \
     --disable-admission-plugins TaintNodesByCondition --feature-gates="$(<"$dir/gates")" \
-    --runtime-config resource.k8s.io/v1alpha3=true
+    --runtime-config resource.k8s.io/v1alpha3=true,admissionregistration.k8s.io/v1beta1=true
   await /readyz
 }
 

@@ -37,3 +37,5 @@ install_build_packages() {
     libcurl4-openssl-dev libfmt-dev libgnutls28-dev libmicrohttpd-dev libre2-dev libsqlite3-dev \
     libyaml-cpp-dev nlohmann-json3-dev tzdata
 }
+
+install_slurm() { install_missing slurmctld slurmd slurm-client munge iproute2; }

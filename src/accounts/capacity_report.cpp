@@ -4,7 +4,6 @@
 namespace allot {
 
 Json capacity_figures(const Figures& figures) {
-  using reports::rounded;
   Json classes;
   double all = 0;
   for (const char* name : class_names) {

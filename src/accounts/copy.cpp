@@ -1,5 +1,6 @@
 #include "accounts/copy.hpp"
 
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <fstream>
@@ -10,6 +11,22 @@
 #include "spec/text.hpp"
 
 namespace allot {
+namespace {
+
+// As std::getline, but it stops just past the limit, for a file may have no end.
+bool read_line(std::istream& file, std::string& line) {
+  line.clear();
+  std::array<char, 65536> chunk;
+  while (line.size() <= limits::file_bytes) {
+    file.getline(chunk.data(), chunk.size());
+    line.append(chunk.data(), static_cast<std::size_t>(file.gcount()) - (file.good() ? 1 : 0));
+    if (file.rdstate() != std::ios::failbit) return file.good() || !line.empty();
+    file.clear();  // the chunk was full
+  }
+  return true;
+}
+
+}  // namespace
 
 void JournalCopy::add(const Json& event) {
   const double seconds = event.at("t");
@@ -31,7 +48,9 @@ void JournalCopy::add_file(const std::string& path) {
   std::ifstream file(path == "-" ? "/dev/stdin" : path);
   if (!file) throw InputError("cannot read " + path + ": " + std::strerror(errno));
   std::string line;
-  for (int number = 1; std::getline(file, line); ++number) {
+  for (int number = 1; read_line(file, line); ++number) {
+    if (line.size() > limits::file_bytes)
+      throw InputError(path + ":" + std::to_string(number) + ": longer than the limit of 128 MiB");
     if (trim(line).empty()) continue;
     try {
       add(parse_json(line));

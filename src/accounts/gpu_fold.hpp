@@ -14,6 +14,8 @@ class GpuFold {
   // Brings the sums up to `t`.
   void settle(Time t, Sheets& sums);
 
+  bool knows(const std::string& node) const { return nodes_.contains(node); }
+
   // REQUIRES: it has just been settled.
   Json save() const;
   void load(const Json& saved, Time t);

@@ -11,6 +11,8 @@ constexpr std::size_t most_balance_bytes = std::size_t{2} << 20;
 constexpr std::size_t most_balances = 200;
 constexpr std::array stored_sheets{sheets::models, sheets::nodes, sheets::users, sheets::stages};
 
+std::string retired_name(const std::string& sheet) { return sheet + " retired"; }
+
 Sheet read_sheet(const std::optional<std::string>& stored) {
   return stored ? sheet_from_json(Json::parse(*stored)) : Sheet{};
 }
@@ -37,7 +39,7 @@ void Reckoner::skip_towards(Time t) {
   gpus_.load(saved.at("gpus"), *at);
   stages_.load(saved.at("stages"));
   for (const char* name : stored_sheets) sums_[name] = read_sheet(store_->sheet(name, *at));
-  now_ = at;
+  now_ = loaded_at_ = *at;
 }
 
 std::optional<Time> Reckoner::next_time(Cursor& cursor) {
@@ -76,12 +78,39 @@ void Reckoner::settle(Time t) {
 }
 
 Sheet Reckoner::sheet_at(const std::string& name, Time t, bool through) {
-  if (t < pruned_before_) return read_sheet(store_->sheet(name, t));
-  if (const auto stored = store_->sheet(name, t); stored && !through) return read_sheet(stored);
+  const std::optional<std::string> stored = store_->sheet(name, t);
+  if (t < pruned_before_ || (stored && !through)) return with_retired(name, read_sheet(stored), t);
   skip_towards(t);
   apply_before(through ? t + Millis{1} : t);
   settle(t);
-  return sums_[name];
+  return with_retired(name, sums_[name], loaded_at_);
+}
+
+Sheet Reckoner::with_retired(const std::string& name, Sheet sheet, Time balanced) {
+  const Time first = first_balance_.value_or(balanced);
+  first_balance_ = first;
+  const std::string retired = retired_name(name);
+  for (std::optional<Time> at = store_->last_sheet(retired, balanced); at && *at > first;
+       at = store_->last_sheet(retired, *at - Millis{1})) {
+    for (const auto& [key, figures] : read_sheet(store_->sheet(retired, *at)))
+      add(sheet[key], figures);
+  }
+  return sheet;
+}
+
+// An autoscaler makes up names without end. The rows of a node that has left are therefore stored
+// once more, on a sheet of their own, and are in no later balance.
+void Reckoner::retire_departed(Balance& made) {
+  for (const char* name : {sheets::nodes, sheets::stages}) {
+    Sheet retired;
+    std::erase_if(sums_[name], [&](const auto& row) {
+      const std::string& node = row.first.at(0);
+      const bool departed = !node.empty() && !gpus_.knows(node) && !stages_.has_jobs_on(node);
+      if (departed) retired.insert(row);
+      return departed;
+    });
+    if (!retired.empty()) made.sheets[retired_name(name)] = dump(sheet_to_json(retired));
+  }
 }
 
 Balance Reckoner::balance(Time t, bool whole, bool lasting) {
@@ -89,6 +118,7 @@ Balance Reckoner::balance(Time t, bool whole, bool lasting) {
   Balance made{t, lasting, {{sheets::models, dump(sheet_to_json(sums_[sheets::models]))}}};
   if (!whole) return made;
   applied_ = 0;
+  if (lasting) retire_departed(made);
   for (const char* name : stored_sheets) made.sheets[name] = dump(sheet_to_json(sums_[name]));
   made.sheets[fold_sheet] = dump({{"events", events_.seq},
                                   {"accounts", accounts_.seq},

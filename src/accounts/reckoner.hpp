@@ -32,6 +32,7 @@ class Reckoner {
   // The latest time up to `t` for which there are sums.
   Time nearest(Time t) const;
   // The sums of all before `t` and, if `through`, of what happened at that very instant.
+  // Nodes that had left before the first call are not in them, which changes no difference.
   // REQUIRES: `t` is its own `nearest`, and no earlier than at the last call.
   Sheet sheet_at(const std::string& name, Time t, bool through = false);
 
@@ -52,6 +53,8 @@ class Reckoner {
   void apply_before(Time t);
   void settle(Time t);
   Balance balance(Time t, bool whole, bool lasting);
+  void retire_departed(Balance& made);
+  Sheet with_retired(const std::string& name, Sheet sheet, Time balanced);
 
   Store* store_;
   bool by_job_;
@@ -61,8 +64,10 @@ class Reckoner {
   GpuFold gpus_;
   StageFold stages_;
   Sheets sums_;
-  std::optional<Time> now_;   // none before the first step
-  std::int64_t applied_ = 0;  // since the last whole balance
+  Time loaded_at_;                     // the balance that `sums_` began from
+  std::optional<Time> first_balance_;  // that a sheet was read from
+  std::optional<Time> now_;            // none before the first step
+  std::int64_t applied_ = 0;           // since the last whole balance
 };
 
 // How many lines of the logs may pass between two whole balances.

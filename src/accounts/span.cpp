@@ -130,8 +130,6 @@ Figures total_of(const Sheet& sheet) {
   return total;
 }
 
-Json rounded(double amount) { return thousandths_to_json(std::llround(amount * 1000)); }
-
 Json hours(double seconds) { return std::round(seconds / 3600 * 1e6) / 1e6; }
 
 Json energy_kwh(const Figures& figures) {

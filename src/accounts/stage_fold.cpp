@@ -114,7 +114,9 @@ void StageFold::apply(const Json& event, Time t, Sheets& sums) {
   const std::string name = event.at("event");
   const std::string id = id_in(event);
   if (name == "submit") {
-    const bool sleeps = event.contains("request") && event["request"].contains("sleep_after");
+    const Json request = event.value("request", Json::object());
+    if (request.contains("array")) return;  // each of its tasks has events of its own
+    const bool sleeps = request.contains("sleep_after");
     jobs_[id] = {{id, event["job"], event.value("user", ""), event.value("queue", "")},
                  sleeps ? Phase::asleep : Phase::waiting,
                  t};

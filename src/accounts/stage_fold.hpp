@@ -25,6 +25,8 @@ class StageFold {
   // Brings the sums up to `t`.
   void settle(Time t, Sheets& sums);
 
+  bool has_jobs_on(const std::string& node) const { return crowds_.contains(node); }
+
   Json save() const;
   void load(const Json& saved);
 

@@ -25,8 +25,10 @@ Fd connect_to_server(const std::string& socket) {
                                ": a server serves only the user who started it, unless that is "
                                "root and others may enter the socket's folder");
     }
-    throw ServerDown(fmt::format("no server at {} ({}). Start one with: allot serve", socket,
-                                 error.code().message()));
+    throw ServerDown(fmt::format("no server at {} ({}). {}", socket, error.code().message(),
+                                 socket.starts_with("/run/allot/")
+                                     ? "See why with: systemctl status allot"
+                                     : "Start one with: allot serve"));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "accounts/queue_view.hpp"
@@ -144,15 +145,17 @@ class Routes {
     std::ranges::move(leader_->observer().warnings(), std::back_inserter(warnings));
     if (std::string trouble = scene_->world.trouble(); !trouble.empty())
       warnings.insert(warnings.begin(), std::move(trouble));
-    return json_response({{"version", ALLOT_VERSION},
-                          {"pid", getpid()},
-                          {"kubernetes", scene_->client.server()},
-                          {"shadow", scene_->options->shadow},
-                          {"nodes", cluster.nodes.size()},
-                          {"gpus", thousandths_to_json(cluster.offered_gpus().value)},
-                          {"warnings", warnings},
-                          {"findings", Json::array()},
-                          {"pretend", false}});
+    return json_response(
+        {{"version", ALLOT_VERSION},
+         {"pid", getpid()},
+         {"state_folder", std::filesystem::path(scene_->options->journal).parent_path().string()},
+         {"kubernetes", scene_->client.server()},
+         {"shadow", scene_->options->shadow},
+         {"nodes", cluster.nodes.size()},
+         {"gpus", thousandths_to_json(cluster.offered_gpus().value)},
+         {"warnings", warnings},
+         {"findings", Json::array()},
+         {"pretend", false}});
   }
 
   // The newest job that goes by it.

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include <array>
-#include <random>
 
 #include "api/built_in.hpp"
 #include "api/cluster_orders.hpp"
 #include "api/cluster_routes.hpp"
 #include "api/metrics.hpp"
+#include "os/crypto.hpp"
 #include "os/process.hpp"
 #include "os/users.hpp"
 
@@ -24,7 +24,7 @@ constexpr std::int64_t release_patience_ms = 3000;
 std::string identity() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
-  return host.data() + ("_" + std::to_string(std::random_device()()));
+  return host.data() + ("_" + random_hex(4));
 }
 
 // Callers over TCP have no uid. They are limited by their tokens, in a few groups.

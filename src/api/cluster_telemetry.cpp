@@ -49,8 +49,8 @@ bool add_if_out_of_service(kube::Leader& leader, NodeId node, std::size_t gpu, J
   } else if (!board.cluster.nodes[node].gpus[gpu].offered) {
     view.update({{"state", "unavailable"}, {"reason", "the node no longer offers it"}});
   } else if (taint != board.taints(node).end()) {
-    view.update({{"state", taint->key.ends_with("/unschedulable") ? "drained" : "failed"},
-                 {"reason", "the node has the taint " + taint->words()}});
+    view.update(
+        {{"state", taint->outage()}, {"reason", "the node has the taint " + taint->words()}});
   } else if (!in_service(board.state(), {node, gpu})) {
     view.update({{"state", "drained"}, {"reason", "it is out of service"}});
   } else {

@@ -23,6 +23,8 @@ Answer show(Host& host, const Request& request, const JobRecord& job);
 Answer why(Host& host, const Request& request, const JobRecord& job);
 Answer wait(Host& host, const Request& request, const JobRecord& job);
 Answer cancel(Host& host, const Request& request, const JobRecord& job);
+Answer cancel_matching(Host& host, const Request& request);
+Answer update(Host& host, const Request& request, const JobRecord& job);
 
 // log_handlers.cpp
 Answer logs(Host& host, const Request& request, const JobRecord& job);
@@ -33,6 +35,7 @@ Answer list_tokens(Host& host, const Request& request);
 Answer revoke_token(Host& host, const Request& request, TokenId id);
 
 // run_handlers.cpp
+Answer exec(Host& host, const Request& request, const JobRecord& job);
 Answer join(Host& host, const Request& request, const JobRecord& job);
 Answer report_stage(Host& host, const Request& request, const JobRecord& job);
 Answer launch(Host& host, const Request& request, const JobRecord& job);

@@ -9,6 +9,7 @@
 #include "api/submitter.hpp"
 #include "api/views.hpp"
 #include "spec/limits.hpp"
+#include "spec/sources.hpp"
 
 namespace allot::handlers {
 namespace {
@@ -84,6 +85,24 @@ void add_all_jobs(Host& host, const Viewer& viewer, JobId after, Page& page) {
   }
 }
 
+// To a `state`, an array stands for its tasks that wait.
+bool matches(Host& host, const Value& wanted, const JobRecord& job) {
+  const auto is = [&](const char* key, const std::string& actual) {
+    const Value* value = stated(wanted, key);
+    return value == nullptr || read_name(*value) == actual;
+  };
+  std::string state = to_string(job.state);
+  if (job.is_array()) {
+    const auto running =
+        std::ranges::count_if(host.jobs().tasks_of(job.id), &JobRecord::holds_resources);
+    state =
+        job.tasks.ended() + running < job.spec.array.size() && !job.is_ending() ? "waiting" : "";
+  }
+  const JobId array = job.task ? job.task->array : job.id;
+  return is("name", job.spec.name) && is("queue", job.spec.queue) && is("user", job.spec.user) &&
+         is("state", state) && is("array", std::to_string(array));
+}
+
 }  // namespace
 
 Answer submit(Host& host, const Request& request) {
@@ -133,8 +152,43 @@ Answer wait(Host& host, const Request& request, const JobRecord& job) {
 
 Answer cancel(Host& host, const Request& request, const JobRecord& job) {
   const Json answer{{"id", job.id}, {"was", to_string(job.state)}};
-  host.jobs().cancel(job.id, request.caller.name);
+  host.jobs().cancel(job, request.caller.name);
   return json_response(answer);
+}
+
+// All in one step, so that none of them starts on the GPUs of another.
+Answer cancel_matching(Host& host, const Request& request) {
+  const Value wanted = body_of(request);
+  wanted.check_keys({"name", "queue", "user", "state", "array"});
+  if (stated_keys(wanted).empty()) throw InputError("give a name, a queue, a user or a state");
+  const Viewer viewer(host, request.caller);
+  const auto has = [&](const char* key) { return stated(wanted, key) != nullptr; };
+  // Others may well have jobs of the same name, so even an administrator must ask for those.
+  const bool only_own = !has("user") && !has("queue") && !has("array");
+  std::vector<JobId> ids;
+  for (const auto& [id, job] : host.jobs().live()) {
+    const bool own = job.submitter.account.uid == request.caller.account.uid;
+    if (job.is_crew() || (only_own ? !own : !viewer.acts_for(job))) continue;
+    const bool goes_with_array = job.task && std::ranges::binary_search(ids, job.task->array);
+    if (!goes_with_array && matches(host, wanted, job)) ids.push_back(id);
+  }
+  for (const JobId id : ids) {
+    const auto job = host.jobs().live().find(id);
+    if (job != host.jobs().live().end() && job->second.is_array() && has("state")) {
+      host.jobs().cancel_waiting_tasks(id, request.caller.name);
+    } else {
+      host.jobs().cancel(id, request.caller.name);
+    }
+  }
+  return json_response({{"ids", ids}});
+}
+
+Answer update(Host& host, const Request& request, const JobRecord& job) {
+  constexpr std::size_t most_bytes = std::size_t{32} << 10;  // they are not in the user's ration
+  if (request.body.size() > most_bytes)
+    throw InputError("the changes are above the limit of 32 KiB");
+  host.update(job, body_of(request), request.caller);
+  return show(host, request, host.jobs().live().at(job.id));
 }
 
 }  // namespace allot::handlers

@@ -95,6 +95,27 @@ Json traffic_view(Host& host, const JobRecord& job) {
   return {{"held", demand.held}, {"active", demand.active}};
 }
 
+Json tasks_view(Host& host, const JobRecord& job) {
+  if (!job.is_array()) return nullptr;
+  const TaskCounts& counts = job.tasks;
+  const std::int64_t total = job.spec.array.size();
+  const std::int64_t running =
+      std::ranges::count_if(host.jobs().tasks_of(job.id), &JobRecord::holds_resources);
+  return {{"total", total},
+          {"waiting", total - counts.ended() - running},
+          {"running", running},
+          {"succeeded", counts.succeeded},
+          {"failed", counts.failed},
+          {"cancelled", counts.cancelled},
+          {"next", counts.next},
+          {"unsuccessful", text_or_null(Indexes::of(counts.unsuccessful).text())}};
+}
+
+std::string how_far_it_is(const Json& tasks) {
+  return fmt::format("of its {} tasks, {} run and {} wait", tasks.at("total").dump(),
+                     tasks.at("running").dump(), tasks.at("waiting").dump());
+}
+
 const std::string& message_of(const JobRecord& job) {
   return job.interrupted() ? job.halt.message : job.ending.message;
 }
@@ -178,8 +199,13 @@ Json job_view(Host& host, const JobRecord& job) {
       {"at_risk", job.past.at_risk},
       {"risk", text_or_null(job.risk)},
       {"progress", progress_view(job)},
-      {"traffic", traffic_view(host, job)}};
+      {"traffic", traffic_view(host, job)},
+      {"deferred", job.deferred},
+      {"array_id", job.task ? Json(job.task->array) : Json()},
+      {"array_index", job.task ? Json(job.task->index) : Json()},
+      {"tasks", tasks_view(host, job)}};
   view.update(job_to_json(job.spec));
+  view["params"] = find_job_key("params")->write(job.spec);
   view["replicas"] = job.spec.total_replicas();
   // A job of an older server has none.
   view["sources"] = job.sources.empty() ? Json() : sources_view(view, job.sources);
@@ -197,7 +223,9 @@ Json why_view(Host& host, const JobRecord& job, bool brief) {
             {"refusal", nullptr},
             {"last_eviction", eviction_view(host.site(), job)},
             {"pretend", job.pretend}};
-  if (job.state == JobState::running) view["reason"] = where_it_runs(job);
+  if (job.task) view.update({{"array_id", job.task->array}, {"array_index", job.task->index}});
+  if (job.state == JobState::running)
+    view["reason"] = job.is_array() ? how_far_it_is(tasks_view(host, job)) : where_it_runs(job);
   if (job.state == JobState::starting)
     view["reason"] = what_it_awaits(job) + "; " + where_it_runs(job);
   if (job.state == JobState::asleep)
@@ -206,9 +234,11 @@ Json why_view(Host& host, const JobRecord& job, bool brief) {
   if (!brief) view["deadline"] = deadline_view(host, job);
   const JobRecord* waiter = host.jobs().waiter_of(job);
   if (job.state != JobState::waiting) {
-    if (waiter)
-      view["reason"] = view["reason"].get<std::string>() +
-                       "; another replica waits: " + host.why_it_waits(*waiter);
+    if (waiter) {
+      view["reason"] =
+          fmt::format("{}; {} waits: {}", view["reason"].get<std::string>(),
+                      job.is_array() ? "the next" : "another replica", host.why_it_waits(*waiter));
+    }
     return view;
   }
   if (brief || host.jobs().pause_of(job)) {

@@ -37,6 +37,12 @@ Response kept_log(const Site& site, const JobRecord& job, const Excerpt& excerpt
 
 Answer logs(Host& host, const Request& request, const JobRecord& job) {
   const Excerpt excerpt = excerpt_in(request);
+  if (job.is_array()) {
+    return error_response(409,
+                          fmt::format("{} is an array, and each of its tasks has its own output: "
+                                      "allot logs {}_{}",
+                                      job.label(), job.id, job.spec.array.ranges().front().first));
+  }
   const bool own_file = !job.spec.output.empty() && job.ending.failed_in != "startup";
   if (!own_file && job.submitter.client) {
     return error_response(

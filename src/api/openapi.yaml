@@ -113,6 +113,35 @@ paths:
                   id: {type: integer}
                   was: {enum: [waiting, starting, running, stopping, asleep, succeeded, failed, cancelled]}
         default: {"$ref": "#/components/responses/refusal"}
+  "/v1/jobs/{id}/update":
+    post:
+      operationId: updateJob
+      summary: "Change some of a job's keys"
+      tags: [server]
+      parameters: [{"$ref": "#/components/parameters/id"}]
+      requestBody: {required: true, content: {application/json: {schema: {"$ref": "#/components/schemas/JobKeys"}}}}
+      responses:
+        "200": {description: Done, content: {application/json: {schema: {"$ref": "#/components/schemas/Job"}}}}
+        default: {"$ref": "#/components/responses/refusal"}
+  /v1/cancel:
+    post:
+      operationId: cancelJobs
+      summary: Cancel the jobs that have all of these
+      tags: [server]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {name: {type: string}, queue: {type: string}, user: {type: string}, state: {type: string}, array: {type: integer}}
+      responses:
+        "200":
+          description: Done
+          content:
+            application/json:
+              schema: {type: object, required: [ids], properties: {ids: {type: array, items: {type: integer}}}}
+        default: {"$ref": "#/components/responses/refusal"}
   /v1/events:
     get:
       operationId: listEvents
@@ -460,7 +489,7 @@ components:
       in: path
       required: true
       schema: {type: string}
-      description: "A number. On Kubernetes a job also goes by NAMESPACE:NAME."
+      description: "A number, or ARRAY_INDEX for a task. On Kubernetes a job also goes by NAMESPACE:NAME."
   responses:
     refusal:
       description: "It was refused, or failed"
@@ -521,6 +550,11 @@ components:
         retries: {type: [string, number, "null"]}
         restart: {type: [string, number, "null"]}
         notify: {type: [string, number, "null"]}
+        after: {type: [string, number, "null", array, object]}
+        not_before: {type: [string, number, "null"]}
+        array: {type: [string, number, "null", array]}
+        params: {type: [string, number, "null", array]}
+        max_parallel: {type: [string, number, "null"]}
     Submission:
       anyOf:
         - {"$ref": "#/components/schemas/JobKeys"}
@@ -575,6 +609,10 @@ components:
             last_restart: {type: [object, "null"]}
             progress: {type: [object, "null"]}
             traffic: {type: [object, "null"]}
+            deferred: {type: boolean}
+            array_id: {type: [integer, "null"]}
+            array_index: {type: [integer, "null"]}
+            tasks: {type: [object, "null"]}
             submitted_at: {type: string, format: date-time}
             started_at: {type: [string, "null"], format: date-time}
             ended_at: {type: [string, "null"], format: date-time}
@@ -606,6 +644,8 @@ components:
         failed_in: {type: [string, "null"]}
         warning: {type: [string, "null"]}
         condition: {type: [string, "null"]}
+        array_id: {type: integer}
+        array_index: {type: integer}
         last_restart: {type: [object, "null"]}
         last_eviction: {type: [object, "null"]}
         redacted: {type: boolean}

@@ -43,7 +43,8 @@ Json Viewer::job(const JobRecord& record) const {
       "gpus gpu_memory mig models prefer_models min_gpu_memory cpus memory disk replicas "
       "min_replicas roles selector within prefer_within isolation priority preemptible checkpoint "
       "stop_grace restart_cost time_limit max_wait idle_timeout "
-      "estimate deadline deadline_at promised speeds port sleep_after concurrency");
+      "estimate deadline deadline_at promised speeds port sleep_after concurrency "
+      "deferred array array_id array_index max_parallel tasks after not_before");
   Json view = job_view(*host_, record);
   if (acts_for(record)) return view;
   const bool has_message = !view["message"].is_null();
@@ -53,7 +54,7 @@ Json Viewer::job(const JobRecord& record) const {
 }
 
 Json Viewer::why(const JobRecord& record, bool brief) const {
-  static const Fields shown = fields("id name state last_eviction pretend");
+  static const Fields shown = fields("id name state last_eviction pretend array_id array_index");
   const bool waits = record.state == JobState::waiting;
   const std::optional<std::string>& shortage = host_->site().logbook.headroom().shortage();
   const bool whole = acts_for(record);
@@ -83,7 +84,7 @@ bool Viewer::may_see(const telemetry::Finding& finding) const {
 Json Viewer::event(Json stored) const {
   static const Fields shown = fields(
       "t event job id uid time actor pretend user queue request replicas attempt state "
-      "for for_id rule node gpu reservation gpus from until");
+      "for for_id rule node gpu reservation gpus from until array_id array_index");
   // Why hardware is out of service is for all to see.
   static const Fields with_public_reason = fields("drain fail resume");
   const Json uid = stored.value("uid", Json());

@@ -14,8 +14,11 @@ Json job_lines(Host& host) {
   const Time now = host.site().now();
   Json lines = Json::array();
   for (const auto& [id, job] : host.jobs().live()) {
-    if (!job.is_crew())
-      lines.push_back(job_line(id, job.spec, to_string(job.state), now - job.since));
+    if (job.is_crew()) continue;
+    lines.push_back(job_line(id, job.spec, to_string(job.state), now - job.since));
+    if (job.task)
+      lines.back()["name"] = job.spec.name + "[" + std::to_string(job.task->index) + "]";
+    if (job.is_array()) lines.back()["name"] = job.spec.name + "[" + job.spec.array.text() + "]";
   }
   return lines;
 }
@@ -71,7 +74,8 @@ Answer metrics(Host& host, const Request& /*request*/) {
                         [&](const Target& gpu) { return host.observer().reading_of(gpu); }};
   sources.journal_is_full = site.logbook.headroom().shortage().has_value();
   for (const auto& [id, job] : host.jobs().live()) {
-    if (!job.is_crew()) sources.count_job(to_string(job.state), site.now() - job.since);
+    if (!job.is_crew() && !job.is_array())
+      sources.count_job(to_string(job.state), site.now() - job.since);
   }
   return metrics_page(&sources);
 }

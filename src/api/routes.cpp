@@ -25,8 +25,8 @@ enum class For {
   anyone,  // its handler sees to anything private, and to what a machine's owner may do
   admins,
   owner,    // of the job, and administrators
-  account,  // the job's own uid on the Unix socket, if `allot run` started the job
-  client,   // and only that very process: a launch holds the job's environment
+  account,  // the job's own uid on the Unix socket
+  client,   // and only the very process, an `allot run`, that started the job
 };
 
 template <class Handler>
@@ -40,6 +40,7 @@ struct Route {
 constexpr auto routes = std::to_array<Route<Answer(Host&, const Request&)>>({
     {"POST", "/v1/jobs", For::anyone, submit},
     {"GET", "/v1/jobs", For::anyone, list_jobs},
+    {"POST", "/v1/cancel", For::anyone, cancel_matching},
     {"GET", "/v1/events", For::anyone, list_events},
     {"GET", "/v1/accounts", For::admins, list_accounts},
     {"GET", "/v1/reports/capacity", For::anyone, report},
@@ -74,6 +75,8 @@ constexpr auto job_routes = std::to_array<Route<Answer(Host&, const Request&, co
     {"GET", "/logs", For::owner, logs},
     {"GET", "/telemetry", For::owner, job_telemetry},
     {"POST", "/cancel", For::owner, cancel},
+    {"POST", "/update", For::owner, update},
+    {"GET", "/exec", For::account, exec},
     {"GET", "/launch", For::client, launch},
     {"GET", "/stop", For::client, await_stop},
     {"POST", "/join", For::account, join},
@@ -107,12 +110,14 @@ void check_caller(For who, Host& host, const Request& request, const JobRecord& 
                                 job.label(), job.spec.user));
   } else {
     const std::optional<ProcessId>& client = job.submitter.client;
-    if (client && request.local && request.peer.uid == job.submitter.account.uid &&
-        (who == For::account || request.peer.pid == client->pid)) {
+    if (request.local && request.peer.uid == job.submitter.account.uid &&
+        (who == For::account || (client && request.peer.pid == client->pid))) {
       if (request.method == "POST") body_of(request);  // for its limits
       return;
     }
-    throw Forbidden("only the job's own `allot run` may ask that");
+    if (who == For::client) throw Forbidden("only the job's own `allot run` may ask that");
+    throw Forbidden(fmt::format("only {} may run a command in {}, and only on the server's machine",
+                                job.spec.user, job.label()));
   }
 }
 
@@ -132,29 +137,33 @@ Answer dispatch(const Routes& table, std::string_view path, Host& host, const Re
 }
 
 // If the path is `prefix` and an id, returns that and leaves what follows it.
-std::optional<std::int64_t> take_id(std::string_view& path, std::string_view prefix) {
+std::optional<Value> take_id(std::string_view& path, std::string_view prefix) {
   if (!path.starts_with(prefix)) return std::nullopt;
   path.remove_prefix(prefix.size());
   const std::string id(path.substr(0, path.find('/')));
   path.remove_prefix(id.size());
-  return read_integer({Value::Kind::text, "id", id}, 0, unlimited);
+  return Value{Value::Kind::text, "id", id};
 }
+
+std::int64_t read_id(const Value& id) { return read_integer(id, 0, unlimited); }
 
 Answer answer(Host& host, const Request& request) {
   std::string_view path = request.path;
   if (const auto id = take_id(path, "/v1/reservations/"))
-    return dispatch(reservation_routes, path, host, request, *id);
+    return dispatch(reservation_routes, path, host, request, read_id(*id));
   if (const auto id = take_id(path, "/v1/tokens/"))
-    return dispatch(token_routes, path, host, request, *id);
-  const std::optional<JobId> id = take_id(path, "/v1/jobs/");
+    return dispatch(token_routes, path, host, request, read_id(*id));
+  const std::optional<Value> id = take_id(path, "/v1/jobs/");
   if (!id) return dispatch(routes, path, host, request);
-  if (*id != public_id(*id)) return error_response(404, fmt::format("there is no job {}", *id));
+  const std::optional<JobRef> parsed = JobRef::parse(id->text);
+  const JobRef ref = parsed ? *parsed : JobRef{read_id(*id)};
   // Open requests are asked again at every change, so a live job is not copied for them.
-  if (const auto live = host.jobs().live().find(*id); live != host.jobs().live().end())
+  const auto live = host.jobs().live().find(ref.id);
+  if (!ref.index && live != host.jobs().live().end() && !live->second.is_crew())
     return dispatch(job_routes, path, host, request, live->second);
-  const std::optional<JobRecord> ended = host.jobs().find(*id);
-  if (!ended) return error_response(404, fmt::format("there is no job {}", *id));
-  return dispatch(job_routes, path, host, request, *ended);
+  const std::optional<JobRecord> found = host.jobs().find(ref);
+  if (!found) return error_response(404, "there is no job " + ref.text());
+  return dispatch(job_routes, path, host, request, *found);
 }
 
 bool is_change(const Request& request) {

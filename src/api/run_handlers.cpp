@@ -1,4 +1,4 @@
-// What an `allot run` asks, as its own job's shepherd.
+// What an `allot run` asks, as its own job's shepherd, and what an `allot exec` does.
 
 #include <nlohmann/json.hpp>
 
@@ -29,8 +29,14 @@ Answer launch(Host& host, const Request& /*request*/, const JobRecord& job) {
 }
 
 // With `grace_ms`, the client is stopping its job already, and waits to hear of a shorter grace.
+// With `limit_ms` it also wants to hear when the attempt's limit is no longer that.
 Answer await_stop(Host& /*host*/, const Request& request, const JobRecord& job) {
-  if (job.state == JobState::starting || job.state == JobState::running) return std::nullopt;
+  if (job.state == JobState::starting || job.state == JobState::running) {
+    const std::int64_t limit = job.attempt_limit().value;
+    if (!request.query.contains("limit_ms") || number_in(request, "limit_ms") == limit)
+      return std::nullopt;
+    return json_response({{"limit_ms", limit}});
+  }
   if (request.query.contains("grace_ms") && number_in(request, "grace_ms") <= job.halt.grace.value)
     return std::nullopt;
   return json_response({{"grace_ms", job.halt.grace.value},
@@ -38,8 +44,27 @@ Answer await_stop(Host& /*host*/, const Request& request, const JobRecord& job) 
                         {"message", job.halt.message}});
 }
 
+// With `tag` it waits until that run is over.
+Answer exec(Host& host, const Request& request, const JobRecord& job) {
+  const JobRecord* occupant = host.jobs().occupant_of(job.id);
+  if (const auto tag = request.query.find("tag"); tag != request.query.end()) {
+    if (occupant && occupant->tag == tag->second) return std::nullopt;
+    return json_response({{"id", job.id}});
+  }
+  if (job.is_array())
+    return error_response(409, job.label() + " is an array; name one of its tasks");
+  if (occupant == nullptr && job.holds_resources() && job.state != JobState::stopping)
+    return std::nullopt;  // its GPUs are being made ready
+  if (occupant == nullptr)
+    return error_response(409, job.label() + " does not run: its state is " + to_string(job.state));
+  return json_response(
+      {{"tag", occupant->tag}, {"launch", to_json(host.jobs().launch_of(*occupant))}});
+}
+
 Answer join(Host& host, const Request& request, const JobRecord& job) {
-  host.jobs().admit(job.id, text_in(to_value(parse_json(request.body)), "tag"), request.peer.pid);
+  const JobRecord* occupant = host.jobs().occupant_of(job.id);
+  host.jobs().admit(occupant ? occupant->id : job.id,
+                    text_in(to_value(parse_json(request.body)), "tag"), request.peer.pid);
   return json_response({{"id", job.id}});
 }
 

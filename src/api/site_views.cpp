@@ -6,6 +6,8 @@
 #include "api/views.hpp"
 #include "core/inspection.hpp"
 #include "core/tenure.hpp"
+#include "os/process.hpp"
+#include "spec/units.hpp"
 
 namespace allot {
 namespace {
@@ -24,6 +26,17 @@ Json diagnostics_view(Host& host) {
     diagnostics.push_back({{"check", "disk"},
                            {"status", "fail"},
                            {"detail", "no job is taken or started: " + *shortage}});
+  }
+  // The server counts time from its start, so that setting the date moves no limit.
+  const Millis ahead = site.logbook.since_1970(site.now()) - Millis{wall_clock_ms()};
+  if (const std::int64_t minutes = std::abs(ahead.value) / 60'000; minutes > 0) {
+    diagnostics.push_back(
+        {{"check", "clock"},
+         {"status", "warn"},
+         {"detail", "the server's date is " + format_duration({minutes * 60'000}) +
+                        (ahead > Millis{} ? " ahead of the machine's, which was set back; it makes "
+                                            "up for that while it is stopped"
+                                          : " behind the machine's; restart the server")}});
   }
   return diagnostics;
 }

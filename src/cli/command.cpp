@@ -10,13 +10,33 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-[[noreturn]] void refuse(const char* what, const std::string& typed, Words known,
-                         const Words& planned) {
-  if (std::ranges::count(planned, typed) > 0)
-    throw InputError(typed + " is not supported by this version of allot");
-  known.insert(known.end(), planned.begin(), planned.end());
+// What people type from habit, and mean. By spelling alone, "kill" would lead to `fail`.
+std::string meant_by(const std::string& typed, const Words& known) {
+  static const std::map<std::string, std::string> habits{{"kill", "cancel"},
+                                                         {"stop", "cancel"},
+                                                         {"rm", "cancel"},
+                                                         {"delete", "cancel"},
+                                                         {"jobs", "ps"},
+                                                         {"list", "ps"},
+                                                         {"ls", "ps"},
+                                                         {"status", "ps"},
+                                                         {"describe", "show"},
+                                                         {"undrain", "resume"},
+                                                         {"uncordon", "resume"},
+                                                         {"cordon", "drain"},
+                                                         {"start", "serve"},
+                                                         {"--since", "--from"},
+                                                         {"--until", "--to"},
+                                                         {"--team", "--queue"},
+                                                         {"--partition", "--queue"}};
+  const auto habit = habits.find(typed);
+  const bool applies = habit != habits.end() && std::ranges::count(known, habit->second) > 0;
+  return applies ? habit->second : nearest(typed, known);
+}
+
+[[noreturn]] void refuse(const char* what, const std::string& typed, const Words& known) {
   throw InputError(std::string("unknown ") + what + " " + in_quotes(typed) + "; did you mean " +
-                   nearest(typed, known) + "?");
+                   meant_by(typed, known) + "?");
 }
 
 const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
@@ -26,15 +46,14 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
   for (const Command& command : commands) {
     if (!command.help.empty()) known.push_back(command.name);
   }
-  refuse("command", name, known,
-         split("update exec dashboard backup withdraw report import eval", " "));
+  refuse("command", name, known);
 }
 
 void print_overview(const std::vector<Command>& commands, std::FILE* to) {
   std::fputs("allot shares GPUs between jobs.\n\nUsage: allot COMMAND [FLAGS]\n\n", to);
   for (const Command& command : commands) {
     if (!command.help.empty())
-      std::fprintf(to, "  %-9s%s\n", command.name.c_str(), command.help.c_str());
+      std::fprintf(to, "  %-12s%s\n", command.name.c_str(), command.help.c_str());
   }
   std::fputs("\nFor a command's flags: allot COMMAND --help\n", to);
 }
@@ -56,10 +75,8 @@ void declare(CLI::App& app, const Command& command) {
 
 std::string usage_of(const CLI::App& app, const Command& command) {
   std::string help = app.help();
-  std::string operands = command.operands.name + (command.operands.most > 1 ? "..." : "");
-  if (command.takes_command) operands += operands.empty() ? "-- COMMAND" : " | -- COMMAND";
   constexpr std::string_view options = "[OPTIONS]";
-  if (!operands.empty()) help.insert(help.find(options) + options.size(), " " + operands);
+  help.insert(help.find(options) + options.size(), operands_of(command));
   if (!command.operands.help.empty())
     help += command.operands.name + ": " + command.operands.help + "\n";
   return help;
@@ -108,7 +125,7 @@ void read_operands(const CLI::App& app, const Command& command, Arguments& argum
       Words known{"--help"};
       for (const Flag& flag : command.flags)
         known.push_back(flag.name.substr(flag.name.find("--")));
-      refuse("flag", word.substr(0, word.find('=')), known, command.planned_flags);
+      refuse("flag", word.substr(0, word.find('=')), known);
     }
     if (arguments.operands.size() == wanted.most) {
       throw InputError("unexpected " + in_quotes(word) +
@@ -117,7 +134,8 @@ void read_operands(const CLI::App& app, const Command& command, Arguments& argum
     arguments.operands.push_back(word);
   }
   if (arguments.operands.size() < wanted.least)
-    throw InputError("allot " + command.name + " needs " + wanted.name);
+    throw InputError("allot " + command.name + " needs " + wanted.name +
+                     (wanted.help.empty() ? "" : ": " + wanted.help));
 }
 
 }  // namespace
@@ -128,6 +146,14 @@ std::optional<Value> Arguments::value(const std::string& key) const {
 }
 
 Words Arguments::all(const std::string& key) const { return has(key) ? flags.at(key) : Words(); }
+
+std::string operands_of(const Command& command) {
+  std::string operands = command.operands.name + (command.operands.most > 1 ? "..." : "");
+  if (command.takes_command && !operands.empty())
+    operands += command.operands.least > 0 ? " " : " | ";
+  if (command.takes_command) operands += "-- COMMAND";
+  return operands.empty() ? "" : " " + operands;
+}
 
 std::string flag_for(std::string key) {
   std::ranges::replace(key, '_', '-');
@@ -145,7 +171,7 @@ Invocation parse_command_line(const std::vector<Command>& commands, Words words)
     if (words.empty()) throw InputError("no command was given");
     return {};
   }
-  if (words[0] == "--version") {
+  if (words[0] == "--version" || words[0] == "version") {
     std::puts("allot " ALLOT_VERSION);
     return {};
   }

@@ -42,8 +42,6 @@ struct Command {
   std::vector<Flag> flags;
   Operands operands;
   bool takes_command = false;
-  // Flags of allot's interface whose features this version lacks. They are refused by name.
-  std::vector<std::string> planned_flags;
   int failure_status = 1;
 };
 
@@ -57,6 +55,10 @@ Command why_command();
 Command logs_command();
 Command wait_command();
 Command cancel_command();
+Command update_command();
+Command exec_command();
+Command completion_command();
+Command slurm_command();
 Command gpus_command();
 Command queues_command();
 Command reload_command();
@@ -72,12 +74,19 @@ Command events_command();
 Command report_command();
 Command dashboard_command();
 Command check_command();
+Command backup_command();
 Command sim_command();
 Command scenario_command();
+Command import_command();
+Command eval_command();
 Command keys_command();
 Command shepherd_command();
 Command keep_command();
+Command manual_command();
 Command read_output_command();
+
+// In the order in which help lists them.
+const std::vector<Command>& all_commands();
 
 struct Invocation {
   const Command* command = nullptr;  // null if help or the version was asked for, and printed
@@ -86,6 +95,9 @@ struct Invocation {
 
 // Throws InputError, and suggests the nearest name.
 Invocation parse_command_line(const std::vector<Command>& commands, std::vector<std::string> words);
+
+// What follows its flags in its usage, as " ID...".
+std::string operands_of(const Command& command);
 
 // "--time-limit" from "time_limit".
 std::string flag_for(std::string key);

@@ -3,23 +3,21 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <nlohmann/json.hpp>
 
+#include "host/job_ref.hpp"
 #include "host/state_folder.hpp"
 #include "kube/client/call.hpp"
 #include "os/http_client.hpp"
+#include "os/process.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
+#include "spec/words.hpp"
 
 namespace allot {
 namespace {
 
 constexpr const char* system_socket = "/run/allot/allot.sock";
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
 
 std::string named_socket(const Arguments& arguments) {
   const std::optional<Value> flag = arguments.value("socket");
@@ -71,9 +69,16 @@ std::string own_socket(const Arguments& arguments) {
 Client connect(const Arguments& arguments) {
   if (!arguments.has("socket") && !variable("ALLOT_SERVER").empty()) return Client(remote_server());
   const std::string own = own_socket(arguments);
+  // The system's server has no socket while it restarts, but it has a configuration.
   const bool use_system = named_socket(arguments).empty() && access(own.c_str(), F_OK) != 0 &&
-                          access(system_socket, F_OK) == 0;
+                          (access(system_socket, F_OK) == 0 || access("/etc/allot", F_OK) == 0);
   return Client(use_system ? system_socket : own);
+}
+
+Operands job_ids(std::size_t most) {
+  return {"ID", 1, most,
+          "a job's id from allot ps, such as 12, or 12_3 for a task; on Kubernetes also "
+          "NAMESPACE/NAME"};
 }
 
 std::string job_path(const std::string& id) {
@@ -81,8 +86,14 @@ std::string job_path(const std::string& id) {
   if (const std::size_t slash = id.find('/'); slash != std::string::npos)
     return "/v1/jobs/" + kube::url_encoded(id.substr(0, slash)) + ":" +
            kube::url_encoded(id.substr(slash + 1));
-  return "/v1/jobs/" +
-         std::to_string(read_integer({Value::Kind::text, "job id", id}, 0, unlimited));
+  if (const auto ref = JobRef::parse(id); ref && ref->index) return "/v1/jobs/" + ref->text();
+  const Value typed{Value::Kind::text, "job id", id};
+  if (id.find_first_not_of("+-0123456789 ") != std::string::npos) {
+    typed.fail(
+        "is not a whole number, a task such as 12_3 or, on Kubernetes, NAMESPACE/NAME; "
+        "allot ps --all lists the ids");
+  }
+  return "/v1/jobs/" + std::to_string(read_integer(typed, 0, unlimited));
 }
 
 std::vector<std::string> existing_jobs(const Client& client, const Arguments& arguments) {
@@ -91,6 +102,15 @@ std::vector<std::string> existing_jobs(const Client& client, const Arguments& ar
   for (const std::string& id : arguments.operands) paths.push_back(job_path(id));
   for (const std::string& path : paths) client.get_bytes(path);
   return paths;
+}
+
+std::set<std::string> queues_from(const Client& client, const Value& queue) {
+  std::set<std::string> names{read_name(queue)};
+  for (const Json& each : client.get("/v1/queues")) {
+    if (each.at("parent").is_string() && names.contains(each["parent"]))
+      names.insert(each.at("name"));
+  }
+  return names;
 }
 
 }  // namespace allot

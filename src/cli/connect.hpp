@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "api/client.hpp"
@@ -17,9 +18,14 @@ std::string own_socket(const Arguments& arguments);
 // named and the user has none, the system's.
 Client connect(const Arguments& arguments);
 
+// The operand of a command that takes one job, or up to `most`.
+Operands job_ids(std::size_t most = 1);
 // "/v1/jobs/12", from an id as typed.
 std::string job_path(const std::string& id);
 // The paths of all the operands, once each is known to be a job.
 std::vector<std::string> existing_jobs(const Client& client, const Arguments& arguments);
+
+// The name that was typed, and those of the queues below it.
+std::set<std::string> queues_from(const Client& client, const Value& queue);
 
 }  // namespace allot

@@ -70,14 +70,15 @@ int resume(const Arguments& arguments) {
 }  // namespace
 
 Command drain_command() {
-  return {.name = "drain",
-          .help = "Start nothing new on this machine, or on one GPU",
-          .run = drain,
-          .flags = {{"--evict", "", "Also stop the jobs there, firm or not; they wait again"},
-                    {"--grace", "DURATION", "With --evict: in place of the jobs' own stop_grace"},
-                    reason_flag(),
-                    socket_flag()},
-          .operands = target()};
+  return {
+      .name = "drain",
+      .help = "Start nothing new on this machine, or on one GPU",
+      .run = drain,
+      .flags = {{"--evict", "", "Also stop the jobs there, preemptible or not; they wait again"},
+                {"--grace", "DURATION", "With --evict: in place of the jobs' own stop_grace"},
+                reason_flag(),
+                socket_flag()},
+      .operands = target()};
 }
 
 Command fail_command() {

@@ -3,24 +3,46 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/connect.hpp"
+#include "cli/output.hpp"
+#include "host/job_ref.hpp"
 #include "spec/words.hpp"
 
 namespace allot {
 
 EventFilter::EventFilter(const Client& client, const Arguments& arguments) : client_(&client) {
   if (const std::optional<Value> job = arguments.value("job")) {
-    const bool is_id = job->text.find_first_not_of("0123456789") == std::string::npos;
-    if (is_id) query_ = "job=" + client.get(job_path(job->text)).at("id").dump() + "&";
+    const bool is_id = JobRef::parse(job->text).has_value();
+    if (is_id) choose_job(client.get(job_path(job->text)), arguments);
     if (!is_id) name_ = job->text;
   }
   if (const std::optional<Value> node = arguments.value("node")) node_ = read_name(*node);
-  const std::optional<Value> queue = arguments.value("queue");
-  if (!queue) return;
-  queues_.insert(read_name(*queue));
-  for (const Json& each : client.get("/v1/queues")) {
-    if (each.at("parent").is_string() && queues_.contains(each["parent"]))
-      queues_.insert(each.at("name"));
+  if (const std::optional<Value> queue = arguments.value("queue"))
+    queues_ = queues_from(client, *queue);
+}
+
+// The server picks out one job's events, but not those of an array's tasks.
+void EventFilter::choose_job(const Json& job, const Arguments& arguments) {
+  if (!is_array(job)) {
+    query_ = "job=" + job.at("id").dump() + "&";
+    return;
   }
+  array_ = job.at("id").get<std::int64_t>();
+  if (!arguments.has("from")) query_ = "from=" + job.at("submitted_at").get<std::string>() + "&";
+}
+
+bool EventFilter::is_of_array(const Json& event) {
+  const Json id = event.value("id", Json());
+  if (!id.is_number() || !event.contains("job")) return false;
+  if (id <= array_.value_or(0)) return id == array_.value_or(0);
+  const auto [entry, is_new] = tasks_.try_emplace(id);
+  if (!is_new) return entry->second;
+  try {
+    const Json job = event["event"] == "submit" ? event : client_->get("/v1/jobs/" + id.dump());
+    entry->second = job.value("array_id", Json()) == array_.value_or(0);
+  } catch (const ApiError& error) {
+    if (error.status != 404) throw;  // its record is past the retention
+  }
+  return entry->second;
 }
 
 bool EventFilter::has_node(const Json& replicas) const {
@@ -58,6 +80,7 @@ EventFilter::Whereabouts& EventFilter::job_of(const Json& event) {
 
 bool EventFilter::passes(const Json& event) {
   if (name_ && event.value("job", "") != *name_) return false;
+  if (array_.has_value() && !is_of_array(event)) return false;
   if (!node_ && queues_.empty()) return true;
   Whereabouts its{event.value("queue", ""), node_ && event.value("node", "") == *node_};
   if (event.value("id", Json()).is_number() && event.contains("job")) {

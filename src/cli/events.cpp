@@ -13,7 +13,11 @@ namespace allot {
 namespace {
 
 std::string detail_of(const Json& event) {
-  if (event.contains("request")) return cell(event["request"]);
+  if (event.contains("request")) {
+    const std::string task =
+        event.value("array_id", Json()).is_null() ? "" : "task " + id_cell(event) + ", ";
+    return task + "queue " + cell(event.value("queue", Json())) + ", " + cell(event["request"]);
+  }
   std::vector<std::string> parts;
   if (event.contains("replicas")) {
     parts.push_back(event.contains("namespace") ? "on " + nodes_cell(event["replicas"])
@@ -22,8 +26,10 @@ std::string detail_of(const Json& event) {
   if (event.contains("reason"))
     parts.push_back(event["reason"] == "exit" ? "exit " + cell(event.at("exit_code"))
                                               : cell(event["reason"]));
-  for (const char* key : {"message", "for", "rule", "node", "gpu", "reservation", "queue", "gpus",
-                          "from", "until", "config", "token", "user"}) {
+  if (event.contains("message")) parts.push_back(cell(event["message"]));
+  for (const char* key :
+       {"changes", "for", "rule", "node", "gpu", "xid", "causes", "pid", "action", "reservation",
+        "queue", "gpus", "from", "until", "config", "token", "user"}) {
     if (event.contains(key)) parts.push_back(key + (" " + cell(event[key])));
   }
   return join(parts, ", ");
@@ -81,18 +87,18 @@ int events(const Arguments& arguments) {
 }  // namespace
 
 Command events_command() {
-  return {
-      .name = "events",
-      .help = "Print the journal",
-      .run = events,
-      .flags = {{"--job", "ID", "Only that job's, or those of the jobs of that name"},
-                {"--node", "NAME", "Only that node's, and those of jobs while they are on it"},
-                {"--queue", "NAME", "Only those of that queue's jobs, and of the queues below it"},
-                from_flag(),
-                to_flag(),
-                {"--json", "", "Print JSON Lines"},
-                {"--accounts", "", "Add the events that allot report --events needs"},
-                socket_flag()}};
+  return {.name = "events",
+          .help = "Print the journal",
+          .run = events,
+          .flags = {
+              {"--job", "ID", "Only that job's and its tasks', or those of the jobs of that name"},
+              {"--node", "NAME", "Only that node's, and those of jobs while they are on it"},
+              {"--queue", "NAME", "Only those of that queue's jobs, and of the queues below it"},
+              from_flag(),
+              to_flag(),
+              {"--json", "", "Print JSON Lines"},
+              {"--accounts", "", "Add the events that allot report --events needs"},
+              socket_flag()}};
 }
 
 }  // namespace allot

@@ -46,4 +46,12 @@ std::string staged_sentence(const Json& view, const Json& reason) {
          ": " + cell(reason);
 }
 
+std::string advice_on_tasks(const Json& job) {
+  if (!is_array(job) || job.at("state") != "failed") return "";
+  const std::string indexes = cell(job["tasks"].at("unsuccessful"));
+  return "For one task's cause: allot why " + cell(job.at("id")) + "_" +
+         indexes.substr(0, indexes.find_first_of(",-")) +
+         ". To run those tasks again, submit the same with --array " + indexes;
+}
+
 }  // namespace allot

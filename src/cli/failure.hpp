@@ -16,4 +16,7 @@ std::vector<std::string> quoted_log(const std::vector<std::string>& tail);
 // As `state_sentence`, but a failure also has its stage: "job 3 (train) failed in startup: ...".
 std::string staged_sentence(const Json& view, const Json& reason);
 
+// What to do about the tasks of a failed array; empty for any other job.
+std::string advice_on_tasks(const Json& job);
+
 }  // namespace allot

@@ -19,6 +19,12 @@ Value list_of(const std::string& key, const std::vector<std::string>& words) {
   return list;
 }
 
+Value params_in(const Value& file) {
+  if (file.text.find('=') != std::string::npos && access(file.text.c_str(), F_OK) != 0)
+    file.fail("is not a file; give a CSV file with a column for each parameter, and a row a task");
+  return to_value(params_to_json(*read_params(file)), "params");
+}
+
 }  // namespace
 
 Flag job_flag(const JobKey& key) {
@@ -32,7 +38,6 @@ Command with_job_flags(Command command) {
     if (key.simulator_only || std::string_view(key.name) == "command") continue;
     command.flags.push_back(job_flag(key));
   }
-  for (const std::string& key : planned_job_keys()) command.planned_flags.push_back(flag_for(key));
   command.flags.push_back(socket_flag());
   command.takes_command = true;
   return command;
@@ -45,6 +50,8 @@ Value job_from_flags(const Arguments& arguments) {
     if (key == nullptr) continue;
     job.items.push_back(key->form == JobKey::Form::list ? list_of(name, given)
                                                         : Value::of_flag(name, given[0]));
+    // Its file is read only once, since that may be a pipe.
+    if (name == "params") job.items.back() = params_in(job.items.back());
   }
   if (arguments.command) {
     if (arguments.command->empty() || arguments.command->front().empty())
@@ -55,10 +62,12 @@ Value job_from_flags(const Arguments& arguments) {
   return job;
 }
 
-void pin_deadline(Json& job) {
-  if (job.value("deadline", Json()).is_null()) return;
-  const std::optional<Deadline> deadline = read_deadline(to_value(job["deadline"], "deadline"));
-  if (deadline && deadline->dated) job["deadline"] = deadline_to_json(*deadline);
+void pin_dates(Json& job) {
+  for (const char* key : {"deadline", "not_before"}) {
+    if (job.value(key, Json()).is_null()) continue;
+    const std::optional<Deadline> when = read_not_before(to_value(job[key], key));
+    if (when && when->dated) job[key] = deadline_to_json(*when);
+  }
 }
 
 void print_notes(const std::string& label, const Json& told) {

@@ -17,8 +17,8 @@ Value job_from_flags(const Arguments& arguments);
 // This process's environment, folder and umask, as the API's `submitter`.
 Json this_submitter();
 
-// Gives a dated deadline its offset, since the server may be in another time zone.
-void pin_deadline(Json& job);
+// Gives a job's dates their offsets, since the server may be in another time zone.
+void pin_dates(Json& job);
 // Says on standard error what the server has told of a job: its `deadline`, and its `offer`.
 void print_notes(const std::string& label, const Json& told);
 

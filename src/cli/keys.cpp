@@ -12,7 +12,8 @@ Json schema() {
     Json types{"string", "number", "null"};
     if (key.form == JobKey::Form::list) types.insert(types.end(), {"array", "object"});
     if (key.form == JobKey::Form::boolean) types.push_back("boolean");
-    if (const std::string_view name = key.name; name == "command" || name == "roles")
+    if (const std::string_view name = key.name;
+        name == "command" || name == "roles" || name == "array" || name == "params")
       types.push_back("array");
     properties[key.name] = {
         {"description", std::string(key.help) + ". Default: " + key.default_value},

@@ -45,7 +45,7 @@ Command logs_command() {
           .help = "Print a job's output",
           .run = logs,
           .flags = {{"-f,--follow", "", "Keep printing until the job ends"}, socket_flag()},
-          .operands = {"ID", 1, 1}};
+          .operands = job_ids()};
 }
 
 }  // namespace allot

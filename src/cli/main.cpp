@@ -6,6 +6,7 @@
 #include "api/client.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
+#include "cli/slurm/commands.hpp"
 
 namespace allot {
 namespace {
@@ -19,20 +20,12 @@ void open_standard_descriptors() {
   }
 }
 
-int run(std::vector<std::string> words) {
+int run(const std::string& program, std::vector<std::string> words) {
   int failure = 1;
   try {
     open_standard_descriptors();
-    const std::vector<Command> commands{
-        serve_command(),   run_command(),        submit_command(),    ps_command(),
-        show_command(),    why_command(),        logs_command(),      wait_command(),
-        cancel_command(),  gpus_command(),       queues_command(),    reload_command(),
-        drain_command(),   resume_command(),     fail_command(),      withdraw_command(),
-        reserve_command(), top_command(),        findings_command(),  token_command(),
-        events_command(),  report_command(),     dashboard_command(), check_command(),
-        sim_command(),     scenario_command(),   keys_command(),      shepherd_command(),
-        keep_command(),    read_output_command()};
-    const auto [command, arguments] = parse_command_line(commands, std::move(words));
+    if (const std::optional<int> status = slurm::dispatch(program, words)) return *status;
+    const auto [command, arguments] = parse_command_line(all_commands(), std::move(words));
     if (command == nullptr) return 0;
     failure = command->failure_status;
     const int status = command->run(arguments);
@@ -52,6 +45,22 @@ int run(std::vector<std::string> words) {
 }
 
 }  // namespace
+
+const std::vector<Command>& all_commands() {
+  static const std::vector<Command> commands{
+      serve_command(),     run_command(),        submit_command(),   ps_command(),
+      show_command(),      why_command(),        logs_command(),     wait_command(),
+      cancel_command(),    update_command(),     exec_command(),     gpus_command(),
+      queues_command(),    reload_command(),     drain_command(),    resume_command(),
+      fail_command(),      withdraw_command(),   reserve_command(),  top_command(),
+      findings_command(),  token_command(),      events_command(),   report_command(),
+      dashboard_command(), check_command(),      backup_command(),   sim_command(),
+      scenario_command(),  keys_command(),       slurm_command(),    import_command(),
+      eval_command(),      completion_command(), shepherd_command(), keep_command(),
+      manual_command(),    read_output_command()};
+  return commands;
+}
+
 }  // namespace allot
 
-int main(int argc, char** argv) { return allot::run({argv + 1, argv + argc}); }
+int main(int argc, char** argv) { return allot::run(argv[0], {argv + 1, argv + argc}); }

@@ -63,8 +63,20 @@ std::string state_sentence(const Json& job, const Json& reason) {
   return job_label(job) + (happened ? " " : " is ") + state + ": " + cell(reason);
 }
 
+std::string id_cell(const Json& job) {
+  const Json array = job.value("array_id", Json());
+  return array.is_null() ? cell(job.at("id")) : cell(array) + "_" + cell(job.at("array_index"));
+}
+
+bool is_array(const Json& job) { return job.value("tasks", Json()).is_object(); }
+
+bool is_unstarted_task(const Json& job) {
+  return !job.value("array_id", Json()).is_null() && job.at("state") == "waiting" &&
+         job.at("started_at").is_null();
+}
+
 std::string job_label(const Json& job) {
-  return "job " + cell(job.at("id")) + " (" + cell(job.at("name")) + ")";
+  return "job " + id_cell(job) + " (" + cell(job.at("name")) + ")";
 }
 
 void print_answer(const std::string& sentence, const Json& answer) {

@@ -23,6 +23,10 @@ void print_pretend_note(const Json& view);
 
 // "job 12 (train) is waiting: `reason`"
 std::string state_sentence(const Json& job, const Json& reason);
+// "12", or for a task of an array "12_3".
+std::string id_cell(const Json& job);
+bool is_array(const Json& job);
+bool is_unstarted_task(const Json& job);
 // "job 12 (train)"
 std::string job_label(const Json& job);
 // An answer of `why` or `--dry-run`: its first sentence, and then what it has worked out.

@@ -75,8 +75,11 @@ void print_prospects(const Json& now) {
   for (const auto& [title, key] :
        {std::pair("Short", "shortages"), std::pair("Oversubscribed", "oversubscribed"),
         std::pair("Headroom", "headroom")}) {
-    for (bool first = true; const Json& item : now.at(key))
+    for (bool first = true; const Json& item : now.at(key)) {
+      // That nothing is left without the only node is no news.
+      if (item.value("left", Json()) == 0) continue;
       rows.push_back({std::exchange(first, false) ? title : "", cell(item.at("message"))});
+    }
   }
   if (now.contains("fit")) rows.push_back({"That job", cell(now["fit"].at("message"))});
   print_line("");

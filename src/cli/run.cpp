@@ -1,3 +1,5 @@
+#include "cli/run.hpp"
+
 #include <sys/resource.h>
 
 #include <array>
@@ -15,14 +17,16 @@ namespace {
 
 constexpr int own_error = 125;
 
-// Keeps a request open that the server answers when the job is to stop, or to stop sooner.
+// Keeps a request open that the server answers when the job is to stop, or to stop sooner, or has
+// another time limit.
 class StateWatch final : public Overseer {
  public:
   StateWatch(const Client& client, std::string job, const Json& run)
       : client_(&client),
         job_(std::move(job)),
         tag_(run.at("tag")),
-        confined_(!run.at("launch").value("cgroup", Json()).empty()) {}
+        confined_(!run.at("launch").value("cgroup", Json()).empty()),
+        limit_(millis_from_json(run["launch"].at("time_limit_ms")).value_or(end_of_time)) {}
 
   // The server moves the process that asks.
   void enclose() override {
@@ -43,18 +47,23 @@ class StateWatch final : public Overseer {
       untold_.reset();
       if (!connection_ && !std::exchange(just_failed_, false))
         connection_ = client_->send(
-            "GET", job_ + "/stop" + (grace_ ? "?grace_ms=" + std::to_string(grace_->value) : ""));
+            "GET", job_ + (grace_ ? "/stop?grace_ms=" : "/stop?limit_ms=") +
+                       std::to_string(std::max(grace_.value_or(limit_), Millis{}).value));
     } catch (const std::runtime_error&) {
       connection_ = Fd();  // the job outlives its server
     }
     return connection_.get();
   }
 
-  std::optional<Millis> stop_requested() override {
+  std::optional<Instruction> take_instruction() override {
     try {
       const Json order = Json::parse(client_->receive(std::exchange(connection_, {})));
+      if (order.contains("limit_ms")) {
+        limit_ = {order["limit_ms"]};
+        return Instruction{Instruction::Kind::limit, limit_};
+      }
       interrupted_ = order.at("interrupted");
-      return grace_ = Millis{order.at("grace_ms")};
+      return Instruction{Instruction::Kind::stop, grace_.emplace(Millis{order.at("grace_ms")})};
     } catch (const std::runtime_error&) {
       just_failed_ = true;
       return std::nullopt;
@@ -69,6 +78,7 @@ class StateWatch final : public Overseer {
   std::string job_;
   std::string tag_;
   bool confined_;
+  Millis limit_;
   std::optional<RunStage> untold_;
   Fd connection_;
   std::optional<Millis> grace_;
@@ -170,16 +180,21 @@ Json await_launch(const Client& client, const std::string& job) {
   }
 }
 
-// While the job waits, signals do what they always do, and the server notices this process ending.
 int run(const Arguments& arguments) {
   if (!arguments.command)
     throw InputError("give a command after --, as in: allot run -- python train.py");
-  Json body = to_json(job_from_flags(arguments));
-  pin_deadline(body);
-  body["submitter"] = this_submitter();
-  body["submitter"]["attach"] = true;
-  const Client client = connect(arguments);
-  const Json taken = client.post("/v1/jobs", body);
+  Json job = to_json(job_from_flags(arguments));
+  pin_dates(job);
+  job["submitter"] = this_submitter();
+  return run_attached(connect(arguments), std::move(job));
+}
+
+}  // namespace
+
+// While the job waits, signals do what they always do, and the server notices this process ending.
+int run_attached(const Client& client, Json keys) {
+  keys["submitter"]["attach"] = true;
+  const Json taken = client.post("/v1/jobs", keys);
   const std::string job = job_path(cell(taken.at("id")));
   print_notes("job " + cell(taken["id"]), taken);
 
@@ -200,8 +215,6 @@ int run(const Arguments& arguments) {
     return exit.code;
   }
 }
-
-}  // namespace
 
 Command run_command() {
   return with_job_flags({.name = "run",

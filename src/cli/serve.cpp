@@ -55,7 +55,7 @@ int serve(const Arguments& arguments) {
     prepare_process();
     return serve_cluster(arguments);
   }
-  for (const char* key : {"kubeconfig", "shadow"}) {
+  for (const char* key : {"kubeconfig", "shadow", "labels_of", "replace", "scheduler_names"}) {
     if (arguments.has(key)) throw InputError(flag_for(key) + " goes with --kubernetes");
   }
   const std::optional<Value> file = arguments.value("config");
@@ -113,6 +113,11 @@ Command serve_command() {
                     {"--kubernetes", "", "Schedule a cluster's pods instead"},
                     {"--kubeconfig", "FILE",
                      "Its credentials (default: KUBECONFIG, the pod's own, or ~/.kube/config)"},
+                    {"--labels-of", "SCHEDULERS",
+                     "Honour the labels and PodGroups of kueue, kai, volcano or coscheduling"},
+                    {"--replace", "SCHEDULERS",
+                     "Also answer to their names, and start what waits for them"},
+                    {"--scheduler-names", "NAMES", "Place the pods that name these schedulers too"},
                     {"--shadow", "",
                      "Change nothing in the cluster, and report what allot would have done"}}};
 }

@@ -9,6 +9,7 @@
 #include "cli/listen.hpp"
 #include "cli/output.hpp"
 #include "host/state_folder.hpp"
+#include "journal/format.hpp"
 #include "os/process.hpp"
 
 namespace allot {
@@ -27,6 +28,11 @@ kube::Options read_options(const Arguments& arguments) {
   kube::Options options{
       .kubeconfig = path("kubeconfig"), .shadow = arguments.has("shadow"), .note = note};
   if (arguments.has("config")) options.settings = kube::read_settings(path("config"));
+  if (const std::optional<Value> peers = arguments.value("labels_of"))
+    options.peers.read_labels_of(*peers);
+  if (const std::optional<Value> peers = arguments.value("replace")) options.peers.replace(*peers);
+  if (const std::optional<Value> names = arguments.value("scheduler_names"))
+    options.peers.answer_to(*names);
   const std::string state = arguments.has("state") ? path("state") : default_state_folder();
   options.journal =
       std::filesystem::absolute(state) / (options.shadow ? "shadow.db" : "cluster.db");
@@ -37,6 +43,7 @@ kube::Options read_options(const Arguments& arguments) {
 
 int serve_cluster(const Arguments& arguments) {
   const kube::Options options = read_options(arguments);
+  refuse_newer_journal(options.journal);
   const std::optional<TcpListener> tcp = open_tcp_listener(arguments);
   const Fd signals = signal_fd({SIGINT, SIGTERM});
   ClusterServer server(options);

@@ -83,7 +83,7 @@ Command show_command() {
           .help = "Show all about a job",
           .run = show,
           .flags = {json_flag(), socket_flag()},
-          .operands = {"ID", 1, 1}};
+          .operands = job_ids()};
 }
 
 }  // namespace allot

@@ -8,7 +8,8 @@ namespace allot {
 
 Flag from_flag() {
   return {"--from", "TIME",
-          "Such as 7d (ago), yesterday, 2027-03 or 2027-03-01 09:00 (default: the beginning)"};
+          "Such as 7d, 6mo or 1y (ago), yesterday, 2027-03 or 2027-03-01 09:00 (default: the "
+          "beginning)"};
 }
 
 Flag to_flag() { return {"--to", "TIME", "Likewise; a day means its beginning (default: now)"}; }

@@ -1,28 +1,45 @@
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "cli/connect.hpp"
 #include "cli/job_flags.hpp"
 #include "cli/output.hpp"
+#include "cli/slips.hpp"
+#include "cli/slurm/commands.hpp"
 #include "cli/submit_to_cluster.hpp"
 #include "spec/document.hpp"
 #include "spec/job.hpp"
+#include "spec/limits.hpp"
 #include "spec/text.hpp"
 #include "spec/traces.hpp"
 
 namespace allot {
 namespace {
 
+// Before they are all read and sent, which takes long.
+void check_count(const std::string& path, std::size_t jobs) {
+  if (jobs <= limits::submitted_jobs) return;
+  throw InputError(path + ": more than the limit of " + count_of(limits::submitted_jobs, "job") +
+                   " at once; a sweep can be one job, with array or params");
+}
+
 // One job, a list of them, or a map with `jobs`.
 std::vector<Value> read_job_file(const std::string& path) {
   std::vector<Value> jobs;
   const std::string name = lower(path);
   if (name.ends_with(".csv") || name.ends_with(".tsv")) {
-    read_job_table(path, [&](const Value& row) { jobs.push_back(row); });
+    read_job_table(path, [&](const Value& row) {
+      jobs.push_back(row);
+      check_count(path, jobs.size());
+    });
     return jobs;
   }
   if (name.ends_with(".sh") || name.ends_with(".py")) {
-    throw InputError(path + " is not a job file (YAML, JSON or CSV); to run it: allot submit -- " +
-                     path);
+    const std::string interpreter = name.ends_with(".py") ? "python " : "bash ";
+    throw InputError(path +
+                     " is not a job file (YAML, JSON or CSV), and has no #SBATCH line; to run it: "
+                     "allot submit -- " +
+                     (path.find(' ') == std::string::npos ? interpreter : "") + path);
   }
   const Value document = read_document(path);
   if (document.kind != Value::Kind::map) return document.as_list();
@@ -34,8 +51,7 @@ std::vector<Value> read_job_file(const std::string& path) {
 
 // Flags win over the file, but `--env` adds to the file's.
 Json overlay(const Value& file_job, const Value& flags) {
-  std::vector<std::string> env =
-      read_job(flags, read_job(file_job, {}, Driver::server), Driver::server).env;
+  const JobSpec spec = read_job(flags, read_job(file_job, {}, Driver::server), Driver::server);
   Json job = file_job.kind == Value::Kind::map ? to_json(file_job) : Json::object();
   const auto flagged = [&](const char* key) { return flags.find(key) != nullptr; };
   if (std::ranges::any_of(gpu_keys, flagged)) {
@@ -46,8 +62,9 @@ Json overlay(const Value& file_job, const Value& flags) {
     for (const char* key : {"replicas", "min_replicas"}) job.erase(key);
   }
   job.update(to_json(flags));
-  job["env"] = bytes_to_json(env);
-  pin_deadline(job);
+  job["env"] = bytes_to_json(spec.env);
+  if (spec.params) job["params"] = params_to_json(*spec.params);
+  pin_dates(job);
   return job;
 }
 
@@ -92,28 +109,12 @@ void print_taken(const Json& answer, bool as_json) {
 
 bool has_image(const Value& job) { return stated(job, "image") != nullptr; }
 
-int submit(const Arguments& arguments) {
-  const Value flags = job_from_flags(arguments);
-  if (arguments.operands.empty() && !arguments.command && !has_image(flags))
-    throw InputError("give a job file, or a command after --");
-  const std::vector<Value> jobs =
-      arguments.operands.empty() ? std::vector<Value>(1) : read_job_file(arguments.operands[0]);
-  if (jobs.empty()) throw InputError(arguments.operands[0] + " holds no job");
-  if (has_image(flags) || std::ranges::any_of(jobs, has_image)) {
-    if (arguments.has("json") && !arguments.has("dry_run"))
-      throw InputError("--json does not go with --image");
-    submit_to_cluster(arguments, jobs, flags);
-    return 0;
-  }
-  for (const char* key : {"kubeconfig", "namespace"}) {
-    if (arguments.has(key)) throw InputError(flag_for(key) + " goes with --image");
-  }
-
+int send(const Client& client, const Arguments& arguments, const std::vector<Value>& jobs,
+         const Value& flags, const Json& submitter) {
   Json body{{"jobs", Json::array()}};
   for (const Value& job : jobs) body["jobs"].push_back(overlay(job, flags));
-  const Client client = connect(arguments);
   // This machine's variables and folders mean nothing on another.
-  if (!client.is_remote()) body["submitter"] = this_submitter();
+  if (!client.is_remote()) body["submitter"] = submitter;
   try {
     if (arguments.has("dry_run"))
       return print_dry_run(client.post("/v1/dry-run", body), arguments.has("json"));
@@ -123,6 +124,58 @@ int submit(const Arguments& arguments) {
     throw InputError(jobs.at(*error.index).origin.prefix() + error.what());
   }
   return 0;
+}
+
+// A pipe could not be read a second time, as a job file.
+std::optional<slurm::Script> script_in(const std::string& path) {
+  if (!std::filesystem::is_regular_file(path)) return std::nullopt;
+  const std::string text = read_input_file(path);
+  if (!slurm::is_script(text)) return std::nullopt;
+  return slurm::read_script(text, path);
+}
+
+// The other operands, and the words after `--`, are the script's.
+int submit_script(Arguments arguments, const slurm::Script& script) {
+  std::vector<std::string> words = arguments.operands;
+  std::ranges::move(std::exchange(arguments.command, {}).value_or(slurm::Words()),
+                    std::back_inserter(words));
+  const Value flags = job_from_flags(arguments);
+  const Client client = connect(arguments);
+  Value job = to_value(slurm::job_for(client, script.options,
+                                      std::filesystem::path(words[0]).filename(), words, &script));
+  job.origin.file = std::make_shared<std::string>(printable(words[0]));
+  return send(client, arguments, {job}, flags, slurm::submitter_for(script.options));
+}
+
+int submit(const Arguments& arguments) {
+  if (const auto script =
+          arguments.operands.empty() ? std::nullopt : script_in(arguments.operands[0]))
+    return submit_script(arguments, *script);
+  if (arguments.operands.size() > 1)
+    throw InputError("unexpected " + in_quotes(arguments.operands[1]) +
+                     "; put -- before the command");
+  const Value flags = job_from_flags(arguments);
+  if (arguments.operands.empty() && !arguments.command && !has_image(flags))
+    throw InputError("give a job file, or a command after --");
+  const std::vector<Value> jobs =
+      arguments.operands.empty() ? std::vector<Value>(1) : read_job_file(arguments.operands[0]);
+  if (jobs.empty()) throw InputError(arguments.operands[0] + " holds no job");
+  if (!arguments.operands.empty()) check_count(arguments.operands[0], jobs.size());
+  if (has_image(flags) || std::ranges::any_of(jobs, has_image)) {
+    if (arguments.has("json") && !arguments.has("dry_run"))
+      throw InputError("--json does not go with --image");
+    submit_to_cluster(arguments, jobs, flags);
+    return 0;
+  }
+  for (const char* key : {"kubeconfig", "namespace"}) {
+    if (arguments.has(key)) throw InputError(flag_for(key) + " goes with --image");
+  }
+  const Client client = connect(arguments);
+  const int status = send(client, arguments, jobs, flags, this_submitter());
+  if (status == 0 && arguments.operands.empty() && !client.is_remote()) {
+    for (const std::string& slip : slips_in(read_job(flags, {}, Driver::server))) note(slip);
+  }
+  return status;
 }
 
 }  // namespace
@@ -138,8 +191,11 @@ Command submit_command() {
                   "With --image: your credentials (default: as for kubectl)"},
                  {"--namespace", "NAME",
                   "With --image: where the Job goes (default: the kubeconfig's)"}},
-       .operands = {"FILE", 0, 1,
-                    "one job or several, as YAML, JSON or CSV; flags apply to each"}});
+       .operands = {"FILE", 0, SIZE_MAX,
+                    "one job or several, as YAML, JSON or CSV, or a script with #SBATCH lines and "
+                    "its arguments; flags apply to each\n"
+                    "COMMAND: a program and its arguments, as in: allot submit --gpus 2 -- python "
+                    "train.py"}});
 }
 
 }  // namespace allot

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "cli/connect.hpp"
@@ -39,7 +40,19 @@ std::vector<std::string> with_reading(std::vector<std::string> row, const Json& 
   return row;
 }
 
-void print_gpus(const Json& gpus) {
+// `tasks` has "12_3" by a task's own id.
+std::string holders_cell(const Json& ids, const std::map<std::int64_t, std::string>& tasks) {
+  std::vector<std::string> names;
+  for (const Json& id : ids) {
+    const auto task = tasks.find(id.get<std::int64_t>());
+    names.push_back(task == tasks.end() ? cell(id) : task->second);
+  }
+  return names.empty() ? "-" : join(names, ",");
+}
+
+void print_gpus(const Json& gpus, const Json& jobs) {
+  std::map<std::int64_t, std::string> tasks;
+  for (const Json& job : jobs) tasks[job.at("id")] = id_cell(job);
   Rows rows{{"NODE", "GPU", "LOAD", "MEMORY", "POWER", "TEMP", "THROTTLED", "LIMIT", "NVLINK-ERR",
              "PCIE-ERR", "IB-ERR", "JOBS"}};
   for (const Json& gpu : gpus) {
@@ -48,7 +61,7 @@ void print_gpus(const Json& gpus) {
     row.push_back(figure_cell(reading.at("power_limit_watts"), " W"));
     for (const char* key : {"nvlink_errors", "pcie_errors", "infiniband_errors"})
       row.push_back(figure_cell(reading.at(key), ""));
-    row.push_back(gpu["jobs"].empty() ? "-" : cell(gpu["jobs"]));
+    row.push_back(holders_cell(gpu["jobs"], tasks));
     rows.push_back(std::move(row));
   }
   print_table(rows);
@@ -60,7 +73,7 @@ void print_jobs(const Json& jobs) {
   for (const Json& job : jobs) {
     const Json& reading = job.at("telemetry");
     std::vector<std::string> row =
-        with_reading({cell(job["id"]), cell(job["name"]), cell(job["user"])}, reading);
+        with_reading({id_cell(job), cell(job["name"]), cell(job["user"])}, reading);
     row.insert(row.end(), {rate_cell(reading.at("disk_read_bytes_per_second")),
                            rate_cell(reading.at("disk_write_bytes_per_second")),
                            figure_cell(reading.at("cpu_pressure"), "%"),
@@ -77,17 +90,20 @@ Json job_row(const Client& client, const Json& job, bool with_series) {
            {"name", job.at("name")},
            {"user", job.at("user")},
            {"telemetry", telemetry.at("now")}};
+  for (const char* key : {"array_id", "array_index"}) row[key] = job.value(key, Json());
   if (with_series) row["series"] = telemetry.at("series");
   return row;
 }
 
-// Those that hold resources, and whose readings are the caller's to see.
-Json running_jobs(const Client& client) {
+// Those that hold resources, and whose readings are the caller's to see. With the id of an `array`,
+// only its tasks.
+Json running_jobs(const Client& client, const Json& array) {
   Json rows = Json::array();
   std::size_t count = 0;
   client.get_all("/v1/jobs?", "id", [&](const Json& job) {
     if (job.at("state") == "waiting" || job["state"] == "asleep" || job.contains("redacted"))
       return;
+    if (is_array(job) || (!array.is_null() && job.value("array_id", Json()) != array)) return;
     if (++count <= most_jobs) rows.push_back(job_row(client, job, false));
   });
   if (count > most_jobs)
@@ -96,15 +112,23 @@ Json running_jobs(const Client& client) {
   return rows;
 }
 
-// With a `job`, only its own.
-Json gpu_rows(const Client& client, const Json& job) {
+Json chosen_jobs(const Client& client, const std::string& id) {
+  const Json job = client.get(job_path(id));
+  // Asked first, so that another user's array is refused as their job is.
+  const Json row = job_row(client, job, true);
+  return is_array(job) ? running_jobs(client, job["id"]) : Json::array({row});
+}
+
+// With `jobs`, only theirs.
+Json gpu_rows(const Client& client, const Json& jobs) {
   Json rows = Json::array();
   for (const Json& gpu : client.get("/v1/gpus")) {
     std::vector<Json> ids;
     for (const Json& holder : gpu.at("jobs")) {
       if (std::ranges::count(ids, holder.at("id")) == 0) ids.push_back(holder["id"]);
     }
-    if (!job.is_null() && std::ranges::count(ids, job) == 0) continue;
+    const auto is_there = [&](const Json& job) { return std::ranges::count(ids, job["id"]) > 0; };
+    if (!jobs.is_null() && std::ranges::none_of(jobs, is_there)) continue;
     rows.push_back({{"node", gpu.at("node")},
                     {"index", gpu.at("index")},
                     {"model", gpu.at("model")},
@@ -117,16 +141,14 @@ Json gpu_rows(const Client& client, const Json& job) {
 int top(const Arguments& arguments) {
   const Client client = connect(arguments);
   const bool one = !arguments.operands.empty();
-  const Json jobs =
-      one ? Json::array({job_row(client, client.get(job_path(arguments.operands[0])), true)})
-          : running_jobs(client);
-  const Json gpus = gpu_rows(client, one ? jobs[0]["id"] : Json());
+  const Json jobs = one ? chosen_jobs(client, arguments.operands[0]) : running_jobs(client, Json());
+  const Json gpus = gpu_rows(client, one ? jobs : Json());
   const Json server = client.get("/v1/server?brief=1");
   if (arguments.has("json")) {
     print_json({{"gpus", gpus}, {"jobs", jobs}, {"pretend", server.at("pretend")}});
     return 0;
   }
-  print_gpus(gpus);
+  print_gpus(gpus, jobs);
   print_line("");
   print_jobs(jobs);
   print_pretend_note(server);
@@ -136,11 +158,12 @@ int top(const Arguments& arguments) {
 }  // namespace
 
 Command top_command() {
-  return {.name = "top",
-          .help = "Print the latest readings of each GPU and job",
-          .run = top,
-          .flags = {json_flag(), socket_flag()},
-          .operands = {"ID", 0, 1, "Only this job, and its GPUs"}};
+  return {
+      .name = "top",
+      .help = "Print the latest readings of each GPU and job",
+      .run = top,
+      .flags = {json_flag(), socket_flag()},
+      .operands = {"ID", 0, 1, "only this job or the running tasks of this array, and their GPUs"}};
 }
 
 }  // namespace allot

@@ -31,6 +31,7 @@ int wait(const Arguments& arguments) {
       continue;
     note(staged_sentence(job, job.at("message")));
     for (const std::string& line : quoted_log(log_tail(client, job))) note(line);
+    if (const std::string advice = advice_on_tasks(job); !advice.empty()) note(advice);
     status = 1;
   }
   return status;
@@ -45,7 +46,7 @@ Command wait_command() {
       .run = wait,
       .flags = {{"--ready", "", "Wait only until they are running: started, ready and verified"},
                 socket_flag()},
-      .operands = {"ID", 1, SIZE_MAX}};
+      .operands = job_ids(SIZE_MAX)};
 }
 
 }  // namespace allot

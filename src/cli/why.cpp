@@ -29,6 +29,10 @@ int why(const Arguments& arguments) {
   if (const Json warning = answer.value("warning", Json()); !warning.is_null())
     print_line("It was warned: " + cell(warning));
   for (const std::string& line : quoted_log(tail)) print_line(line);
+  if (answer.at("state") == "failed") {
+    const std::string advice = advice_on_tasks(client.get(job_path(arguments.operands[0])));
+    if (!advice.empty()) print_line(advice);
+  }
   print_pretend_note(answer);
   return 0;
 }
@@ -40,7 +44,7 @@ Command why_command() {
           .help = "Say why a job waits and what would start it, or how it ended",
           .run = why,
           .flags = {json_flag(), socket_flag()},
-          .operands = {"ID", 1, 1}};
+          .operands = job_ids()};
 }
 
 }  // namespace allot

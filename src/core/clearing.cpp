@@ -180,16 +180,21 @@ class Attempt {
     }
   }
 
-  bool satisfy(std::span<const NodeId> nodes) {
-    Judge& judge = *task_->judge;
-    if (!judge.wants_more()) return true;
+  std::vector<Spot> spots_by_harm(std::span<const NodeId> nodes) {
     std::vector<Spot> spots;
     for (const NodeId node : nodes) {
       Site& site = site_at(node);
       for (std::size_t unit = 0; unit < site.plot.size(); ++unit)
-        spots.push_back({&site, unit, judge.harm(site.plot.unit(unit))});
+        spots.push_back({&site, unit, task_->judge->harm(site.plot.unit(unit))});
     }
     std::ranges::stable_sort(spots, {}, &Spot::harm);
+    return spots;
+  }
+
+  bool satisfy(std::span<const NodeId> nodes) {
+    Judge& judge = *task_->judge;
+    if (!judge.wants_more()) return true;
+    const std::vector<Spot> spots = spots_by_harm(nodes);
     std::vector<Site*> changed;
     for (const Spot& spot : spots) {
       const Unit& unit = spot.site->plot.unit(spot.unit);
@@ -255,15 +260,12 @@ class Attempt {
   // Takes what draws on the budget, the least harmed first, until that has enough.
   bool relieve(Supply& supply, BudgetId budget) {
     Judge& judge = *task_->judge;
-    std::vector<Spot> spots;
+    std::vector<NodeId> nodes;
+    const auto may_go = [&](const Ledger::Seat& seat) { return !judge.rules_out(seat); };
     for (const NodeId node : task_->state->grid.budget(budget).nodes) {
-      const auto may_go = [&](const Ledger::Seat& seat) { return !judge.rules_out(seat); };
-      if (std::ranges::none_of(task_->state->ledger.seats(node), may_go)) continue;
-      Site& site = site_at(node);
-      for (std::size_t unit = 0; unit < site.plot.size(); ++unit)
-        spots.push_back({&site, unit, judge.harm(site.plot.unit(unit))});
+      if (std::ranges::any_of(task_->state->ledger.seats(node), may_go)) nodes.push_back(node);
     }
-    std::ranges::stable_sort(spots, {}, &Spot::harm);
+    const std::vector<Spot> spots = spots_by_harm(nodes);
     std::vector<Site*> changed;
     for (const Spot& spot : spots) {
       const Unit& unit = spot.site->plot.unit(spot.unit);

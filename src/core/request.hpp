@@ -69,7 +69,8 @@ struct JobRequest {
   Checkpoint checkpoint;
   Millis restart_cost;
   Millis stop_grace;  // the longest that it takes to leave when told
-  // Its place by age, if that is not the order of submission. Give it for all jobs or for none.
+  // Its place by age, if that is not the order of submission. Give it for all jobs, or take it
+  // from `take_ranks`.
   std::optional<std::int64_t> rank;
   bool may_evict = true;
   bool may_hold = true;

@@ -102,6 +102,18 @@ void Scheduler::adopt(const JobRequest& request, const Placement& placement, Tim
     state_.touch(placement);
 }
 
+void Scheduler::set_time_limit(JobId id, std::optional<Millis> limit, Time now) {
+  state_.now = now;
+  Job& job = state_.job(id);
+  leave_stage(job);
+  job.time_limit = limit;
+  state_.timers.set(job, Alarm::time_limit, std::nullopt);
+  resume_stage(job);
+  // When its place comes free has changed.
+  state_.touch(state_.ledger.placement(id));
+  ++state_.holds.version;
+}
+
 void Scheduler::stopping(JobId id, Time now) {
   state_.now = now;
   Job& job = state_.job(id);

@@ -24,12 +24,17 @@ class Scheduler {
   std::optional<Refusal> never_runs(const JobRequest& request) const;
   // Queues a job. One that `never_runs` would wait for ever.
   void submit(const JobRequest& request, Time now, const Past& past = {});
+  // For jobs that have arrived, but will be submitted only later: the first of their `rank`s.
+  std::int64_t take_ranks(std::int64_t count) { return state_.take_ranks(count); }
   // Changes what a waiting job asks for. It keeps its age.
   void amend(const JobRequest& request, Time now);
   // Takes over a job that this scheduler did not start, or that it knows but that now has something
   // else. A claim that this leaves no room for is dropped.
   void adopt(const JobRequest& request, const Placement& placement, Time started, Time now,
              const Past& past = {});
+
+  // Of a job that runs. `delayed_by_extension` says what a longer one would harm.
+  void set_time_limit(JobId id, std::optional<Millis> limit, Time now);
 
   // The driver has told a job to stop, for a reason of its own. What it has will come free.
   void stopping(JobId id, Time now);

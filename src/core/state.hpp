@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "core/course.hpp"
@@ -74,6 +75,10 @@ class State {
 
   // The job that a request would be. It is not entered.
   Job make_job(const JobRequest& request);
+  // The first of that many places by age, which no job that is entered later will come before.
+  std::int64_t take_ranks(std::int64_t count) {
+    return std::exchange(arrivals_, arrivals_ + count);
+  }
   // A job's stage, its resources, and what makes it evictable change only between these two.
   void withdraw(Job& job);
   void enter(Job& job, Stage stage, Placement present, Placement planned);

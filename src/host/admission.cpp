@@ -27,7 +27,9 @@ void check_size(const Value& keys, const Submitter& submitter) {
   const std::size_t env_bytes = env ? bytes_in(*env) : 0;
   if (env_bytes > limits::job_env_bytes)
     throw InputError(fmt::format("env is above the limit of {} KiB", limits::job_env_bytes >> 10));
-  if (bytes_in(keys) - env_bytes + submitter.folder.size() > limits::job_key_bytes) {
+  const Value* params = keys.find("params");  // they go when it ends, and count in its ration
+  if (bytes_in(keys) - env_bytes - (params ? bytes_in(*params) : 0) + submitter.folder.size() >
+      limits::job_key_bytes) {
     throw InputError(fmt::format("the job's command and other keys are above the limit of {} KiB",
                                  limits::job_key_bytes >> 10));
   }
@@ -43,6 +45,16 @@ void check_served(const JobSpec& spec, const Submitter& submitter) {
 
 }  // namespace
 
+void check_servable(const JobSpec& spec, const Site& site) {
+  if (spec.total_replicas() > limits::server_replicas) {
+    throw InputError(fmt::format("replicas: {} is above a server's limit of {}",
+                                 spec.total_replicas(), limits::server_replicas));
+  }
+  check_gpu_keys(spec, site);
+  // What is stored must read back, or the next server could not start.
+  read_job(to_value(job_to_json(spec)), {}, Driver::server);
+}
+
 JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Person& person,
                        const Site& site) {
   check_size(keys, submitter);
@@ -50,19 +62,17 @@ JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Pers
   if (!spec.image.empty())
     throw InputError("image: a server runs no containers; that key is for Kubernetes");
   if (spec.command.empty()) throw InputError("the job has no command");
-  if (spec.total_replicas() > limits::server_replicas) {
-    throw InputError(fmt::format("replicas: {} is above a server's limit of {}",
-                                 spec.total_replicas(), limits::server_replicas));
-  }
-  check_gpu_keys(spec, site);
   check_deadline(spec, site.logbook.since_1970(site.now()));
+  check_max_parallel(keys, spec);
+  if (spec.is_array() && submitter.client)
+    throw InputError(
+        "array: its tasks cannot share a terminal, so use allot submit, not allot run");
   if (spec.is_service()) check_served(spec, submitter);
   if (spec.name.empty()) spec.name = command_name(spec);
   spec.workdir = spec.workdir.empty()
                      ? submitter.folder
                      : (std::filesystem::path(submitter.folder) / spec.workdir).string();
-  // What is stored must read back, or the next server could not start.
-  read_job(to_value(job_to_json(spec)), {}, Driver::server);
+  check_servable(spec, site);
   return spec;
 }
 

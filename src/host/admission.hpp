@@ -7,6 +7,9 @@
 
 namespace allot {
 
+// Throws InputError if the job asks for what no server, or not this one, can give.
+void check_servable(const JobSpec& spec, const Site& site);
+
 // A submitted job with all its defaults. Throws InputError.
 JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Person& person,
                        const Site& site);

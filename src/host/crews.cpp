@@ -33,6 +33,14 @@ std::vector<JobRecord*> Jobs::crews_of(JobId service) {
 }
 
 const JobRecord* Jobs::waiter_of(const JobRecord& job) const {
+  if (job.is_array()) {
+    const JobRecord* found = nullptr;
+    for (const JobRecord* task : tasks_of(job.id)) {
+      if (task->is_in_line()) return task;
+      if (found == nullptr && task->state == JobState::waiting && !task->deferred) found = task;
+    }
+    return found;
+  }
   if (!job.is_service()) return job.state == JobState::waiting ? &job : nullptr;
   const JobRecord* found = nullptr;
   for (auto next = live_.lower_bound(first_crew_id(job.id));
@@ -58,10 +66,12 @@ void Jobs::seat(JobRecord& crew) {
 void Jobs::record(const char* event, JobRecord& job, const std::string& actor, Json fields) {
   if (!job.is_crew()) {
     site_->logbook.record(event, job, actor, fields);
+    stir(job);
     return;
   }
   site_->logbook.save(job);
   JobRecord& service = live_.at(public_id(job.id));
+  stir(service);
   const JobState was = service.state;
   const std::size_t had = service.grants.size();
   const std::string_view name = event;

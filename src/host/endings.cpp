@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/backup.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -53,9 +54,9 @@ Ending time_limit_ending(const JobRecord& job) {
 Ending lost_ending(const JobRecord& job) {
   const char* cause = job.submitter.client ? "its `allot run` ended without reporting a result"
                                            : "its shepherd was killed, so its result is unknown";
-  return {JobState::failed, "lost",
-          job.boot == boot_id() ? cause : "the machine restarted while it ran",
-          failed_in(job.stage)};
+  if (job.boot != boot_id()) cause = "the machine restarted while it ran";
+  if (is_disowned(job)) cause = "the journal was restored from a copy that was made while it ran";
+  return {JobState::failed, "lost", cause, failed_in(job.stage)};
 }
 
 Ending ending_for(const JobRecord& job, const Exit& exit) {

@@ -10,6 +10,7 @@
 #include "core/inspection.hpp"
 #include "core/rehearsal.hpp"
 #include "host/admission.hpp"
+#include "host/dependencies.hpp"
 #include "host/ports.hpp"
 #include "spec/deadline_answer.hpp"
 #include "spec/instants.hpp"
@@ -76,6 +77,7 @@ std::vector<JobId> Host::submit(const std::vector<Value>& jobs, const Submitter&
     for_job(index, [&] {
       const JobCompiler::Ration ration(site_.compiler, rations_.constraints_left(caller));
       specs.push_back(read_submitted(jobs[index], submitter, person, site_));
+      resolve_after(specs, jobs_, site_);
       if (const auto refusal = refusal_for(specs.back(), site_))
         throw JobError(*refusal, index, JobError::Fault::never_fits);
       if (!specs.back().is_service()) return;
@@ -104,9 +106,12 @@ Json Host::dry_run(const std::vector<Value>& jobs, const Submitter& submitter,
   const JobCompiler::Ration ration(site_.compiler, rations_.constraints_left(caller));
   const std::optional<std::string>& shortage = site_.logbook.headroom().shortage();
   Json answers = Json::array();
+  std::vector<JobSpec> specs;
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     for_job(index, [&] {
-      const JobSpec spec = read_submitted(jobs[index], submitter, person, site_);
+      const JobSpec& spec =
+          specs.emplace_back(read_submitted(jobs[index], submitter, person, site_));
+      const std::optional<std::string> deferral = resolve_after(specs, jobs_, site_);
       if (spec.is_service()) listen_for(spec.port, submitter.account);
       Json answer{{"name", spec.name}, {"queue", spec.queue}, {"pretend", site_.inventory.pretend}};
       if (const std::optional<std::string> above = above_max(site_.settings.config, spec)) {
@@ -116,6 +121,8 @@ Json Host::dry_run(const std::vector<Value>& jobs, const Submitter& submitter,
       } else {
         answer.update(dry_run_answer(question(), jobs_.next_id(), spec));
       }
+      if (deferral && answer["outcome"] != "rejected")
+        answer.update(plain_outcome("waits", "deferred", *deferral));
       if (spec.deadline && answer["outcome"] != "rejected") answer["deadline"] = try_deadline(spec);
       answer["offer"] = jobs_.timekeeper().offer(spec, submitter.account.uid);
       answers.push_back(std::move(answer));
@@ -174,8 +181,11 @@ bool Host::settle() {
 void Host::decide() {
   observer_.feed_scheduler();
   for (int decisions = 0; decisions < decisions_per_commit; ++decisions) {
+    jobs_.tend_deferred();
     jobs_.tend_services();
     carry_out(site_.scheduler.decide(site_.now()));
+    if (jobs_.next_deferred() < wake_at_.value_or(end_of_time))
+      wake_at_ = std::max(jobs_.next_deferred(), site_.now());
     if (!wake_at_ || *wake_at_ > site_.now()) break;
   }
 }

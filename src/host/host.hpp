@@ -40,6 +40,8 @@ class Host {
   std::vector<JobId> submit(const std::vector<Value>& jobs, const Submitter& submitter,
                             const Caller& caller);
   Json dry_run(const std::vector<Value>& jobs, const Submitter& submitter, const Caller& caller);
+  // Changes some of a job's keys. Throws InputError or Forbidden, and then nothing has changed.
+  void update(const JobRecord& job, const Value& changes, const Caller& caller);
   // How many replicas of such a job would start now. Throws InputError.
   Json fit(const Value& keys, const Caller& caller);
   // Reads the configuration file again. If that throws InputError, nothing has changed.

@@ -45,9 +45,11 @@ std::optional<JobRecord> Jobs::find(JobId id) const {
 }
 
 std::optional<std::string> Jobs::pause_of(const JobRecord& job) const {
-  if (job.is_service()) {
-    const JobRecord* crew = waiter_of(job);
-    return crew ? pause_of(*crew) : "it is about to ask for replicas";
+  if (job.deferred) return why_deferred(job);
+  if (job.is_service() || job.is_array()) {
+    if (const JobRecord* waiter = waiter_of(job)) return pause_of(*waiter);
+    return job.is_array() ? "its next tasks are about to be made"
+                          : "it is about to ask for replicas";
   }
   if (job.restarts.not_before) return describe_restart(job, site_->now());
   if (job.start_error.empty()) return std::nullopt;
@@ -64,15 +66,20 @@ JobId Jobs::add(JobSpec spec, Labels sources, const Submitter& submitter, Fd lis
                                 .pretend = site_->inventory.pretend,
                                 .since = now,
                                 .sources = std::move(sources)};
-  if (job.spec.sleep_after) job.state = JobState::asleep;
+  job.deferred = !job.spec.after.empty() || job.spec.not_before;
+  job.awaits = job.spec.after;
+  if (job.spec.sleep_after && !job.deferred) job.state = JobState::asleep;
   record("submit", job, job.spec.user, submit_fields(job.spec));
   if (job.is_service()) {
     services_.insert(id);
     open_port(job, std::move(listener));
-    meet_demand(job);
-    return id;
   }
-  site_->scheduler.submit(site_->compiler.request(id, job.spec, now), now);
+  if (job.is_array()) open_array(job, true);
+  if (job.deferred) {
+    defer(job);
+  } else {
+    enter(job);
+  }
   if (submitter.client && !shepherds_.watch(job)) on_shepherd_gone(id);
   return id;
 }
@@ -84,6 +91,8 @@ void Jobs::cancel(JobId id, const std::string& actor) {
   if (JobRecord& job = found->second; job.is_service()) {
     stop_service(job, cancelled, actor);
     if (crews_of(id).empty()) end(job, job.ending, actor);
+  } else if (job.is_array()) {
+    stop_array(job, cancelled, actor);
   } else if (job.state == JobState::waiting) {
     end(found->second, std::move(cancelled), actor);
   } else {
@@ -214,8 +223,11 @@ void Jobs::pass_on_halt(const JobRecord& job) {
 void Jobs::end(JobRecord& job, Ending ending, const std::string& actor) {
   const JobId id = job.id;
   const Time now = site_->now();
-  if (!std::exchange(job.restarts.not_before, {}) && !job.is_service())
-    site_->scheduler.end(id, now);
+  if (job.is_scheduled()) site_->scheduler.end(id, now);
+  job.restarts.not_before.reset();
+  forget_deferral(job);
+  job.deferred = false;
+  if (job.is_array()) close_array(job);
   job.enter(ending.state, now);
   job.ended = now;
   job.ending = std::move(ending);
@@ -243,7 +255,8 @@ void Jobs::end(JobRecord& job, Ending ending, const std::string& actor) {
   stand_in_queues_.erase(id);
   services_.erase(id);
   proxy_.forget(id);
-  live_.erase(id);
+  const auto ended = live_.extract(id);
+  if (ended.mapped().task) count_ended(ended.mapped());
 }
 
 }  // namespace allot

@@ -6,6 +6,7 @@
 
 #include "host/enclosures.hpp"
 #include "host/housekeeper.hpp"
+#include "host/job_ref.hpp"
 #include "host/notifier.hpp"
 #include "host/pace/timekeeper.hpp"
 #include "host/proxy/proxy.hpp"
@@ -25,11 +26,13 @@ class Jobs {
   // Services' crews come after all the others.
   const std::map<JobId, JobRecord>& live() const { return live_; }
   std::optional<JobRecord> find(JobId id) const;
+  // A task that has not been made yet has its array's id.
+  std::optional<JobRecord> find(const JobRef& ref) const;
   JobId next_id() const { return last_id_ + 1; }
   // The queue in which the scheduler has a job: its own, unless that had children at the start.
   std::string scheduled_queue(const JobRecord& job) const;
 
-  // What waits on a job's behalf, if anything: itself, or a crew of a service.
+  // What waits on a job's behalf, if anything: itself, a crew of a service, or a task.
   const JobRecord* waiter_of(const JobRecord& job) const;
   // Why a waiting job is not being considered for now, if it is not.
   std::optional<std::string> pause_of(const JobRecord& job) const;
@@ -43,6 +46,18 @@ class Jobs {
   // A service comes with its `listener`.
   JobId add(JobSpec spec, Labels sources, const Submitter& submitter, Fd listener);
   void cancel(JobId id, const std::string& actor);
+  // Also of a task that has not been made yet.
+  void cancel(const JobRecord& job, const std::string& actor);
+  // Those of an array's tasks that wait, made or not. The others go on.
+  void cancel_waiting_tasks(JobId id, const std::string& actor);
+  // Gives a job other keys. Of one that runs, only `name` and `time_limit` may differ.
+  void amend(JobId id, JobSpec spec, const std::vector<std::string>& changed,
+             const std::string& actor);
+  // The tasks that an array has made, and that have not ended.
+  std::vector<const JobRecord*> tasks_of(JobId array) const;
+  static JobSpec array_task(const JobSpec& array, std::int64_t index);
+  // What `allot exec` runs beside: the job, or a crew of a service, if that has processes.
+  const JobRecord* occupant_of(JobId id) const;
 
   // For an `allot run`. It may say a thing twice, or late; `tag` tells which run it means.
   bool may_launch(JobId id) const { return enclosures_.is_open(id); }
@@ -56,6 +71,9 @@ class Jobs {
 
   // Asks for the crews that requests call for, and lets idle ones go. Due before each decision.
   void tend_services();
+  // Lets go the jobs that were deferred, and makes the tasks whose turn is near. Likewise.
+  void tend_deferred();
+  Time next_deferred() const { return due_.empty() ? end_of_time : due_.begin()->first; }
 
   // The actions of a plan.
   void notice(const Plan::Notice& notice);
@@ -121,6 +139,29 @@ class Jobs {
   // Whether its `allot run` has gone.
   bool deserted(const JobRecord& job) const;
 
+  // deferrals.cpp
+  void enter(JobRecord& job);
+  void defer(JobRecord& job);
+  void reconsider(JobRecord& job);
+  std::string why_deferred(const JobRecord& job) const;
+  void forget_deferral(const JobRecord& job);
+  // It has started, stopped or ended, which others may be waiting for.
+  void stir(const JobRecord& job);
+
+  // arrays.cpp
+  void open_array(JobRecord& array, bool is_new);
+  void feed(JobRecord& array);
+  JobRecord& make_task(JobRecord& array, std::int64_t index);
+  void follow_tasks(JobRecord& array);
+  void count_ended(const JobRecord& task);
+  void stop_array(JobRecord& array, const Ending& why, const std::string& actor);
+  void close_array(JobRecord& array);
+
+  // amendments.cpp
+  void set_aside(JobRecord& job);
+  void amend_tasks(JobRecord& array, const std::vector<std::string>& changed);
+  void pass_on_limit(const JobRecord& job) const;
+
   // services.cpp
   // Without a `listener` it makes one, and keeps trying if it cannot.
   void open_port(JobRecord& service, Fd listener);
@@ -158,6 +199,9 @@ class Jobs {
   // Not stored: under the next server, such a job waits again and starts at what size then fits.
   std::map<JobId, Resizing> resizing_;
   std::map<JobId, std::string> stand_in_queues_;
+  std::map<JobId, std::map<std::int64_t, JobId>> tasks_;  // the live ones of each array, by index
+  std::set<std::pair<JobId, JobId>> dependents_;  // a job or an array, and one that waits for it
+  std::set<std::pair<Time, JobId>> due_;          // for `tend_deferred`
   JobId last_id_;
 };
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "spec/limits.hpp"
+#include "spec/marks.hpp"
 
 namespace allot {
 
@@ -14,7 +15,11 @@ std::size_t bytes_of(const JobSpec& spec, const Submitter& submitter) {
   for (const auto* variables : {&spec.env, &submitter.environment}) {
     for (const std::string& entry : *variables) bytes += sizeof(std::string) + entry.size();
   }
-  return bytes;
+  bytes += filled_bytes(spec);
+  // An array has a few tasks waiting too, each with a copy.
+  constexpr std::int64_t copies = 16;
+  bytes *= static_cast<std::size_t>(1 + std::min(spec.array.size(), copies));
+  return bytes + (spec.params ? spec.params->bytes() : 0);
 }
 
 Rations::Rations(const Jobs& jobs) : jobs_(&jobs) {
@@ -50,7 +55,7 @@ void Rations::check_services(const Caller& caller, std::size_t more) const {
 }
 
 void Rations::add(const JobRecord& job) {
-  if (job.is_crew() || Caller{job.submitter.account}.runs_the_server()) return;
+  if (job.is_crew() || job.task || Caller{job.submitter.account}.runs_the_server()) return;
   Holding& held = holdings_[job.submitter.account.uid];
   held.bytes += held.jobs[job.id] = bytes_of(job.spec, job.submitter);
   if (held.jobs.size() > held.sweep_at) forget_ended(held);

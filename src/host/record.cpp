@@ -48,6 +48,7 @@ std::vector<std::string> replica_environment(const JobRecord& job, std::size_t r
 }  // namespace
 
 std::string JobRecord::label() const {
+  if (task) return fmt::format("job {}_{} ({})", task->array, task->index, spec.name);
   return fmt::format("job {} ({})", public_id(id), spec.name);
 }
 
@@ -95,12 +96,15 @@ std::vector<std::string> common_environment(const JobRecord& job) {
     by_name[entry.substr(0, entry.find('='))] = entry;
   };
   for (const std::string& entry : job.submitter.environment) set(entry);
+  // They would be those of the task that submitted it.
+  for (const char* name : {"ALLOT_ARRAY_INDEX", "ALLOT_ARRAY_ID"}) by_name.erase(name);
   if (job.spec.workdir != job.submitter.folder) set("PWD=" + job.spec.workdir);
   for (const std::string& entry : job.spec.env) set(entry);
   for (const std::string_view name : given_variables) by_name.erase(std::string(name));
   set(fmt::format("ALLOT_JOB_ID={}", public_id(job.id)));
   set(fmt::format("ALLOT_ATTEMPT={}", job.attempt));
   set(job.tag_variable());
+  if (job.task) set(fmt::format("ALLOT_ARRAY_ID={}", job.task->array));
   if (!job.enclosure.checkpoints.empty()) set("ALLOT_CHECKPOINT_DIR=" + job.enclosure.checkpoints);
 
   std::vector<std::string> environment;
@@ -131,10 +135,12 @@ Launch launch_for(const JobRecord& job) {
 std::string output_path(const JobRecord& job) {
   std::string path = job.spec.output;
   if (path.empty()) return path;
-  constexpr std::string_view mark = "{id}";
-  for (std::size_t at = 0; (at = path.find(mark)) != std::string::npos;) {
-    path.replace(at, mark.size(), std::to_string(public_id(job.id)));
-  }
+  const auto fill = [&](std::string_view mark, JobId id) {
+    for (std::size_t at = 0; (at = path.find(mark)) != std::string::npos;)
+      path.replace(at, mark.size(), std::to_string(id));
+  };
+  fill("{id}", public_id(job.id));
+  if (job.task) fill("{array}", job.task->array);
   return std::filesystem::path(job.spec.workdir) / path;
 }
 

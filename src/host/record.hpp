@@ -88,6 +88,23 @@ struct Restarts {
   std::optional<Time> not_before;  // during that pause
 };
 
+// A job's place in an array.
+struct Task {
+  JobId array = 0;
+  std::int64_t index = 0;
+};
+
+// What has become of an array's tasks. Each is made a job only shortly before its turn.
+struct TaskCounts {
+  std::int64_t next = 0;  // all indexes below it have been made
+  std::int64_t succeeded = 0;
+  std::int64_t failed = 0;
+  std::int64_t cancelled = 0;
+  std::vector<std::int64_t> unsuccessful;  // the indexes of the first to fail or be cancelled
+
+  std::int64_t ended() const { return succeeded + failed + cancelled; }
+};
+
 // All that a server knows of a job.
 struct JobRecord {
   JobId id = 0;
@@ -126,16 +143,30 @@ struct JobRecord {
   std::string risk;  // why its promise may not hold, while `past.at_risk`
   Labels sources;    // by key, where each that is not allot's default came from
 
+  std::optional<Task> task;
+  TaskCounts tasks;
+  bool deferred = false;             // by `after` or `not_before`, or a task by its array
+  std::vector<Dependency> awaits;    // those of `after` that are still open
+  std::optional<Time> released;      // when it ceased to be deferred
+  std::optional<std::int64_t> rank;  // its place by age, or an array's first. It is not stored
+  bool hears_limit = false;          // its shepherd can be told a new time_limit
+
   bool live() const { return !ended; }
+  bool is_array() const { return spec.is_array(); }
   bool is_crew() const { return id != public_id(id); }
   bool is_service() const { return spec.is_service() && !is_crew(); }
   int crew_size() const { return static_cast<int>(seats.size()); }
-  // A service does so only through its crews.
-  bool holds_resources() const {
+  bool is_under_way() const {
     return live() && state != JobState::waiting && state != JobState::asleep;
   }
-  // Whether it waits, and not for the end of a pause.
-  bool is_in_line() const { return state == JobState::waiting && !restarts.not_before; }
+  // A service does so only through its crews.
+  bool holds_resources() const { return is_under_way() && !is_array(); }
+  // Whether the scheduler knows of it, while it is live.
+  bool is_scheduled() const {
+    return !restarts.not_before && !deferred && !is_service() && !is_array();
+  }
+  // Whether it waits, and for nothing but the scheduler.
+  bool is_in_line() const { return state == JobState::waiting && is_scheduled(); }
   bool is_ending() const { return state == JobState::stopping && halt.then == Halt::Then::end; }
   // Whether it is being stopped, but will run again.
   bool interrupted() const { return state == JobState::stopping && halt.then != Halt::Then::end; }
@@ -143,7 +174,7 @@ struct JobRecord {
   Millis waited_by(Time now) const {
     return waited + (state == JobState::waiting ? now - since : Millis{});
   }
-  Millis ran_by(Time now) const { return past.ran + (holds_resources() ? now - since : Millis{}); }
+  Millis ran_by(Time now) const { return past.ran + (is_under_way() ? now - since : Millis{}); }
   // For all the replicas that it has now.
   HostResources reserved() const;
   // Closes the books on its present run or wait.
@@ -152,12 +183,19 @@ struct JobRecord {
   std::optional<Time> deadline(Millis origin) const {
     return spec.deadline ? std::optional(spec.deadline->at(submitted, origin)) : std::nullopt;
   }
+  // How long its present attempt may last.
+  Millis attempt_limit() const {
+    return spec.time_limit ? std::max(*spec.time_limit - past.ran, Millis{}) : end_of_time;
+  }
+  Dependency::Standing standing() const {
+    return {started.has_value(), !live(), state == JobState::succeeded};
+  }
   std::vector<int> ports() const;
   std::string progress_file() const { return enclosure.progress + "/progress"; }
   // Its own, with what a service adds.
   Stages stages() const;
 
-  // "job 12 (train)"
+  // "job 12 (train)", or for a task "job 12_3 (train)"
   std::string label() const;
   // Those of its present attempt that are in its cgroup, or if it has none, that carry its tag.
   bool owns_process(pid_t pid) const;

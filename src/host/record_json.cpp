@@ -96,6 +96,7 @@ Json attempt_to_json(const JobRecord& job) {
           {"boot", job.boot},
           {"tag", job.tag},
           {"start_error", job.start_error},
+          {"hears_limit", job.hears_limit},
           {"halt",
            {{"then", halt.then},
             {"grace_ms", halt.grace.value},
@@ -136,6 +137,7 @@ void read_attempt(const Json& json, JobRecord& job) {
   job.boot = json.at("boot");
   job.tag = json.at("tag");
   job.start_error = json.at("start_error");
+  job.hears_limit = json.value("hears_limit", false);
   const Json& halt = json.at("halt");
   job.halt = {halt.at("then"), {halt.at("grace_ms")}, halt.at("reason"), halt.at("message")};
 }
@@ -194,6 +196,33 @@ void read_runs(const Json& json, JobRecord& job) {
                        {last.at("at_ms")}};
 }
 
+// Its ties to other jobs. Most have none.
+Json ties_to_json(const JobRecord& job) {
+  Json json = Json::object();
+  if (job.task) json["task"] = {{"array", job.task->array}, {"index", job.task->index}};
+  if (job.deferred) json["awaits"] = words_of(job.awaits);
+  if (job.released) json["released_ms"] = job.released->value;
+  if (const TaskCounts& tasks = job.tasks; job.is_array()) {
+    json["tasks"] = {{"next", tasks.next},
+                     {"succeeded", tasks.succeeded},
+                     {"failed", tasks.failed},
+                     {"cancelled", tasks.cancelled},
+                     {"unsuccessful", tasks.unsuccessful}};
+  }
+  return json;
+}
+
+void read_ties(const Json& json, JobRecord& job) {
+  if (json.contains("task")) job.task = {json["task"].at("array"), json["task"].at("index")};
+  job.deferred = json.contains("awaits");
+  if (job.deferred) job.awaits = read_after(to_value(json["awaits"]));
+  job.released = millis_from_json(json.value("released_ms", Json()));
+  if (!json.contains("tasks")) return;
+  const Json& tasks = json["tasks"];
+  job.tasks = {tasks.at("next"), tasks.at("succeeded"), tasks.at("failed"), tasks.at("cancelled"),
+               tasks.at("unsuccessful")};
+}
+
 // There a job ran at most once, its replicas were all alike, and it stopped only to end.
 void upgrade_from_format_1(Json& json) {
   const Time submitted{json.at("submitted_ms")};
@@ -230,6 +259,7 @@ std::string serialise(const JobRecord& job) {
                {"pretend", job.pretend},
                {"attempt", attempt_to_json(job)},
                {"runs", runs_to_json(job)},
+               {"ties", ties_to_json(job)},
                {"ending", ending_to_json(job.ending)}});
 }
 
@@ -248,6 +278,7 @@ JobRecord parse_record(const std::string& text) {
   read_submitter(json.at("submitter"), job);
   read_attempt(json.at("attempt"), job);
   read_runs(json.at("runs"), job);
+  read_ties(json.value("ties", Json::object()), job);
   job.ending = ending_from_json(json.at("ending"));
   return job;
 }

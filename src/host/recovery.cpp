@@ -1,19 +1,33 @@
 // How `Jobs` takes over from the last server that used the state folder.
 
+#include "host/backup.hpp"
 #include "host/jobs.hpp"
 
 namespace allot {
 
 void Jobs::recover() {
   std::set<std::string> attempts;
+  const bool copied = take_in_copy(site_->logbook, site_->folder->path());
   for (const std::string& stored : site_->logbook.store().jobs(true, 0, -1)) {
     JobRecord read = parse_record(stored);
     JobRecord& job = live_[read.id] = std::move(read);
+    // In a folder that was only moved, the shepherds still answer.
+    const bool runs = job.holds_resources() && !job.is_service();
+    if (copied && (job.submitter.client || (runs && !shepherds_.attempt(job).connect()))) {
+      disown(job);
+      site_->logbook.save(job);
+    }
     if (!job.is_crew() && site_->settings.has_children(job.spec.queue))
       stand_in_queues_[job.id] = job.spec.queue + " (earlier jobs)";
-    if (job.is_service()) {
-      services_.insert(job.id);
-    } else {
+    if (job.is_service()) services_.insert(job.id);
+    if (job.is_array()) open_array(job, false);
+    if (job.task) {
+      tasks_.at(job.task->array)[job.task->index] = job.id;
+      job.rank = live_.at(job.task->array).rank.value_or(0) + job.task->index;
+    }
+    if (job.deferred) {
+      defer(job);
+    } else if (!job.is_service() && !job.is_array()) {
       take_over(job, attempts);
     }
   }
@@ -62,13 +76,19 @@ void Jobs::reconnect() {
       pass_on_halt(job);
     } else if (job.holds_resources() && !job.enclosure.built) {
       launch(job, "the server stopped while it made the job's GPUs ready");
+    } else if (job.holds_resources()) {
+      pass_on_limit(job);  // the last server may have stopped between the commit and this
     }
   }
 }
 
 JobRequest Jobs::request_of(const JobRecord& job) const {
-  JobRequest request =
-      job.is_crew() ? crew_request(job) : site_->compiler.request(job.id, job.spec, job.submitted);
+  // Its `max_wait` counts only from its release, but its deadline from its submission.
+  JobRequest request = job.is_crew() ? crew_request(job)
+                                     : site_->compiler.request(
+                                           job.id, job.spec, job.released.value_or(job.submitted));
+  if (request.terms.deadline) request.terms.deadline = job.deadline(site_->logbook.since_1970({}));
+  request.rank = job.rank;
   request.queue = scheduled_queue(job);
   return request;
 }

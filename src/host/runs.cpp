@@ -1,24 +1,15 @@
 // How `Jobs` sees one attempt through, from its start to what follows its end.
 
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
-#include <random>
 
 #include "core/inspection.hpp"
+#include "host/backup.hpp"
 #include "host/endings.hpp"
 #include "host/jobs.hpp"
 #include "journal/event.hpp"
+#include "os/crypto.hpp"
 
 namespace allot {
-namespace {
-
-std::string random_tag() {
-  static std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
-}
-
-}  // namespace
 
 void Jobs::begin_run(JobRecord& job, const Placement& placement, const char* event, Json fields) {
   job.stage = next_stage(job.stages(), std::nullopt);
@@ -28,7 +19,8 @@ void Jobs::begin_run(JobRecord& job, const Placement& placement, const char* eve
   job.grants = grants_for(placement, site_->cluster, site_->inventory);
   job.pretend = site_->inventory.pretend;
   job.boot = boot_id();
-  job.tag = random_tag();
+  job.tag = random_hex(12);
+  job.hears_limit = true;
   job.start_error.clear();
   job.warning.clear();
   job.prepared_in.reset();
@@ -111,10 +103,22 @@ void Jobs::report_exit(JobId id, const Exit& exit, const std::optional<std::stri
   if (JobRecord* job = running(id, tag.value_or(found->second.tag))) close(*job, exit);
 }
 
+const JobRecord* Jobs::occupant_of(JobId id) const {
+  const auto has_processes = [this](const JobRecord& one) {
+    return one.holds_resources() && !one.is_service() && enclosures_.is_open(one.id);
+  };
+  if (const auto own = live_.find(id); own != live_.end() && has_processes(own->second))
+    return &own->second;
+  for (auto crew = live_.lower_bound(first_crew_id(id));
+       crew != live_.end() && crew->second.is_crew() && public_id(crew->first) == id; ++crew) {
+    if (has_processes(crew->second)) return &crew->second;
+  }
+  return nullptr;
+}
+
 void Jobs::admit(JobId id, const std::string& tag, pid_t process) {
   const JobRecord* job = running(id, tag);
-  if (job == nullptr || !job->submitter.client || !enclosures_.is_open(id))
-    throw InputError("that run of the job is over");
+  if (job == nullptr || !enclosures_.is_open(id)) throw InputError("that run of the job is over");
   if (!job->cgroup) return;
   // The pid is the kernel's word, but its process may have ended since, and another taken it.
   const std::optional<ProcessId> before = identify(process);
@@ -162,7 +166,7 @@ void Jobs::on_shepherd_gone(JobId id) {
     close(job, *exit);
     return;
   }
-  const bool ran = attached || attempt.launched();
+  const bool ran = attached || attempt.launched() || is_disowned(job);
   // Its processes have no parent to answer to, and their GPUs are about to be given out again.
   if (ran && !job.cgroup) kill_by_environment(job.tag_variable());
   enclosures_.close(id, [this, &job, ran] { on_loss(job, ran); });

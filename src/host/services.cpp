@@ -72,7 +72,8 @@ void Jobs::tend_services() {
       if (drain != drains_.end() && !drain->second.over) drain->second.timer.set(0);
     }
     proxy_.update(id, lineup_of(crews_of(id)));
-    if (JobRecord& service = live_.at(id); !service.is_ending()) meet_demand(service);
+    if (JobRecord& service = live_.at(id); !service.is_ending() && !service.deferred)
+      meet_demand(service);
   }
 }
 
@@ -132,7 +133,8 @@ JobRequest Jobs::crew_request(const JobRecord& crew) const {
                                : placement_of(service.grants, service.spec, site_->inventory);
   const bool first = !service.started && !service.spec.sleep_after;
   JobRequest request = site_->compiler.replicas_request(
-      crew.id, crew.spec, crew.crew_size(), others, first ? service.submitted : crew.since);
+      crew.id, crew.spec, crew.crew_size(), others,
+      first ? service.released.value_or(service.submitted) : crew.since);
   if (first) request.max_wait = crew.spec.max_wait;
   return request;
 }

@@ -35,6 +35,12 @@ void Shepherds::forget(JobId job) {
   news_.erase(job);
 }
 
+void Shepherds::tell_limit(const JobRecord& job) const {
+  const auto watch = watches_.find(job.id);
+  if (watch != watches_.end() && !job.submitter.client)
+    Attempt::give(watch->second.fd(), {Instruction::Kind::limit, job.attempt_limit()});
+}
+
 void Shepherds::ask_to_stop(const JobRecord& job, Millis grace) const {
   const auto watch = watches_.find(job.id);
   if (watch == watches_.end()) return;
@@ -42,7 +48,7 @@ void Shepherds::ask_to_stop(const JobRecord& job, Millis grace) const {
     // It follows its job's state through the API, which it cannot do while suspended by Ctrl-Z.
     signal_process(watch->second.fd(), SIGCONT);
   } else {
-    Attempt::ask_to_stop(watch->second.fd(), grace);
+    Attempt::give(watch->second.fd(), {Instruction::Kind::stop, grace});
   }
 }
 

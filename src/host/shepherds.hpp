@@ -30,6 +30,8 @@ class Shepherds {
   bool watch(const JobRecord& job);
   bool watches(JobId job) const { return watches_.contains(job); }
   void ask_to_stop(const JobRecord& job, Millis grace) const;
+  // An `allot run` hears of that through the API.
+  void tell_limit(const JobRecord& job) const;
   void forget(JobId job);
 
  private:

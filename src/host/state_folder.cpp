@@ -8,9 +8,22 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "host/supervise/format.hpp"
+#include "journal/format.hpp"
 #include "os/files.hpp"
 
 namespace allot {
+namespace {
+
+void refuse_newer_attempts(const std::string& folder) {
+  std::error_code absent;
+  for (const auto& attempt : std::filesystem::directory_iterator(folder, absent)) {
+    const std::string format = try_read_file(attempt.path() / attempt_format_file).value_or("");
+    refuse_newer(attempt.path(), std::strtoll(format.c_str(), nullptr, 10), attempt_format);
+  }
+}
+
+}  // namespace
 
 std::string default_state_folder() {
   const char* state = std::getenv("XDG_STATE_HOME");
@@ -22,6 +35,8 @@ std::string default_state_folder() {
 }
 
 StateFolder::StateFolder(const std::string& path) : path_(std::filesystem::absolute(path)) {
+  refuse_newer_journal(journal());
+  refuse_newer_attempts(path_ + "/attempts");
   make_private_folder(path_);
   lock_ = Fd(open((path_ + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), path_ + "/lock");
   // A child that a killed server was starting has the lock too, until its `exec`.

@@ -72,7 +72,13 @@ std::int64_t Database::write(const std::string& sql, Parameters parameters) {
 
 bool Database::commit() {
   if (!writing_) return false;
-  run("COMMIT");
+  try {
+    run("COMMIT");
+  } catch (const std::runtime_error&) {
+    // After most failures SQLite has rolled back, and the next write must begin anew.
+    writing_ = sqlite3_get_autocommit(database_.get()) == 0;
+    throw;
+  }
   writing_ = false;
   return true;
 }

@@ -36,9 +36,9 @@ Json submit_fields(const JobSpec& job) {
       request[key] = std::move(value);
   }
   static const JobSpec plain;
-  for (const char* name :
-       {"mig", "min_replicas", "roles", "within", "prefer_within", "preemptible", "checkpoint",
-        "restart_cost", "estimate", "deadline", "speeds", "port", "sleep_after"}) {
+  for (const char* name : {"mig", "min_replicas", "roles", "within", "prefer_within", "preemptible",
+                           "checkpoint", "restart_cost", "estimate", "deadline", "speeds", "port",
+                           "sleep_after", "after", "not_before", "array", "max_parallel"}) {
     const JobKey& key = *find_job_key(name);
     if (Json value = key.write(job); value != key.write(plain)) request[name] = std::move(value);
   }

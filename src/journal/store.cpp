@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "journal/format.hpp"
+
 namespace allot {
 namespace {
 
 using Row = Database::Row;
 
-constexpr std::int64_t format_version = 4;
 // Few enough that the scheduler does not notice.
 constexpr std::int64_t pruned_at_once = 500;
 
@@ -33,22 +34,26 @@ Store::Store(std::string path) : database_(std::move(path), Database::Mode::read
 
 void Store::create_or_migrate(Millis now) {
   const std::int64_t version = database_.number("PRAGMA user_version");
-  if (version > format_version) {
-    throw std::runtime_error(path() + " was written by a newer allot, in format " +
-                             std::to_string(version));
-  }
+  refuse_newer(path(), version, journal_format);
   database_.run("PRAGMA journal_mode = WAL");
   database_.run("PRAGMA synchronous = FULL");
   database_.run("PRAGMA secure_delete = ON");  // a job's environment is dropped when it ends
-  if (version == format_version) return;
+  if (version == journal_format) return;
   if (version < 1) create_tables(now);
   // Later formats also have more in a job's record. An older one is brought up to date when it is
   // read.
   if (version < 2)
     database_.write("CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL)");
   if (version < 4) add_accounts();
-  database_.write("PRAGMA user_version = " + std::to_string(format_version));
+  if (version < 5) {
+    database_.write(
+        "CREATE TABLE tasks (id INTEGER PRIMARY KEY, array INTEGER NOT NULL, "
+        "number INTEGER NOT NULL, UNIQUE (array, number))");
+  }
+  database_.write("PRAGMA user_version = " + std::to_string(journal_format));
   commit();
+  // An older allot looks for the format in the file itself, not in its log.
+  database_.run("PRAGMA wal_checkpoint");
 }
 
 void Store::create_tables(Millis now) {
@@ -94,6 +99,26 @@ void Store::put_job(JobId id, bool live, const std::string& record) {
 }
 
 void Store::remove_job(JobId id) { database_.write("DELETE FROM jobs WHERE id = ?", {id}); }
+
+void Store::put_task(JobId array, std::int64_t index, JobId id) {
+  database_.write("INSERT INTO tasks VALUES (?, ?, ?)", {id, array, index});
+}
+
+JobId Store::task(JobId array, std::int64_t index) {
+  return database_.number("SELECT id FROM tasks WHERE array = ? AND number = ?", {array, index});
+}
+
+JobId Store::last_job_named(const std::string& name, const std::string& user) {
+  return database_.number(
+      "SELECT id FROM jobs WHERE id < 1 << 32 AND id > (SELECT max(id) FROM jobs WHERE id < 1 << "
+      "32) - 2000 AND id NOT IN (SELECT id FROM tasks) AND json_extract(record, '$.keys.name') = ? "
+      "AND json_extract(record, '$.user') = ? ORDER BY id DESC LIMIT 1",
+      {name, user});
+}
+
+void Store::remove_state(const std::string& name) {
+  database_.write("DELETE FROM state WHERE name = ?", {name});
+}
 
 void Store::put_state(const std::string& name, const std::string& value) {
   database_.write("INSERT OR REPLACE INTO state VALUES (?, ?)", {name, value});
@@ -180,11 +205,15 @@ bool Store::prune(Log log, std::int64_t through) {
   const std::int64_t last = std::min(through, first + pruned_at_once);
   if (last < first) return false;
   if (log == Log::events) {
+    const std::string ended =
+        "IN (SELECT json_extract(event, '$.id') FROM events WHERE seq <= ? AND "
+        "json_extract(event, '$.event') IN ('finish', 'cancel', 'reject'))";
     database_.write(
         "DELETE FROM jobs WHERE NOT live AND id < (SELECT max(id) FROM jobs WHERE id < 1 << 32) "
-        "AND id IN (SELECT json_extract(event, '$.id') FROM events WHERE seq <= ? AND "
-        "json_extract(event, '$.event') IN ('finish', 'cancel', 'reject'))",
+        "AND id " +
+            ended,
         {last});
+    database_.write("DELETE FROM tasks WHERE array " + ended, {last});
   }
   database_.write("DELETE FROM " + table + " WHERE seq <= ?", {last});
   return last < through;

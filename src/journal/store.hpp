@@ -43,11 +43,17 @@ class Store {
   const std::map<std::string, std::int64_t>& appended_by_event() const { return by_event_; }
   void put_job(JobId id, bool live, const std::string& record);
   void remove_job(JobId id);
+  // Notes which job is that task of an array.
+  void put_task(JobId array, std::int64_t index, JobId id);
+  void remove_state(const std::string& name);
   void put_state(const std::string& name, const std::string& value);
   // Makes all writes durable. Returns whether there were any.
   bool commit() { return database_.commit(); }
 
   std::optional<std::string> job(JobId id);
+  // These two give an id, or zero. The second looks only at the latest few thousand jobs.
+  JobId task(JobId array, std::int64_t index);
+  JobId last_job_named(const std::string& name, const std::string& user);
   std::optional<std::string> state(const std::string& name);
   // All three are in ascending order, from just after `after`. A negative `most` is no limit.
   std::vector<std::string> jobs(bool only_live, JobId after, std::int64_t most);

@@ -9,7 +9,7 @@ struct gnutls_x509_crt_int;
 // Through GnuTLS, which the server has for libmicrohttpd's sake, and no other command loads.
 namespace allot {
 
-// Both in hexadecimal.
+// Both in hexadecimal. The first is from the kernel, and loads nothing.
 std::string random_hex(std::size_t bytes);
 std::string sha256_hex(std::string_view bytes);
 

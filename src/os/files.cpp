@@ -13,7 +13,11 @@ namespace allot {
 std::optional<std::string> try_read_file(const std::string& path) {
   try {
     const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
-    return read_up_to(file.get(), std::string::npos, path);
+    // A path in a configuration may name a device that never ends.
+    constexpr std::size_t most = std::size_t{128} << 20;
+    std::string bytes = read_up_to(file.get(), most + 1, path);
+    if (bytes.size() > most) return std::nullopt;
+    return bytes;
   } catch (const std::system_error&) {
     return std::nullopt;
   }

@@ -131,6 +131,13 @@ Fd signal_fd(std::initializer_list<int> signals) {
   return {signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"};
 }
 
+std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
 std::string boot_id() {
   static const std::string id = try_read_file("/proc/sys/kernel/random/boot_id").value_or("");
   return id.substr(0, id.find('\n'));

@@ -42,6 +42,10 @@ void rank_for_oom_killer(pid_t pid, bool has_reserved);
 // Blocks the signals, and returns a descriptor to read them from.
 Fd signal_fd(std::initializer_list<int> signals);
 
+// The path of this program.
+std::string own_program();
+// One of its environment; empty if it is not set.
+std::string variable(const char* name);
 std::string boot_id();
 std::string user_name(uid_t uid);
 // Milliseconds since boot, time asleep included.

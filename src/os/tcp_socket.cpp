@@ -12,6 +12,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "os/crypto.hpp"
 #include "os/files.hpp"
 
 namespace allot {
@@ -98,7 +99,7 @@ bool is_broken(int socket) {
 
 int unused_port(const std::set<int>& except) {
   constexpr int picky_tries = 200;
-  static std::random_device random;
+  std::minstd_rand random(std::stoul(random_hex(4), nullptr, 16));
   int low = 0;
   int high = 0;
   network_setting("ip_local_port_range", "32768 60999") >> low >> high;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "spec/compile.hpp"
+#include "spec/footprint.hpp"
 #include "spec/limits.hpp"
 
 namespace allot {
@@ -31,18 +32,26 @@ void fill(Scenario& scenario, std::int64_t percent, std::uint64_t seed) {
   if (std::ranges::none_of(demands, &MilliGpus::any))
     throw InputError("--fill needs jobs that ask for GPUs");
 
+  // All are drawn before any is copied, so that a refusal is quick.
   MilliGpus left{cluster.offered_gpus().value * percent / 100};
+  std::vector<std::size_t> draws;
+  ReplayFootprint footprint;
+  const Origin flag{std::make_shared<std::string>("--fill")};
   for (std::size_t count = 0;; ++count) {
-    const bool again = count >= pool.size();
-    const std::size_t drawn = again ? dice.below(pool.size()) : count;
-    if (demands[drawn] > left) return;
+    const std::size_t drawn = count >= pool.size() ? dice.below(pool.size()) : count;
+    if (demands[drawn] > left) break;
     if (count == limits::replay_jobs) {
       throw InputError(
           fmt::format("--fill would take more than the limit of {} jobs", limits::replay_jobs));
     }
     left -= demands[drawn];
-    JobSpec& job = scenario.jobs.emplace_back(pool[drawn]);
-    if (again) job.name += fmt::format("#{}", count);
+    footprint.add(pool[drawn], flag);
+    draws.push_back(drawn);
+  }
+  scenario.jobs.reserve(draws.size());
+  for (std::size_t count = 0; count < draws.size(); ++count) {
+    JobSpec& job = scenario.jobs.emplace_back(pool[draws[count]]);
+    if (count >= pool.size()) job.name += fmt::format("#{}", count);
     job.submit = Millis{1000} * static_cast<std::int64_t>(count);
     job.max_wait = Millis{};
     job.duration = job.time_limit = std::nullopt;

@@ -105,10 +105,7 @@ class Camera {
     accounts.refresh(rest.question.now);
     const auto occupant = [&](JobId id) {
       const std::size_t job = index_of(rest.question.label(id));
-      const Phase phase = rest.so_far->outcomes[job].state;
-      const Use unless_running = phase == Phase::starting ? Use::starting : Use::idle;
-      return Occupant{static_cast<JobId>(job),
-                      phase == Phase::running ? Use::busy : unless_running};
+      return Occupant{static_cast<JobId>(job), use_in(rest.so_far->outcomes[job].state)};
     };
     Json queues = Json::array();
     const Rules& rules = scenario_->rules;

@@ -21,6 +21,7 @@ std::string ending_of(const std::string& event, const Json& fields, Time now) {
   if (event == "finish") return "its work was done at " + at;
   const std::string reason = fields.at("reason");
   if (event == "reject") return fmt::format("it was rejected at {}: {}", at, reason);
+  if (reason == "dependency") return "what it was to come after became impossible at " + at;
   return reason == "time_limit" ? "it reached its time_limit at " + at
                                 : "it was cancelled at " + at;
 }
@@ -90,12 +91,15 @@ bool Inquiries::any_before(Time time) const {
 }
 
 void Inquiries::answer_before(Time time, Question question, const std::vector<Outcome>& outcomes,
-                              const Asking& asking) {
+                              const Asking& asking, const Deferrals& deferrals) {
   for (; any_before(time); pending_.erase(pending_.begin())) {
     const std::size_t index = pending_.begin()->second;
     const auto [job, at] = options_->inquiries[index];
     question.now = at;
-    options_->on_answer(index, answer(question, job, asking(job), outcomes[job]));
+    const bool deferred = deferrals.hold(job);
+    Json told = answer(question, job, deferred ? std::nullopt : asking(job), outcomes[job]);
+    if (deferred) told["reason"] = deferrals.reason(job, at);
+    options_->on_answer(index, std::move(told));
   }
 }
 
@@ -130,6 +134,7 @@ std::string Inquiries::reason_of(const Question& question, std::size_t job,
   const Story& story = stories_.at(job);
   if (outcome.state == Phase::unsubmitted) return "it arrives at " + format_duration(spec.submit);
   if (outcome.end) return story.ending + how_it_met_its_deadline(spec, outcome);
+  if (outcome.state == Phase::waiting && !spec.is_service()) return "";  // it is deferred
   if (outcome.state == Phase::stopping && story.last_eviction) return story.last_eviction->message;
   if (outcome.state == Phase::asleep) return "it has no requests, and the next one wakes it";
   if (spec.is_service())

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/deferrals.hpp"
 #include "sim/simulator.hpp"
 #include "spec/question.hpp"
 
@@ -26,7 +27,7 @@ class Inquiries {
   bool any_before(Time time) const;
   // Answers those about earlier instants. Nothing must have happened since the first of them.
   void answer_before(Time time, Question question, const std::vector<Outcome>& outcomes,
-                     const Asking& asking);
+                     const Asking& asking, const Deferrals& deferrals);
 
  private:
   struct Taking {

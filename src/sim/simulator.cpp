@@ -1,7 +1,6 @@
 #include "sim/simulator.hpp"
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
@@ -9,11 +8,12 @@
 #include "core/inspection.hpp"
 #include "core/sizing/pace.hpp"
 #include "core/tenure.hpp"
+#include "sim/deferrals.hpp"
+#include "sim/horizon.hpp"
 #include "sim/service.hpp"
 #include "sim/wattmeter.hpp"
 #include "spec/answer.hpp"
 #include "spec/compile.hpp"
-#include "spec/text.hpp"
 #include "spec/units.hpp"
 
 namespace allot {
@@ -29,31 +29,6 @@ std::unique_ptr<Policy> make_policy(PolicyName name, const Cluster& cluster, Job
   shapes.reserve(jobs.size());
   for (const JobSpec& job : jobs) shapes.push_back(compiler.shape(job));
   return fgd_policy(cluster, shapes);
-}
-
-// Something that will happen. Within one instant, steps go in the order of their kinds, and then
-// the scheduler decides.
-struct Step {
-  enum class Kind { ready, finish, stop, submit, service, event };
-
-  Time at;
-  Kind kind;
-  std::size_t index;  // of a job, or of one of the scenario's events
-
-  auto operator<=>(const Step&) const = default;
-};
-
-// What the simulator knows of a job beyond its outcome.
-struct Run {
-  Progress progress;
-  Placement placement;       // empty unless it has resources
-  std::optional<Step> next;  // ready, finish or stop; or when a service is to be tended
-  bool killed = false;       // its stop comes before it has saved
-};
-
-Use use_in(Phase phase) {
-  if (phase == Phase::starting) return Use::starting;
-  return phase == Phase::running ? Use::busy : Use::idle;
 }
 
 // Without `speeds`, work is counted in milliseconds of one replica, which keeps it exact.
@@ -72,7 +47,9 @@ class Simulator {
                    scenario.rules),
         log_(scenario, options, scheduler_),
         setting_{&scheduler_, &compiler_, &log_, {}, id_of(scenario.jobs.size())},
-        wattmeter_(scheduler_, scenario.config.monitoring.sustain) {
+        wattmeter_(scheduler_, scenario.config.monitoring.sustain),
+        deferrals_(scenario),
+        horizon_(scenario) {
     runs_.reserve(scenario.jobs.size());
     for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
       runs_.push_back(
@@ -81,12 +58,7 @@ class Simulator {
     }
     for (std::size_t event = 0; event < scenario.events.size(); ++event)
       agenda_.insert({scenario.events[event].at, Step::Kind::event, event});
-    if (!scheduler_.state().has_hours) return;
-    wake_at_ = Time{};
-    if (!agenda_.empty()) headway_ = agenda_.rbegin()->at;
-    for (const JobSpec& job : scenario.jobs) {
-      for (const ServiceRequest& request : job.requests) headway_ = std::max(headway_, request.at);
-    }
+    if (scheduler_.state().has_hours) wake_at_ = Time{};
   }
 
   Replay run() {
@@ -96,6 +68,7 @@ class Simulator {
       log_.move_clock(*next);
       while (!agenda_.empty() && agenda_.begin()->at == now())
         take(agenda_.extract(agenda_.begin()).value());
+      while (const auto release = deferrals_.take(now())) let_go(*release);
       wattmeter_.read(now());
       log_.accounts.follow_claims();
       carry_out(scheduler_.decide(now()));
@@ -130,35 +103,14 @@ class Simulator {
   Outcome& outcome(std::size_t job) { return log_.result.outcomes[job]; }
 
   std::optional<Time> next_instant() const {
-    std::optional<Time> next = wake_at_;
-    if (!agenda_.empty() && (!next || agenda_.begin()->at < *next)) next = agenda_.begin()->at;
-    if (wattmeter_.next_reading() < next.value_or(end_of_time)) next = wattmeter_.next_reading();
-    if (next && (scenario_->until ? *next > *scenario_->until : only_hours_pass(*next)))
-      return std::nullopt;
-    return next;
-  }
-
-  // Nodes close and open for ever, and a job that never ends, or never saves, comes and goes with
-  // them. So a replay is over once they concern no job, or a whole week has brought none further.
-  bool only_hours_pass(Time next) const {
-    constexpr Millis a_week_and_more{std::int64_t{8} * 86'400'000};
-    const State& state = scheduler_.state();
-    if (!state.has_hours || next == now()) return false;
-    for (const Alarm alarm : {Alarm::time_limit, Alarm::max_wait, Alarm::pledge}) {
-      if (!state.timers.pending(alarm).empty()) return false;
-    }
-    const auto is_in_use = [&](const auto& entry) {
-      return entry.second.hours && !state.ledger.holders(entry.first).empty();
-    };
-    if (agenda_.empty() && scheduler_.backlog().forms().empty() && state.growable.empty() &&
-        state.sized.empty() && std::ranges::none_of(state.tenures, is_in_use))
-      return true;
-    const auto will_come = [&](const Step& step) {
-      const auto is_open = [&](const Replica& at) { return closing_of(state, at.node) >= step.at; };
-      return step.kind == Step::Kind::finish &&
-             std::ranges::all_of(runs_[step.index].placement, is_open);
-    };
-    return next > headway_ + a_week_and_more && std::ranges::none_of(agenda_, will_come);
+    const Time deferred = std::max(deferrals_.next_time(), now());
+    const Time next = std::min({wake_at_.value_or(end_of_time), wattmeter_.next_reading(), deferred,
+                                agenda_.empty() ? end_of_time : agenda_.begin()->at});
+    if (next == end_of_time) return std::nullopt;
+    const bool over = scenario_->until ? next > *scenario_->until
+                                       : next != now() && deferred == end_of_time &&
+                                             horizon_.is_past(next, scheduler_, agenda_, runs_);
+    return over ? std::nullopt : std::optional(next);
   }
 
   JobLabel label() const {
@@ -173,7 +125,7 @@ class Simulator {
       return service == services_.end() ? std::optional(id_of(job)) : service->second.asking();
     };
     if (log_.inquiries.any_before(time))
-      log_.inquiries.answer_before(time, question(), log_.result.outcomes, asking);
+      log_.inquiries.answer_before(time, question(), log_.result.outcomes, asking, deferrals_);
   }
 
   void look_before(Time next) {
@@ -213,11 +165,11 @@ class Simulator {
         if (!outcome(event.job).end) cancel(event.job, "cancelled");
         break;
       case Kind::meter:
-        read_meter(event);
+        wattmeter_.read_meter(event.budget, event.draw, now());
         break;
       case Kind::throttle:
       case Kind::unthrottle:
-        throttle(event.target, event.kind == Kind::throttle);
+        wattmeter_.throttle(event.target, event.kind == Kind::throttle);
         log_.record(to_string(event.kind), event.target);
         break;
       case Kind::withdraw:
@@ -225,18 +177,6 @@ class Simulator {
         break;
       default:
         change_service(event);
-    }
-  }
-
-  void read_meter(const ScenarioEvent& event) {
-    const auto reading =
-        event.draw ? std::optional(PowerReading{*event.draw, now()}) : std::nullopt;
-    scheduler_.hear({.meters = {{event.budget, reading}}}, now());
-  }
-
-  void throttle(const Target& target, bool throttled) {
-    for (std::size_t gpu = 0; gpu < cluster_.nodes[target.node].gpus.size(); ++gpu) {
-      if (target.gpu.value_or(gpu) == gpu) scheduler_.set_throttled({target.node, gpu}, throttled);
     }
   }
 
@@ -293,6 +233,8 @@ class Simulator {
 
   JobRequest request_of(std::size_t job) {
     JobRequest request = compiler_.request(id_of(job), spec(job), now());
+    if (const auto& deadline = spec(job).deadline)
+      request.terms.deadline = deadline->at(spec(job).submit, {});
     // Nothing is killed in a replay, so promises must allow for all the time that it takes.
     request.stop_grace = std::max(request.stop_grace, spec(job).stop_time);
     return request;
@@ -311,6 +253,25 @@ class Simulator {
       return;
     }
     outcome(job).state = Phase::waiting;
+    if (deferrals_.concern(job)) {
+      deferrals_.add(job, scheduler_.take_ranks(1));
+    } else {
+      enter(job, request);
+    }
+  }
+
+  void let_go(const Deferrals::Release& release) {
+    if (release.missed) {
+      cancel(release.job, "dependency");
+      return;
+    }
+    horizon_.note_headway(now());
+    JobRequest request = request_of(release.job);
+    request.rank = release.rank;
+    enter(release.job, request);
+  }
+
+  void enter(std::size_t job, const JobRequest& request) {
     if (spec(job).is_service()) {
       services_.try_emplace(job, setting_, spec(job), job);
       tend(job);
@@ -331,6 +292,7 @@ class Simulator {
     for (const JobId id : plan.over_time) cancel(index_of(id), "time_limit");
     for (const Plan::Notice& notice : plan.notices) tell(index_of(notice.job), notice);
     for (Plan::Start& planned : plan.starts) {
+      deferrals_.note_start(index_of(planned.job));
       if (Service* service = service_of(planned.job)) {
         service->start(planned.job, planned.placement);
         set_next(index_of(planned.job), Step::Kind::service, now());
@@ -426,7 +388,8 @@ class Simulator {
     const bool unsaved = std::exchange(runs_[job].killed, false) || failed;
     const double saved = progress.saved();
     progress.stop(now(), unsaved);
-    if (spec(job).time_limit || (spec(job).duration && progress.saved() > saved)) make_headway();
+    if (spec(job).time_limit || (spec(job).duration && progress.saved() > saved))
+      horizon_.note_headway(now());
     vacate(job);
     outcome(job).state = Phase::waiting;
     scheduler_.stopped(id_of(job), now(), unsaved);
@@ -437,17 +400,16 @@ class Simulator {
     end(job, Phase::cancelled);
   }
 
-  void make_headway() { headway_ = std::max(headway_, now()); }
-
   void end(std::size_t job, Phase phase) {
     ++progress_;
-    make_headway();
+    horizon_.note_headway(now());
     vacate(job);
     if (auto service = services_.extract(job)) {
       service.mapped().close();
-    } else if (outcome(job).state != Phase::unsubmitted) {
+    } else if (outcome(job).state != Phase::unsubmitted && !deferrals_.hold(job)) {
       scheduler_.end(id_of(job), now());
     }
+    deferrals_.note_end(job, phase == Phase::succeeded);
     outcome(job).state = phase;
     outcome(job).end = now();
   }
@@ -501,33 +463,16 @@ class Simulator {
   Recorder log_;
   Service::Setting setting_;
   Wattmeter wattmeter_;
+  Deferrals deferrals_;
+  Horizon horizon_;
   std::map<std::size_t, Service> services_;  // by job, until each ends
   std::vector<Run> runs_;                    // by job
-  std::set<Step> agenda_;
+  Agenda agenda_;
   std::optional<Time> wake_at_;
-  Time headway_;  // the last input, end or saving of work
   std::size_t progress_ = 0;
 };
 
 }  // namespace
-
-PolicyName read_policy_name(const Value& value) {
-  const std::string name = join(split(lower(value.as_text()), "-_ "), "");
-  if (name == "allot") return PolicyName::allot;
-  if (name == "bestfit") return PolicyName::best_fit;
-  if (name == "fgd") return PolicyName::fgd;
-  value.fail("is none of allot, best-fit, fgd");
-}
-
-const char* to_string(PolicyName policy) {
-  return std::array{"allot", "best-fit", "fgd"}.at(static_cast<std::size_t>(policy));
-}
-
-const char* to_string(Outcome::State state) {
-  return std::array{"unsubmitted", "waiting", "starting",  "running", "stopping",
-                    "succeeded",   "failed",  "cancelled", "asleep"}
-      .at(static_cast<std::size_t>(state));
-}
 
 Replay replay(const Scenario& scenario, const ReplayOptions& options) {
   return Simulator(scenario, options).run();

@@ -76,6 +76,8 @@ struct Outcome {
 };
 
 const char* to_string(Outcome::State state);
+// What the GPUs of a job in that state count as.
+Use use_in(Outcome::State state);
 
 struct Replay {
   Time until;

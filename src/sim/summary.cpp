@@ -31,8 +31,6 @@ std::string observed(const Expectation& expected, const Outcome& outcome, const 
   return outcome.node ? cluster.nodes[*outcome.node].name : "none";
 }
 
-Json rounded(double amount) { return thousandths_to_json(std::llround(amount * 1000)); }
-
 Json job_counts(const Replay& replay) {
   Json counts{{"total", replay.outcomes.size()}};
   for (const Phase state :

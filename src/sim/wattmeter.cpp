@@ -41,4 +41,16 @@ void Wattmeter::read(Time now) {
   if (!news.gpus.empty()) scheduler_->hear(news, now);
 }
 
+void Wattmeter::read_meter(const std::string& budget, std::optional<Watts> draw, Time now) {
+  const auto reading = draw ? std::optional(PowerReading{*draw, now}) : std::nullopt;
+  scheduler_->hear({.meters = {{budget, reading}}}, now);
+}
+
+void Wattmeter::throttle(const Target& target, bool throttled) {
+  const Node& node = scheduler_->state().cluster().nodes[target.node];
+  for (std::size_t gpu = 0; gpu < node.gpus.size(); ++gpu) {
+    if (target.gpu.value_or(gpu) == gpu) scheduler_->set_throttled({target.node, gpu}, throttled);
+  }
+}
+
 }  // namespace allot

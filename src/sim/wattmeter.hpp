@@ -20,6 +20,9 @@ class Wattmeter {
   Time next_reading() const { return due_.empty() ? end_of_time : due_.begin()->first; }
   // Gives the scheduler the readings that are due.
   void read(Time now);
+  // What a scenario's events tell it.
+  void read_meter(const std::string& budget, std::optional<Watts> draw, Time now);
+  void throttle(const Target& target, bool throttled);
 
  private:
   struct Draw {

@@ -140,7 +140,12 @@ JobRequest JobCompiler::bare_request(JobId id, const JobSpec& job, Time submitte
 JobRequest JobCompiler::request(JobId id, const JobSpec& job, Time submitted) {
   JobRequest request = bare_request(id, job, submitted);
   std::vector<Size>& sizes = request.terms.sizes;
-  for (const Speed& size : sizes_of(job)) sizes.push_back({needs(at_size(job, size)), size.speed});
+  for (const Speed& size : sizes_of(job)) {
+    // Sizes by count differ in nothing else, and there may be many, each of many constraints.
+    const bool alike = !sizes.empty() && size.slice.empty() && job.roles.empty();
+    sizes.push_back({alike ? sizes[0].needs : needs(at_size(job, size)), size.speed});
+    if (alike) sizes.back().needs.roles[0].replicas = size.count;
+  }
   request.needs = sizes.empty() ? needs(job) : sizes[0].needs;
   if (job.is_service()) {
     request.needs.roles[0].replicas = job.least_served();

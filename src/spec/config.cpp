@@ -72,6 +72,20 @@ void read_site(const Value& document, Driver driver, Config& config) {
   }
 }
 
+// The scheduler works each of these out for every node or kind of GPU, and keeps that for good.
+void check_constraints(const Value& keys, const JobSpec& job) {
+  const auto check = [&](const char* key, std::size_t count, std::size_t most) {
+    if (count > most) keys.fail_at(key, fmt::format("has more than the limit of {} entries", most));
+  };
+  std::size_t selected = job.selector.size();
+  for (const Role& role : job.roles) selected += role.selector.size();
+  check("selector", selected, 500);
+  check("models", job.models.size(), 100);
+  check("prefer_models", job.prefer_models.size(), 100);
+  check("within", job.within.size(), 16);
+  check("prefer_within", job.prefer_within.size(), 16);
+}
+
 const QueueConfig& queue_for(const Value& keys, const Value& named, const Config& config,
                              const Person& person) {
   if (stated(keys, "queue") == nullptr)
@@ -100,7 +114,7 @@ Config read_config(const Value& document, Driver driver) {
                 .hardware_varies = driver == Driver::kubernetes};
   const Value* defaults = document.find("defaults");
   if (defaults) {
-    config.defaults = read_job(*defaults, {}, driver);
+    config.defaults = read_defaults(*defaults, {}, driver);
     config.default_keys = stated_keys(*defaults);
   }
   if (const Value* policy = document.find("policy")) config.policy = read_policy(*policy, driver);
@@ -138,6 +152,7 @@ JobSpec read_queued_job(const Value& keys, const Config& config, const Person& s
     job.queue = queue.name;
     close_open_times(queue.maxima, job);
   }
+  check_constraints(keys, job);
   check_min_replicas(keys, job);
   job.min_replicas = std::min(job.min_replicas, job.replicas);
   check_service(keys, job, driver == Driver::simulator);

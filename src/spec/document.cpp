@@ -3,12 +3,16 @@
 #include <yaml-cpp/emitterstyle.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/node/node.h>
 #include <yaml-cpp/parser.h>
 
+#include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <utility>
 
+#include "spec/footprint.hpp"
 #include "spec/text.hpp"
 #include "spec/tree_builder.hpp"
 
@@ -17,18 +21,60 @@ namespace {
 
 using Kind = Value::Kind;
 
-std::size_t bytes_of(const Value& value) {
-  std::size_t bytes = sizeof value + value.key.size() + value.text.size();
-  for (const Value& item : value.items) bytes += bytes_of(item);
-  return bytes;
-}
+// yaml-cpp reads all of a list or map in brackets before it reports any of it, and keeps some 200
+// bytes for each mark in it. This feeds it the text, and stops it when it is too far ahead.
+class YamlFeed final : public std::streambuf {
+ public:
+  YamlFeed(const TreeBuilder& tree, const std::string& text) : tree_(&tree), rest_(text) {}
+
+  void caught_up() { ahead_ = {}; }
+
+ protected:
+  int_type underflow() override {
+    if (rest_.empty()) return traits_type::eof();
+    const std::size_t size = rest_.copy(chunk_.data(), chunk_.size());
+    for (const char letter : rest_.substr(0, size)) count(letter);
+    rest_.remove_prefix(size);
+    setg(chunk_.data(), chunk_.data(), chunk_.data() + size);
+    // These counts take in what stands between quotes too, so they leave much room.
+    if (ahead_.brackets > 100'000) tree_->fail_too_deep(line_);
+    if (ahead_.commas > limits::document_values || ahead_.marks > 3 * limits::document_values)
+      tree_->fail_too_many(line_);
+    return traits_type::to_int_type(chunk_[0]);
+  }
+
+ private:
+  struct Ahead {
+    std::int64_t brackets = 0;  // that are open
+    std::size_t commas = 0;
+    std::size_t marks = 0;
+  };
+
+  void count(char letter) {
+    if (letter == '\n') ++line_;
+    if (letter == '[' || letter == '{') ++ahead_.brackets;
+    if (letter == ']' || letter == '}') --ahead_.brackets;
+    if (letter == ',') ++ahead_.commas;
+    if (std::string_view("[{:?&*!\"'").find(letter) != std::string_view::npos) ++ahead_.marks;
+  }
+
+  const TreeBuilder* tree_;
+  std::string_view rest_;
+  std::array<char, 4096> chunk_{};
+  Ahead ahead_;
+  int line_ = 1;
+};
 
 class YamlEvents final : public YAML::EventHandler {
  public:
-  YamlEvents(TreeBuilder& tree, std::size_t alias_bytes)
-      : tree_(&tree), alias_bytes_(alias_bytes) {}
+  YamlEvents(TreeBuilder& tree, YamlFeed& feed, std::size_t alias_bytes)
+      : tree_(&tree), feed_(&feed), alias_bytes_(alias_bytes) {}
 
-  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  // At a mark that can begin nothing, yaml-cpp reports one empty document after another for ever.
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(document_start_, mark.pos) == mark.pos)
+      tree_->fail(mark.line + 1, "not valid YAML: a comma or another mark is out of place");
+  }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     add({.origin = tree_->at(mark.line + 1)}, anchor);
@@ -41,6 +87,8 @@ class YamlEvents final : public YAML::EventHandler {
     const auto target = anchors_.find(anchor);
     if (target == anchors_.end())
       tree_->fail(mark.line + 1, "an alias stands inside its own anchor");
+    feed_->caught_up();
+    tree_->check_depth(target->second, mark.line + 1);
     tree_->add(copy_of(target->second));
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
@@ -56,7 +104,7 @@ class YamlEvents final : public YAML::EventHandler {
 
  private:
   Value copy_of(const Value& value) {
-    copied_ += bytes_of(value);
+    copied_ += footprint_of(value);
     if (copied_ > alias_bytes_) {
       tree_->fail(value.origin.line, "aliases expand past the limit of " +
                                          std::to_string(alias_bytes_ >> 20) + " MiB");
@@ -65,6 +113,7 @@ class YamlEvents final : public YAML::EventHandler {
   }
 
   void add(Value value, YAML::anchor_t anchor) {
+    feed_->caught_up();
     if (anchor != YAML::NullAnchor) anchors_[anchor] = copy_of(value);
     tree_->add(std::move(value));
   }
@@ -80,10 +129,12 @@ class YamlEvents final : public YAML::EventHandler {
   }
 
   TreeBuilder* tree_;
+  YamlFeed* feed_;
   std::map<YAML::anchor_t, Value> anchors_;
   std::vector<YAML::anchor_t> open_anchors_;
   std::size_t alias_bytes_;
   std::size_t copied_ = 0;
+  int document_start_ = -1;
 };
 
 // JSON is nearly YAML, but yaml-cpp refuses its escapes for characters such as emoji.
@@ -108,7 +159,8 @@ class JsonEvents final : public nlohmann::json::json_sax_t {
   bool end_array() override { return add(tree_->close()); }
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const nlohmann::json::exception& error) override {
-    const std::string message = error.what();
+    // It quotes the last token, which may be most of the file.
+    const std::string message = printable(std::string_view(error.what()).substr(0, 400));
     tree_->fail(line_at(position), "not valid JSON: " + message.substr(message.find(": ") + 2));
   }
 
@@ -173,9 +225,10 @@ Value read_document(const std::string& path) {
 }
 
 Value parse_yaml(const std::string& text, const std::string& file, std::size_t alias_bytes) {
-  std::istringstream stream(text);
   TreeBuilder tree(file);
-  YamlEvents events(tree, alias_bytes);
+  YamlFeed feed(tree, text);
+  std::istream stream(&feed);
+  YamlEvents events(tree, feed, alias_bytes);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(events)) {

@@ -26,11 +26,13 @@ class Written {
     if (!take("%H:%M:%S") && !take("%H:%M")) fail();
     if (*rest_ == '.') {
       char* end = nullptr;
-      fraction_ = {std::llround(std::strtod(rest_, &end) * 1000)};
+      const double fraction = std::strtod(rest_, &end);
+      if (fraction > 1) fail();  // it had an exponent
+      fraction_ = {std::llround(fraction * 1000)};
       rest_ = end;
     }
     if (take(" UTC") || take(" %z")) offset_ = fields_.tm_gmtoff;
-    if (*rest_ != '\0' || fraction_ > second) fail();
+    if (*rest_ != '\0') fail();
   }
 
   Millis next_after(Millis after) const {
@@ -80,6 +82,33 @@ class Written {
   bool dated_ = false;
 };
 
+// How many months "6mo" or "1 year" is. They are no durations, since their lengths vary.
+std::optional<int> months_in(const Value& value) {
+  const std::string text = lower(value.text);
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::string_view unit = trim(std::string_view(text).substr(digits));
+  const bool years = unit == "y" || unit == "year" || unit == "years";
+  if (!years && unit != "mo" && unit != "month" && unit != "months") return std::nullopt;
+  const double months = std::strtod(text.c_str(), nullptr) * (years ? 12 : 1);
+  if (months > 1200) value.fail("is above the limit of 100 years");
+  return static_cast<int>(months);
+}
+
+// The same day and time, or the month's last day if it has no such day.
+Millis months_before(Millis now, int months) {
+  const std::time_t seconds = now.value / 1000;
+  std::tm fields{};
+  localtime_r(&seconds, &fields);
+  fields.tm_mon -= months;
+  std::tm last_day{};
+  last_day.tm_year = fields.tm_year;
+  last_day.tm_mon = fields.tm_mon + 1;
+  timegm(&last_day);  // day 0 is the last of the month before
+  fields.tm_mday = std::min(fields.tm_mday, last_day.tm_mday);
+  fields.tm_isdst = -1;
+  return second * mktime(&fields);
+}
+
 }  // namespace
 
 Millis read_instant(const Value& value, Millis now, Millis after) {
@@ -107,8 +136,10 @@ Millis read_past_instant(const Value& value, Millis now) {
   if (text.size() == 7 && text[4] == '-') text += "-01";
   if (lower(text).ends_with(" ago")) text.resize(text.size() - 4);
   if (text.starts_with('-')) text.erase(0, 1);
-  if (text.find_first_of("0123456789") == 0 && text.find_first_of(":-/") == std::string::npos)
-    return now - read_duration(plain);
+  if (text.find_first_of("0123456789") == 0 && text.find_first_of(":-/") == std::string::npos) {
+    const std::optional<int> months = months_in(plain);
+    return months ? months_before(now, *months) : now - read_duration(plain);
+  }
   return read_instant(plain, now, now - day);
 }
 

@@ -17,9 +17,7 @@ using Words = std::vector<std::string>;
 const JobKey& key_for(const Value& entry, Driver driver) {
   const JobKey* key = find_job_key(entry.key);
   if (key == nullptr) {
-    Words known = planned_job_keys();
-    if (std::ranges::count(known, entry.key) > 0) entry.fail_unsupported();
-    known.insert(known.begin(), job_keys().size(), "");
+    Words known(job_keys().size());
     std::ranges::transform(job_keys(), known.begin(), &JobKey::name);
     entry.fail_unknown(known);
   }
@@ -28,8 +26,8 @@ const JobKey& key_for(const Value& entry, Driver driver) {
   // The other keys of a job's process change no decision, but this one would.
   if (driver == Driver::simulator && entry.key == "restart" && lower(trim(entry.text)) == "always")
     entry.fail("cannot be replayed; for a job that never ends, leave out duration");
-  if (driver == Driver::simulator && entry.key == "deadline" && entry.kind == Value::Kind::text &&
-      read_deadline(entry).value_or(Deadline{}).dated)
+  if (driver == Driver::simulator && entry.kind == Value::Kind::text &&
+      (entry.key == "deadline" || entry.key == "not_before") && is_dated(entry))
     entry.fail("is a date, which a replay does not take; give a duration from submission");
   return *key;
 }
@@ -123,7 +121,15 @@ JobSpec read_job(const Value& given, JobSpec defaults, Driver driver) {
   settle_gpus(given, job);
   settle_replicas(given, job);
   settle_speeds(given, job);
+  settle_array(given, job);
   return job;
+}
+
+JobSpec read_defaults(const Value& given, JobSpec inherited, Driver driver) {
+  for (const char* key : {"after", "array", "params"}) {
+    if (stated(given, key)) given.fail_at(key, "is for one job, and cannot be a default");
+  }
+  return read_job(given, std::move(inherited), driver);
 }
 
 Json job_to_json(const JobSpec& job) {
@@ -132,6 +138,7 @@ Json job_to_json(const JobSpec& job) {
     if (!key.simulator_only) json[key.name] = key.write(job);
   }
   json.erase("env");
+  json.erase("params");
   if (job.image.empty()) json.erase("image");
   if (job.gpu_memory.any() || !job.mig.empty()) json["gpus"] = nullptr;
   if (!job.roles.empty()) json["replicas"] = nullptr;

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "core/request.hpp"
+#include "spec/after.hpp"
+#include "spec/array.hpp"
 #include "spec/json.hpp"
 #include "spec/service_keys.hpp"
 #include "spec/sizing_keys.hpp"
@@ -87,6 +89,11 @@ struct JobSpec {
   std::string notify;
   int retries = 0;
   bool restart_always = false;
+  std::vector<Dependency> after;
+  std::optional<Deadline> not_before;
+  Indexes array;
+  std::shared_ptr<const Params> params;
+  int max_parallel = 0;  // zero if not stated
 
   std::string user;
   Time submit;
@@ -98,6 +105,7 @@ struct JobSpec {
   int total_replicas() const;
   bool elastic() const { return min_replicas > 0 && min_replicas < replicas; }
   bool is_service() const { return port.number > 0 || sleep_after || !requests.empty(); }
+  bool is_array() const { return !array.empty(); }
   // How many replicas a service starts with, together.
   int least_served() const;
   std::vector<Part> parts() const;
@@ -127,8 +135,6 @@ struct JobKey {
 
 std::span<const JobKey> job_keys();
 const JobKey* find_job_key(std::string_view name);
-// Keys of allot's interface whose features this version lacks. They are refused by name.
-const std::vector<std::string>& planned_job_keys();
 
 // Of these a job gives at most one.
 inline constexpr std::array<const char*, 3> gpu_keys{"gpus", "gpu_memory", "mig"};
@@ -137,10 +143,13 @@ inline constexpr std::array<const char*, 3> gpu_keys{"gpus", "gpu_memory", "mig"
 const Value* stated(const Value& map, std::string_view key);
 // Reads a map of job keys over `defaults`.
 JobSpec read_job(const Value& given, JobSpec defaults, Driver driver);
+// The same for a map of `defaults`, in which some keys have no place.
+JobSpec read_defaults(const Value& given, JobSpec inherited, Driver driver);
 // Throws if `given` states a `min_replicas` above the job's `replicas`. `read_job` can judge that
 // only if it is given both: the other may yet come from a file or a default.
 void check_min_replicas(const Value& given, const JobSpec& job);
-// The keys of a server's job, as `read_job` reads them back. `env` is left out: it holds secrets.
+// The keys of a server's job, as `read_job` reads them back. `env` is left out, for it holds
+// secrets, and `params`, for its size.
 Json job_to_json(const JobSpec& job);
 
 // The name of the program that the job runs; empty if it has no command.

@@ -147,6 +147,8 @@ Json write(const Port& port) { return port.number == 0 ? Json() : port_to_json(p
 Json write(const std::vector<ServiceRequest>& all) {
   return all.empty() ? Json() : requests_to_json(all);
 }
+Json write(const std::vector<Dependency>& all) { return write(words_of(all)); }
+Json write(const Indexes& indexes) { return write(indexes.text()); }
 Json write(Isolation level) { return level == Isolation::hardware ? "hardware" : "software"; }
 Json write(Checkpoint checkpoint) {
   if (checkpoint.kind == Checkpoint::Kind::period) return write(checkpoint.period);
@@ -194,10 +196,10 @@ constexpr std::array keys{
                            "Variables to add to the submitter's environment", "none"),
     key<&J::workdir, read_path>("workdir", "FOLDER", Form::text, "Where the command runs",
                                 "the submitter's folder"),
-    key<&J::output, read_path>(
-        "output", "FILE", Form::text,
-        "Replaced by the job's output and errors; relative to workdir; {id} is the job's id",
-        "kept by the server"),
+    key<&J::output, read_path>("output", "FILE", Form::text,
+                               "A file for its output and errors, overwritten if it exists; "
+                               "relative to workdir; {id} is the job's id",
+                               "kept by the server"),
     key<&J::image, read_path>("image", "IMAGE", Form::text,
                               "The container image; with it, the job runs on Kubernetes", "none"),
     key<&J::gpus, read_gpus>("gpus", "NUMBER", Form::number,
@@ -315,6 +317,25 @@ constexpr std::array keys{
     key<&J::notify, read_script>("notify", "COMMAND", Form::text,
                                  "Run by sh -c when the job starts, ends, is evicted or is warned",
                                  "none"),
+    key<&J::after, read_after>(
+        "after", "JOBS", Form::list,
+        "Jobs that must succeed first; or ended:JOB, failed:JOB, started:JOB", "none"),
+    key<&J::not_before, read_not_before>(
+        "not_before", "WHEN", Form::number,
+        "Start no sooner: a duration from submission, or a date and time", "none"),
+    key<&J::array, read_indexes>("array", "RANGES", Form::text,
+                                 "Makes it one task for each index (0-99, 1,5-9 or 0-30:10), which "
+                                 "fills in {index} in the command",
+                                 "none"),
+    JobKey{"params", "FILE", Form::text,
+           "Makes it one task for each row of a CSV file; a column lr fills in {lr} in the "
+           "command, and is the variable lr",
+           "none", [](const Value& value, JobSpec& job) { job.params = read_params(value); },
+           [](const JobSpec& job) { return job.params ? Json(job.params->columns) : Json(); }},
+    JobKey{
+        "max_parallel", "COUNT", Form::number, "The most of its tasks that run at once", "any",
+        [](const Value& value, JobSpec& job) { job.max_parallel = read_replicas(value); },
+        [](const JobSpec& job) { return job.max_parallel > 0 ? Json(job.max_parallel) : Json(); }},
     for_simulator(key<&J::user, read_name>("user", "TEXT", Form::text, "Who submits it", "user")),
     for_simulator(
         key<&J::submit, read_duration>("submit", "DURATION", Form::number, "When it arrives", "0")),
@@ -336,11 +357,6 @@ std::span<const JobKey> job_keys() { return keys; }
 const JobKey* find_job_key(std::string_view name) {
   const auto* key = std::ranges::find(keys, name, &JobKey::name);
   return key == keys.end() ? nullptr : key;
-}
-
-const Words& planned_job_keys() {
-  static const Words planned = split("after not_before array params max_parallel", " ");
-  return planned;
 }
 
 }  // namespace allot

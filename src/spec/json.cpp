@@ -1,9 +1,12 @@
 #include "spec/json.hpp"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "spec/limits.hpp"
 #include "spec/text.hpp"
+#include "spec/tree_builder.hpp"
 
 namespace allot {
 namespace {
@@ -55,7 +58,9 @@ class Gauge final : public Json::json_sax_t {
   }
 
   bool count() {
-    if (keys_.size() > limits::nesting) throw InputError("the JSON nests too deep");
+    if (keys_.size() > limits::nesting)
+      throw InputError("the JSON nests too deep, past the limit of " +
+                       count_of(limits::nesting, "level"));
     return within(++values_, bounds_.values, "values");
   }
 
@@ -79,6 +84,32 @@ Json parse_within(const std::string& text, Bounds bounds) {
   Gauge gauge(bounds);
   Json::sax_parse(text, &gauge);
   return Json::parse(text);
+}
+
+std::size_t values_in(const Json& json) {
+  if (!json.is_structured() || holds_bytes(json)) return 1;
+  std::size_t count = 1;
+  for (const Json& item : json) count += values_in(item);
+  return count;
+}
+
+Value value_of(const Json& json, const std::string& key) {
+  Value value{.key = key};
+  if (json.is_string() || holds_bytes(json)) {
+    value.kind = Value::Kind::text;
+    value.text = bytes_from_json(json);
+  } else if (json.is_array()) {
+    value.kind = Value::Kind::list;
+    const std::string item_key = key.substr(0, item_key_bytes);
+    for (const Json& item : json) value.items.push_back(value_of(item, item_key));
+  } else if (json.is_object()) {
+    value.kind = Value::Kind::map;
+    for (const auto& [name, item] : json.items()) value.items.push_back(value_of(item, name));
+  } else if (!json.is_null()) {
+    value.kind = Value::Kind::text;
+    value.text = json.dump();
+  }
+  return value;
 }
 
 }  // namespace
@@ -111,6 +142,8 @@ Json thousandths_to_json(std::int64_t amount) {
   return static_cast<double>(amount) / 1000;
 }
 
+Json rounded(double amount) { return thousandths_to_json(std::llround(amount * 1000)); }
+
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json millis_to_json(std::optional<Millis> time) { return time ? Json(time->value) : Json(); }
@@ -120,7 +153,8 @@ std::optional<Millis> millis_from_json(const Json& json) {
   return Millis{json.get<std::int64_t>()};
 }
 
-Json parse_json(const std::string& text) { return parse_within(text, {}); }
+// An event may have a key for each node.
+Json parse_json(const std::string& text) { return parse_within(text, {.map_keys = limits::nodes}); }
 
 Json parse_request(const std::string& text) {
   return parse_within(text, {limits::request_values, limits::request_map_keys, limits::name_bytes});
@@ -131,29 +165,26 @@ std::string dump(const Json& json, int indent) {
 }
 
 Value to_value(const Json& json, const std::string& key) {
-  Value value{.key = key};
-  if (json.is_string() || holds_bytes(json)) {
-    value.kind = Value::Kind::text;
-    value.text = bytes_from_json(json);
-  } else if (json.is_array()) {
-    value.kind = Value::Kind::list;
-    for (const Json& item : json) value.items.push_back(to_value(item, key));
-  } else if (json.is_object()) {
-    value.kind = Value::Kind::map;
-    for (const auto& [name, item] : json.items()) value.items.push_back(to_value(item, name));
-  } else if (!json.is_null()) {
-    value.kind = Value::Kind::text;
-    value.text = json.dump();
-  }
-  return value;
+  if (values_in(json) > limits::document_values)
+    throw InputError("the JSON is above the limit of " +
+                     count_of(limits::document_values, "value"));
+  return value_of(json, key);
 }
 
 Json to_json(const Value& value) {
   if (value.kind == Value::Kind::null) return nullptr;
   if (value.kind == Value::Kind::text) return bytes_to_json(value.text);
   Json json = value.kind == Value::Kind::list ? Json::array() : Json::object();
+  std::set<std::string_view> keys;
   for (const Value& item : value.items) {
-    (json.is_array() ? json.emplace_back() : json[item.key]) = to_json(item);
+    if (json.is_array()) {
+      json.push_back(to_json(item));
+    } else if (keys.insert(item.key).second) {
+      // The object's own insertion would look at every key that it has.
+      json.get_ref<Json::object_t&>().emplace_back(item.key, to_json(item));
+    } else {
+      json[item.key] = to_json(item);
+    }
   }
   return json;
 }

@@ -21,6 +21,8 @@ std::vector<std::string> byte_list_from_json(const Json& json);
 
 // `amount` divided by a thousand: 2 rather than 2.0, or 0.25.
 Json thousandths_to_json(std::int64_t amount);
+// To three decimals.
+Json rounded(double amount);
 
 Json text_or_null(const std::string& text);
 

@@ -63,7 +63,6 @@ const Scale& scale_of(const Value& entry) {
   if (scale != scales.end()) return *scale;
   std::vector<std::string> keys(scales.size());
   std::ranges::transform(scales, keys.begin(), &Scale::key);
-  if (std::ranges::count(planned_job_keys(), entry.key) > 0) entry.fail_unsupported();
   if (find_job_key(entry.key) == nullptr) entry.fail_unknown(keys);
   entry.fail("cannot stand under max, which covers " + join(keys, ", "));
 }

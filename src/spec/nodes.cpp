@@ -14,6 +14,8 @@
 namespace allot {
 namespace {
 
+constexpr std::size_t most_kinds = 1000;
+
 // Numbers the GPUs' groups, from a group size or from lists of indexes. A GPU in no list is alone.
 void read_groups(const Value& given, std::vector<Gpu>& gpus, int Gpu::* group) {
   if (gpus.empty()) given.fail("needs gpus beside it");
@@ -59,27 +61,16 @@ std::vector<Gpu> read_gpus_of(const Value& entry, Cluster& cluster) {
     }
   }
   if (gpus == 0) return {};
-  return std::vector(gpus, Gpu{cluster.intern(kind)});
+  const Gpu gpu{cluster.intern(kind)};
+  if (cluster.kinds.size() > most_kinds)
+    entry.fail(fmt::format("is past the limit of {} kinds of GPU", most_kinds));
+  return std::vector(gpus, gpu);
 }
 
-}  // namespace
-
-const std::vector<std::string>& node_keys() {
-  static const auto keys =
-      split("name count gpus model gpu_memory mig nvlink numa cpus memory disk labels " +
-                join(node_term_keys(), " "),
-            " ");
-  return keys;
-}
-
-void check_node_keys(const Value& entry) { entry.check_keys(node_keys()); }
-
-Target read_target(const Value& value, const Cluster& cluster) {
+// `find` gives the number of nodes for a name that none has.
+template <class Find>
+Target find_target(const Value& value, const Cluster& cluster, Find find) {
   const std::string text = read_name(value);
-  const auto find = [&](std::string_view name) {
-    return static_cast<NodeId>(std::ranges::find(cluster.nodes, name, &Node::name) -
-                               cluster.nodes.begin());
-  };
   if (const NodeId node = find(text); node < cluster.nodes.size()) return {node};
   const std::size_t colon = std::min(text.rfind(':'), text.size());
   const NodeId node = find(text.substr(0, colon));
@@ -95,6 +86,32 @@ Target read_target(const Value& value, const Cluster& cluster) {
   value.fail(gpus == 0
                  ? "names a GPU of a node that has none"
                  : fmt::format("names none of that node's GPUs, which are 0 to {}", gpus - 1));
+}
+
+}  // namespace
+
+const std::vector<std::string>& node_keys() {
+  static const auto keys =
+      split("name count gpus model gpu_memory mig nvlink numa cpus memory disk labels " +
+                join(node_term_keys(), " "),
+            " ");
+  return keys;
+}
+
+void check_node_keys(const Value& entry) { entry.check_keys(node_keys()); }
+
+Target read_target(const Value& value, const Cluster& cluster) {
+  return find_target(value, cluster, [&](const std::string& name) {
+    return static_cast<NodeId>(std::ranges::find(cluster.nodes, name, &Node::name) -
+                               cluster.nodes.begin());
+  });
+}
+
+Target NodeReader::target(const Value& value) const {
+  return find_target(value, *cluster_, [&](const std::string& name) {
+    const auto found = ids_.find(name);
+    return found == ids_.end() ? static_cast<NodeId>(cluster_->nodes.size()) : found->second;
+  });
 }
 
 void NodeReader::add(const Value& entry) {
@@ -115,10 +132,13 @@ void NodeReader::add(const Value& entry) {
   if (std::ssize(cluster_->nodes) + copies > limits::nodes) {
     name->fail(fmt::format("takes the cluster past the limit of {} nodes", limits::nodes));
   }
+  const std::size_t bytes = footprint_of(node.labels) + terms.available.size() * sizeof(Shift);
+  footprint_.add(bytes * static_cast<std::size_t>(copies), entry.origin);
   for (std::int64_t copy = 0; copy < copies; ++copy) {
     std::string& added = cluster_->nodes.emplace_back(node).name;
     if (count) added += fmt::format("-{}", copy);
-    if (!names_.insert(added).second) name->fail("makes a second node called " + in_quotes(added));
+    if (!ids_.emplace(added, cluster_->nodes.size() - 1).second)
+      name->fail("makes a second node called " + in_quotes(added));
     if (terms != NodeTerms{}) terms_->emplace(added, terms);
   }
 }

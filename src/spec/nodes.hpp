@@ -1,10 +1,11 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "core/cluster.hpp"
+#include "spec/footprint.hpp"
 #include "spec/node_terms.hpp"
 #include "spec/value.hpp"
 
@@ -21,11 +22,14 @@ class NodeReader {
  public:
   NodeReader(Cluster& cluster, TermsByNode& terms) : cluster_(&cluster), terms_(&terms) {}
   void add(const Value& entry);
+  // As `read_target`, without a search among the nodes.
+  Target target(const Value& value) const;
 
  private:
   Cluster* cluster_;
   TermsByNode* terms_;
-  std::set<std::string> names_;
+  std::map<std::string, NodeId> ids_;
+  Footprint footprint_{"the labels and hours of all nodes", 256};
 };
 
 }  // namespace allot

@@ -76,10 +76,33 @@ BudgetConfig read_budget(const Value& entry) {
   return budget;
 }
 
-bool covers(const BudgetConfig& budget, const Node& node) {
-  return (budget.nodes.empty() || std::ranges::count(budget.nodes, node.name) > 0) &&
-         std::ranges::includes(node.labels, budget.selector);
-}
+// Finds the nodes of budgets.
+class Coverage {
+ public:
+  explicit Coverage(const Cluster& cluster) : cluster_(&cluster) {
+    for (NodeId id = 0; id < cluster.nodes.size(); ++id) ids_[cluster.nodes[id].name] = id;
+  }
+
+  bool has(const std::string& name) const { return ids_.contains(name); }
+
+  // In order.
+  std::vector<NodeId> of(const BudgetConfig& budget) const {
+    std::vector<NodeId> nodes;
+    const auto consider = [&](NodeId id) {
+      if (std::ranges::includes(cluster_->nodes[id].labels, budget.selector)) nodes.push_back(id);
+    };
+    for (NodeId id = 0; budget.nodes.empty() && id < cluster_->nodes.size(); ++id) consider(id);
+    for (const std::string& name : budget.nodes) {
+      if (has(name)) consider(ids_.at(name));
+    }
+    std::ranges::sort(nodes);
+    return nodes;
+  }
+
+ private:
+  const Cluster* cluster_;
+  std::map<std::string_view, NodeId> ids_;
+};
 
 // A limit is zero where it is unknown.
 NodePower power_of(const Node& node, const TermsByNode& terms, const Cluster& cluster) {
@@ -95,15 +118,14 @@ NodePower power_of(const Node& node, const TermsByNode& terms, const Cluster& cl
 }
 
 // What is wrong with the budget on this hardware; empty if nothing.
-std::string fault_of(const BudgetConfig& budget, const TermsByNode& terms, const Cluster& cluster) {
+std::string fault_of(const BudgetConfig& budget, const Coverage& coverage, const TermsByNode& terms,
+                     const Cluster& cluster) {
   for (const std::string& name : budget.nodes) {
-    if (std::ranges::count(cluster.nodes, name, &Node::name) == 0)
-      return fmt::format("names {}, which is not a node", in_quotes(name));
+    if (!coverage.has(name)) return fmt::format("names {}, which is not a node", in_quotes(name));
   }
-  bool any = false;
-  for (const Node& node : cluster.nodes) {
-    if (!covers(budget, node)) continue;
-    any = true;
+  const std::vector<NodeId> covered = coverage.of(budget);
+  for (const NodeId id : covered) {
+    const Node& node = cluster.nodes[id];
     const NodePower power = power_of(node, terms, cluster);
     for (std::size_t gpu = 0; gpu < node.gpus.size(); ++gpu) {
       if (power.limits[gpu].any() || !node.gpus[gpu].offered) continue;
@@ -112,7 +134,18 @@ std::string fault_of(const BudgetConfig& budget, const TermsByNode& terms, const
           node.name, in_quotes(cluster.kinds[node.gpus[gpu].kind].model));
     }
   }
-  return any ? "" : "covers no node";
+  return covered.empty() ? "covers no node" : "";
+}
+
+void check_coverage(const std::vector<BudgetConfig>& budgets, const Coverage& coverage) {
+  constexpr std::size_t most = 1'000'000;
+  std::size_t count = 0;
+  for (const BudgetConfig& budget : budgets) {
+    count += coverage.of(budget).size();
+    if (count <= most) continue;
+    throw InputError(fmt::format("{}power: the budgets' nodes add up to more than the limit of {}",
+                                 budget.entry.origin.prefix(), most));
+  }
 }
 
 }  // namespace
@@ -136,18 +169,20 @@ void compile_budgets(const std::vector<BudgetConfig>& budgets, const TermsByNode
                      const Cluster& cluster, bool hardware_varies, Rules& rules) {
   rules.budgets.clear();
   rules.power.clear();
+  if (budgets.empty()) return;
+  const Coverage coverage(cluster);
+  if (!hardware_varies) check_coverage(budgets, coverage);
   for (const BudgetConfig& budget : budgets) {
-    const std::string fault = hardware_varies ? "" : fault_of(budget, terms, cluster);
+    const std::string fault = hardware_varies ? "" : fault_of(budget, coverage, terms, cluster);
     if (!fault.empty()) {
       throw InputError(fmt::format("{}power: the budget {} {}", budget.entry.origin.prefix(),
                                    in_quotes(budget.name), fault));
     }
     Budget& compiled =
         rules.budgets.emplace_back(Budget{budget.name, {}, budget.stated, budget.usable});
-    for (NodeId id = 0; id < cluster.nodes.size(); ++id) {
+    compiled.nodes = coverage.of(budget);
+    for (const NodeId id : compiled.nodes) {
       const Node& node = cluster.nodes[id];
-      if (!covers(budget, node)) continue;
-      compiled.nodes.push_back(id);
       if (rules.power.contains(id)) continue;
       NodePower& power = rules.power[id] = power_of(node, terms, cluster);
       for (std::size_t gpu = 0; gpu < node.gpus.size(); ++gpu) {
@@ -161,8 +196,9 @@ void compile_budgets(const std::vector<BudgetConfig>& budgets, const TermsByNode
 std::vector<std::string> budget_warnings(const std::vector<BudgetConfig>& budgets,
                                          const TermsByNode& terms, const Cluster& cluster) {
   std::vector<std::string> lines;
+  const Coverage coverage(cluster);
   for (const BudgetConfig& budget : budgets) {
-    if (const std::string fault = fault_of(budget, terms, cluster); !fault.empty())
+    if (const std::string fault = fault_of(budget, coverage, terms, cluster); !fault.empty())
       lines.push_back(fmt::format("the power budget {} {}", in_quotes(budget.name), fault));
   }
   return lines;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "spec/footprint.hpp"
 #include "spec/limits.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -122,10 +123,12 @@ QueueConfigs::QueueConfigs(const Value& document, const JobSpec& defaults, Drive
   const Value* list = document.find("queues");
   if (list == nullptr) return;
   const Listing listing(*list);
+  Footprint footprint("the defaults of all queues", 256);
   const auto add_children = [&](const auto& self, std::size_t of,
                                 std::optional<std::size_t> parent) -> void {
     for (const std::size_t child : listing.children(of)) {
       add(listing.entry(child), parent, defaults, driver);
+      footprint.add(footprint_of(queues_.back().defaults), listing.entry(child).origin);
       self(self, child, queues_.size() - 1);
     }
   };
@@ -153,7 +156,7 @@ void QueueConfigs::add(const Value& entry, std::optional<std::size_t> parent,
   if (const Value* own = entry.find("defaults")) {
     if (const Value* other = stated(*own, "queue"))
       other->fail("can be a default only at the top, not in a queue");
-    queue.defaults = read_job(*own, std::move(queue.defaults), driver);
+    queue.defaults = read_defaults(*own, std::move(queue.defaults), driver);
   }
   if (const Value* max = entry.find("max")) read_maxima(*max, queue.name, queue.maxima);
   queue.people = read_people(entry);

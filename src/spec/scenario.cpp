@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <unordered_map>
 
+#include "spec/footprint.hpp"
 #include "spec/limits.hpp"
 #include "spec/nodes.hpp"
 #include "spec/text.hpp"
@@ -26,15 +28,27 @@ Value without(Value map, std::string_view key) {
   return map;
 }
 
+void check_job_count(std::size_t count, const Value& keys) {
+  if (count > limits::replay_jobs)
+    keys.fail(fmt::format("is past the limit of {} jobs", limits::replay_jobs));
+}
+
+// Before any task is made, which takes long.
+void check_arrays(const std::vector<Value>& entries) {
+  std::size_t count = 0;
+  for (const Value& keys : entries) {
+    const Value* array = stated(keys, "array");
+    count += array ? static_cast<std::size_t>(read_indexes(*array).size()) : 1;
+    check_job_count(count, keys);
+  }
+}
+
 class JobList {
  public:
   explicit JobList(Scenario& scenario) : scenario_(&scenario) {}
 
   void add(const Value& keys) {
     std::vector<JobSpec>& jobs = scenario_->jobs;
-    if (jobs.size() == limits::replay_jobs) {
-      keys.fail(fmt::format("is past the limit of {} jobs", limits::replay_jobs));
-    }
     if (keys.kind == Value::Kind::null) keys.fail("is not a job");
     // A job that names no user is that of someone who may use its queue.
     static const Person anyone{"user", "", [](const std::string& /*group*/) { return true; }, true};
@@ -48,18 +62,32 @@ class JobList {
       job.name =
           fmt::format("{}-{}", job.command.empty() ? "job" : command_name(job), jobs.size() + 1);
     }
-    if (!indexes_.emplace(job.name, jobs.size()).second) {
-      Value{Value::Kind::text, "name", job.name, {}, keys.origin}.fail(
-          "is an earlier job's too; a replay's journal tells jobs apart by name");
-    }
     if (draw && job.is_service()) draw->fail("cannot be replayed for a service");
-    if (draw) scenario_->draws[job.name] = read_power(*draw);
-    jobs.push_back(std::move(job));
+    check_max_parallel(keys, job);
+    check_after(keys, job);
+    const auto size = static_cast<std::size_t>(std::max<std::int64_t>(job.array.size(), 1));
+    check_job_count(jobs.size() + size, keys);
+    footprint_.check(job, size, keys.origin);
+    count_constraints(job, keys);
+    if (!job.is_array()) {
+      keep(std::move(job), keys);
+      return;
+    }
+    check_unused(job.name, keys);
+    scenario_->arrays[job.name] = {jobs.size(), size, job.max_parallel};
+    const Indexes indexes = std::exchange(job.array, {});
+    for (auto index = indexes.from(0); index; index = indexes.from(*index + 1)) {
+      JobSpec task = task_of(job, *index);
+      task.name += fmt::format("_{}", *index);
+      keep(std::move(task), keys);
+    }
   }
 
   std::size_t index_of(const Value& name) const {
     const auto found = indexes_.find(read_name(name));
     if (found != indexes_.end()) return found->second;
+    if (const auto array = scenario_->arrays.find(name.text); array != scenario_->arrays.end())
+      name.fail("is an array; name a task, such as " + scenario_->jobs[array->second.first].name);
     std::vector<std::string> names;
     names.reserve(scenario_->jobs.size());
     for (const JobSpec& job : scenario_->jobs) names.push_back(job.name);
@@ -67,8 +95,53 @@ class JobList {
   }
 
  private:
+  bool has(const std::string& name) const {
+    return indexes_.contains(name) || scenario_->arrays.contains(name);
+  }
+
+  void check_unused(const std::string& name, const Value& keys) const {
+    if (!has(name)) return;
+    Value{Value::Kind::text, "name", name, {}, keys.origin}.fail(
+        "is an earlier job's too; a replay's journal tells jobs apart by name");
+  }
+
+  // Only earlier jobs will do, so there can be no circle.
+  void check_after(const Value& keys, const JobSpec& job) const {
+    for (const Dependency& other : job.after) {
+      if (!has(other.job))
+        keys.fail_at("after", in_quotes(other.job) + " is not the name of a job above this one");
+    }
+  }
+
+  // Each is worked out, and kept, for every node.
+  void count_constraints(const JobSpec& job, const Value& keys) {
+    constexpr std::size_t most_pairs = 100'000'000;
+    constexpr std::size_t most = 100'000;
+    selectors_.insert(job.selector.begin(), job.selector.end());
+    for (const Role& role : job.roles)
+      selectors_.insert(role.selector.begin(), role.selector.end());
+    partitions_.insert(job.within.begin(), job.within.end());
+    partitions_.insert(job.prefer_within.begin(), job.prefer_within.end());
+    const std::size_t nodes = scenario_->cluster.nodes.size();
+    const std::size_t limit = std::min(most, most_pairs / nodes);
+    if (selectors_.size() + partitions_.size() <= limit) return;
+    keys.fail(fmt::format("is past the limit of {} different labels that jobs may ask of {}", limit,
+                          count_of(static_cast<long long>(nodes), "node")));
+  }
+
+  void keep(JobSpec job, const Value& keys) {
+    check_unused(job.name, keys);
+    footprint_.add(job, keys.origin);
+    indexes_.emplace(job.name, scenario_->jobs.size());
+    if (const Value* draw = keys.find("draw")) scenario_->draws[job.name] = read_power(*draw);
+    scenario_->jobs.push_back(std::move(job));
+  }
+
   Scenario* scenario_;
   std::unordered_map<std::string, std::size_t> indexes_;
+  ReplayFootprint footprint_;
+  std::set<std::pair<std::string, std::string>> selectors_;
+  std::set<std::string> partitions_;
 };
 
 // In the order of `ScenarioEvent::Kind`.
@@ -88,7 +161,8 @@ void read_meter_event(const Value& entry, const Value& name, const Config& confi
   if (lower(trim(draw->as_text())) != "none") event.draw = read_power(*draw);
 }
 
-ScenarioEvent read_event(const Value& entry, const JobList& jobs, const Scenario& scenario) {
+ScenarioEvent read_event(const Value& entry, const JobList& jobs, const NodeReader& nodes,
+                         const Scenario& scenario) {
   using Kind = ScenarioEvent::Kind;
   const std::vector<std::string> kinds(event_names.begin(), event_names.end());
   std::vector<std::string> keys = kinds;
@@ -113,7 +187,7 @@ ScenarioEvent read_event(const Value& entry, const JobList& jobs, const Scenario
     event.job = jobs.index_of(what);
     if (event.at < scenario.jobs[event.job].submit) at->fail("is before the job is submitted");
   } else {
-    event.target = read_target(what, scenario.cluster);
+    event.target = nodes.target(what);
     if (event.kind == Kind::withdraw && event.target.gpu)
       what.fail("is one GPU, and only a whole node can be withdrawn");
   }
@@ -153,7 +227,10 @@ const char* to_string(ScenarioEvent::Kind kind) {
 
 Scenario read_scenario(const Value& document, const std::vector<std::string>& node_files,
                        const std::vector<std::string>& job_files) {
-  Scenario scenario{read_config(document, Driver::simulator)};
+  // A `requirement` is for `allot eval` to read.
+  const auto read = [](const Value& own) { return read_config(own, Driver::simulator); };
+  Scenario scenario{document.find("requirement") ? read(without(document, "requirement"))
+                                                 : read(document)};
   NodeReader nodes(scenario.cluster, scenario.config.nodes);
   for (const Value& entry : list_at(document, "nodes")) nodes.add(entry);
   for (const std::string& file : node_files)
@@ -165,12 +242,13 @@ Scenario read_scenario(const Value& document, const std::vector<std::string>& no
   scenario.rules = compile_rules(scenario.config, scenario.cluster);
 
   JobList jobs(scenario);
+  check_arrays(list_at(document, "jobs"));
   for (const Value& entry : list_at(document, "jobs")) jobs.add(entry);
   for (const std::string& file : job_files)
     read_job_table(file, [&](const Value& row) { jobs.add(row); });
 
   for (const Value& event : list_at(document, "events")) {
-    scenario.events.push_back(read_event(event, jobs, scenario));
+    scenario.events.push_back(read_event(event, jobs, nodes, scenario));
   }
   if (const Value* until = document.find("until")) scenario.until = read_duration(*until);
   for (const Value& entry : list_at(document, "expect")) read_expectation(entry, jobs, scenario);

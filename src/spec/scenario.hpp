@@ -30,6 +30,13 @@ struct Expectation {
   Origin origin;
 };
 
+// The tasks of an array, which stand together among a scenario's jobs.
+struct ScenarioArray {
+  std::size_t first = 0;
+  std::size_t size = 0;
+  int max_parallel = 0;
+};
+
 struct Scenario {
   Config config;
   Cluster cluster;
@@ -38,7 +45,8 @@ struct Scenario {
   std::optional<Time> until;
   std::vector<Expectation> expectations;
   Rules rules;
-  std::map<std::string, Watts> draws;  // by job: on each of its GPUs
+  std::map<std::string, ScenarioArray> arrays;  // by name
+  std::map<std::string, Watts> draws;           // by job: on each of its GPUs
 };
 
 // Reads a scenario, and adds the nodes and jobs of CSV files after its own.

@@ -20,6 +20,7 @@ std::vector<Value> speed_entries(const Value& value) {
   if (value.kind == Value::Kind::map) return value.items;
   std::vector<Value> entries;
   for (const Value& part : value.kind == Value::Kind::list ? value.items : std::vector{value}) {
+    if (entries.size() > limits::sizes) break;  // enough to be refused
     if (trim(part.as_text()).starts_with('{')) {
       const Value map = read_nested(part);
       entries.insert(entries.end(), map.as_map().begin(), map.as_map().end());
@@ -104,16 +105,25 @@ Json speeds_to_json(const std::vector<Speed>& speeds) {
   return json;
 }
 
-std::optional<Deadline> read_deadline(const Value& value) {
-  const std::string text(trim(value.as_text()));
-  if (text.starts_with('-')) value.fail("is in the past");
-  if (text.find_first_not_of("0123456789") == 4 && text[4] == '-')
-    return Deadline{read_instant(value, {}, {}), true};
-  if (std::ranges::count(text, ':') == 1)
+bool is_dated(const Value& value) {
+  const std::string_view text = trim(value.as_text());
+  return text.find_first_not_of("0123456789") == 4 && text[4] == '-';
+}
+
+std::optional<Deadline> read_not_before(const Value& value) {
+  if (trim(value.as_text()).starts_with('-')) value.fail("is in the past");
+  if (is_dated(value)) return Deadline{read_instant(value, {}, {}), true};
+  if (std::ranges::count(value.text, ':') == 1)
     value.fail("is ambiguous: give a duration, such as 2h, or a date too, as in 2027-03-01 09:00");
   const std::optional<Millis> after = read_optional_duration(value);
-  if (after && !after->any()) value.fail("is not after the job's submission");
   return after ? std::optional(Deadline{*after}) : std::nullopt;
+}
+
+std::optional<Deadline> read_deadline(const Value& value) {
+  const std::optional<Deadline> deadline = read_not_before(value);
+  if (deadline && !deadline->dated && !deadline->value.any())
+    value.fail("is not after the job's submission");
+  return deadline;
 }
 
 Json deadline_to_json(const Deadline& deadline) {

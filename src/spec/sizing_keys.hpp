@@ -35,6 +35,9 @@ struct Deadline {
 // The smallest first.
 std::vector<Speed> read_speeds(const Value& value);
 Json speeds_to_json(const std::vector<Speed>& speeds);
+// Whether it is written as a date, and not as a duration.
+bool is_dated(const Value& value);
+std::optional<Deadline> read_not_before(const Value& value);
 std::optional<Deadline> read_deadline(const Value& value);
 Json deadline_to_json(const Deadline& deadline);
 

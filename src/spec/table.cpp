@@ -18,6 +18,9 @@ using Row = Table::Row;
 
 constexpr std::size_t header_search_rows = 30;
 constexpr std::size_t most_columns = 1000;
+constexpr std::size_t most_cells = 40'000'000;
+// With a title, and with headers that are repeated.
+constexpr std::size_t most_rows = limits::replay_jobs + 10'000;
 
 // Splits text into rows with libcsv. Rows with nothing in them are dropped.
 class Splitter {
@@ -25,15 +28,16 @@ class Splitter {
   explicit Splitter(char delimiter) {
     csv_init(&parser_, 0);
     csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
+    csv_set_blk_size(&parser_, 1 << 16);
   }
   Splitter(const Splitter&) = delete;
   Splitter& operator=(const Splitter&) = delete;
   ~Splitter() { csv_free(&parser_); }
 
-  // Stops once it has more than `most` rows.
+  // Stops once it has more than `most` rows, or too many cells.
   std::vector<Row> split(std::string_view text, std::size_t most) {
     // Line by line, so that each row knows where it starts.
-    for (int line = 1; !text.empty() && rows_.size() <= most; ++line) {
+    for (int line = 1; !text.empty() && rows_.size() <= most && cells_ <= most_cells; ++line) {
       std::size_t length = std::min(text.find_first_of("\r\n"), text.size() - 1) + 1;
       if (text.substr(length - 1, 2) == "\r\n") ++length;
       if (!in_row_) row_.line = line;
@@ -50,6 +54,7 @@ class Splitter {
   }
 
   int bad_quote_line() const { return bad_quote_line_; }
+  std::size_t cells() const { return cells_; }
 
  private:
   // Strict inside a quoted cell, where a slip would swallow the rows below. Elsewhere a quote is
@@ -77,18 +82,33 @@ class Splitter {
     std::vector<std::string>& cells = self.row_.cells;
     self.row_.has_separator = cells.size() > 1;
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
-    if (!cells.empty()) self.rows_.push_back(std::exchange(self.row_, {}));
+    // The row gets only the room that it needs, and the next is read into the same.
+    if (!cells.empty()) {
+      self.rows_.push_back(
+          {self.row_.line,
+           {std::make_move_iterator(cells.begin()), std::make_move_iterator(cells.end())},
+           self.row_.has_separator});
+    }
+    self.cells_ += cells.size();
+    cells.clear();
     self.in_row_ = false;
   }
 
   csv_parser parser_{};
   std::vector<Row> rows_;
   Row row_;
+  std::size_t cells_ = 0;
   bool in_row_ = false;
   int bad_quote_line_ = 0;
 };
 
-std::string column_name(std::string_view cell) { return join(split(lower(cell), " -_\r\n"), "_"); }
+std::string column_name(std::string_view cell) {
+  return join(split(lower(cell.substr(0, limits::name_bytes)), " -_\r\n"), "_");
+}
+
+[[noreturn]] void refuse_size(const Origin& origin, std::size_t most, const char* what) {
+  throw InputError(fmt::format("{}more than the limit of {} {}", origin.prefix(), most, what));
+}
 
 bool is_number(std::string_view cell) {
   return !cell.empty() && cell.find_first_not_of("-+0123456789.,") == std::string_view::npos;
@@ -132,9 +152,13 @@ Table::Table(const std::string& text, const std::string& file, const ColumnKinds
     : header_{.kind = Value::Kind::map,
               .origin = {std::make_shared<std::string>(printable(file))}} {
   const Layout layout = find_layout(text, kinds);
-  Splitter splitter(layout.delimiter);
-  rows_ = splitter.split(text, limits::replay_jobs + header_search_rows);
-  if (splitter.bad_quote_line() > 0 && rows_.size() <= limits::replay_jobs) {
+  delimiter_ = layout.delimiter;
+  Splitter splitter(delimiter_);
+  rows_ = splitter.split(text, most_rows);
+  const Origin whole = header_.origin;
+  if (rows_.size() > most_rows) refuse_size(whole, limits::replay_jobs, "rows");
+  if (splitter.cells() > most_cells) refuse_size(whole, most_cells, "cells");
+  if (splitter.bad_quote_line() > 0) {
     throw InputError(Origin{header_.origin.file, splitter.bad_quote_line()}.prefix() +
                      "a cell starts with a quote but does not end with one; put quotes round the "
                      "whole cell, and double those inside it");
@@ -148,14 +172,13 @@ Table::Table(const std::string& text, const std::string& file, const ColumnKinds
                 [&](const Row& row) { return row.cells.empty() || row.cells == names.cells; });
   for (const Row& row : rows_) check_row(row, kinds);
   std::erase_if(rows_, [&](const Row& row) { return row.line < names.line; });
-  if (rows_.size() > limits::replay_jobs) {
-    throw InputError(fmt::format("{}: more than the limit of {} rows", file, limits::replay_jobs));
-  }
+  if (rows_.size() > limits::replay_jobs) refuse_size(whole, limits::replay_jobs, "rows");
   settle_decimal_marks(kinds);
 }
 
 void Table::read_header(const Row& row) {
   header_.origin.line = row.line;
+  if (row.cells.size() > most_columns) refuse_size(header_.origin, most_columns, "columns");
   for (const std::string& cell : row.cells) {
     const std::string& name = columns_.emplace_back(column_name(cell));
     if (name.empty()) continue;
@@ -164,6 +187,7 @@ void Table::read_header(const Row& row) {
           fmt::format("{}the column {} is given twice", header_.origin.prefix(), in_quotes(cell)));
     }
     header_.items.push_back({.key = name, .origin = header_.origin});
+    titles_.push_back(cell);
   }
 }
 

@@ -21,6 +21,9 @@ class Table {
 
   // A map with an empty value for each column, in the style of keys: "Time Limit" is `time_limit`.
   const Value& header() const { return header_; }
+  // The names of the same columns, as they were written.
+  const std::vector<std::string>& titles() const { return titles_; }
+  char delimiter() const { return delimiter_; }
   std::size_t size() const { return rows_.size(); }
   // A map from column to cell, without the empty cells.
   Value row(std::size_t index) const;
@@ -37,6 +40,8 @@ class Table {
   void settle_decimal_marks(const ColumnKinds& kinds);
 
   Value header_;
+  std::vector<std::string> titles_;
+  char delimiter_;
   std::vector<std::string> columns_;  // empty where the header's cell is
   std::vector<Row> rows_;
 };

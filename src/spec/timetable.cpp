@@ -174,10 +174,13 @@ Timetable merged(Timetable shifts) {
 
 Timetable read_timetable(const Value& value) {
   constexpr std::size_t most_bytes = 1000;
+  constexpr std::size_t most_shifts = 1000;
   Timetable shifts;
   for (const Value& item : value.kind == Value::Kind::text ? std::vector{value} : value.as_list()) {
-    if (item.as_text().size() > most_bytes) item.fail("is too long for hours");
+    if (item.as_text().size() > most_bytes)
+      item.fail("is too long for hours: the limit is 1000 bytes");
     for (const std::string& text : split(item.text, ";|")) Reader(item, text).read_into(shifts);
+    if (shifts.size() > most_shifts) value.fail("has more than the limit of 1000 spans a week");
   }
   if (shifts.empty()) value.fail("has no hours; leave it out for a node that is always available");
   return merged(std::move(shifts));

@@ -99,10 +99,10 @@ Value philly_job(const Value& row, Millis first_submission) {
   job.set("duration", job.need("duration").text);
   // The fewest equal replicas that each fit a node: 12 GPUs are 2 x 6.
   const std::int64_t gpus = read_integer(job.need("num_gpus"), 0, limits::replicas);
-  std::int64_t replicas = 1;
-  while (gpus % replicas != 0 || gpus / replicas > node_gpus) ++replicas;
-  job.set("gpus", std::to_string(gpus / replicas));
-  job.set("replicas", std::to_string(replicas));
+  std::int64_t each = std::min(gpus, node_gpus);
+  while (each > 0 && gpus % each != 0) --each;
+  job.set("gpus", std::to_string(each));
+  job.set("replicas", std::to_string(each > 0 ? gpus / each : 1));
   return job.keys();
 }
 
@@ -131,7 +131,6 @@ Column job_column(std::string_view name) {
   if (const JobKey* key = find_job_key(name)) {
     return key->form == JobKey::Form::number ? Column::number : Column::text;
   }
-  if (std::ranges::count(planned_job_keys(), name) > 0) return Column::text;
   return std::max(openb_pods().kind(name), philly().kind(name));
 }
 

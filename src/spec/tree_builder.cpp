@@ -1,15 +1,25 @@
 #include "spec/tree_builder.hpp"
 
+#include <algorithm>
+
 #include "spec/limits.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
 namespace {
 
-void set_key(Value& value, const std::string& key) {
+// A list's items have its key only for messages, and there may be millions of them.
+void set_key(Value& value, std::string_view key) {
   value.key = key;
   if (value.kind != Value::Kind::list) return;
-  for (Value& item : value.items) set_key(item, key);
+  for (Value& item : value.items) set_key(item, key.substr(0, item_key_bytes));
+}
+
+std::size_t depth_of(const Value& value) {
+  if (value.kind != Value::Kind::list && value.kind != Value::Kind::map) return 0;
+  std::size_t below = 0;
+  for (const Value& item : value.items) below = std::max(below, depth_of(item));
+  return below + 1;
 }
 
 }  // namespace
@@ -21,11 +31,21 @@ void TreeBuilder::fail(int line, const std::string& problem) const {
   throw InputError(at(line).prefix() + problem);
 }
 
+void TreeBuilder::fail_too_deep(int line) const {
+  fail(line, "nested deeper than the limit of " + count_of(limits::nesting, "level"));
+}
+
+void TreeBuilder::fail_too_many(int line) const {
+  fail(line, "more than the limit of " + count_of(limits::document_values, "value") +
+                 "; give the jobs as CSV");
+}
+
+void TreeBuilder::check_depth(const Value& value, int line) const {
+  if (open_.size() + depth_of(value) > limits::nesting) fail_too_deep(line);
+}
+
 void TreeBuilder::add(Value value) {
-  if (++values_ > limits::document_values) {
-    fail(value.origin.line, "more than the limit of " + count_of(limits::document_values, "value") +
-                                "; give the jobs as CSV");
-  }
+  if (++values_ > limits::document_values) fail_too_many(value.origin.line);
   if (open_.empty()) {
     if (value.kind == Value::Kind::null) return;
     if (root_.kind != Value::Kind::null)
@@ -39,8 +59,7 @@ void TreeBuilder::add(Value value) {
 }
 
 void TreeBuilder::open(Value::Kind kind, int line) {
-  if (open_.size() == limits::nesting)
-    fail(line, "nested deeper than the limit of " + count_of(limits::nesting, "level"));
+  if (open_.size() == limits::nesting) fail_too_deep(line);
   open_.push_back({{.kind = kind, .origin = at(line)}});
 }
 

@@ -10,6 +10,9 @@
 
 namespace allot {
 
+// How much of a list's key each of its items is given.
+inline constexpr std::size_t item_key_bytes = 39;
+
 // Builds a document's values from a parser's events, and holds it to the limits. The libraries'
 // own trees forget lines, accept a key twice, and ignore YAML's `<<`.
 class TreeBuilder {
@@ -18,6 +21,10 @@ class TreeBuilder {
 
   Origin at(int line) const { return {file_, line}; }
   [[noreturn]] void fail(int line, const std::string& problem) const;
+  [[noreturn]] void fail_too_deep(int line) const;
+  [[noreturn]] void fail_too_many(int line) const;
+  // Throws if a value that was made elsewhere would nest too deep here.
+  void check_depth(const Value& value, int line) const;
 
   // In a map, keys and values are added in turn.
   void add(Value value);

@@ -14,6 +14,7 @@ namespace allot {
 namespace {
 
 std::string label_of(const Value& value) {
+  if (value.key.size() > limits::name_bytes) return in_quotes(value.key);
   if (!value.origin.flag) return printable(value.key);
   std::string flag = "--" + value.key;
   std::ranges::replace(flag, '_', '-');

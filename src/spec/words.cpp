@@ -4,13 +4,17 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "spec/document.hpp"
 #include "spec/limits.hpp"
 #include "spec/text.hpp"
+#include "spec/tree_builder.hpp"
 
 namespace allot {
 namespace {
+
+constexpr std::ptrdiff_t most_items = 1'000'000;
 
 void set_origin(Value& value, const Origin& origin) {
   value.origin = origin;
@@ -20,11 +24,19 @@ void set_origin(Value& value, const Origin& origin) {
 }  // namespace
 
 std::vector<Value> items_of(const Value& value, std::string_view separators) {
+  const std::span parts =
+      value.kind == Value::Kind::list ? std::span(value.items) : std::span(&value, 1);
+  const auto separates = [&](char letter) { return separators.find(letter) != std::string::npos; };
+  std::ptrdiff_t count = 0;
+  for (const Value& part : parts) count += 1 + std::ranges::count_if(part.as_text(), separates);
+  if (count > most_items)
+    value.fail(fmt::format("has more than the limit of {} items", most_items));
+
   std::vector<Value> items;
-  for (const Value& part : value.kind == Value::Kind::list ? value.items : std::vector{value}) {
-    for (std::string& piece : split(part.as_text(), separators)) {
-      items.push_back({part.kind, part.key, std::move(piece), {}, part.origin});
-    }
+  for (const Value& part : parts) {
+    const std::string key = part.key.substr(0, item_key_bytes);
+    for (std::string& piece : split(part.text, separators))
+      items.push_back({part.kind, key, std::move(piece), {}, part.origin});
   }
   return items;
 }
@@ -94,9 +106,11 @@ Value read_nested(const Value& value) {
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
+  // A replay may have millions of names, and a hint is not worth minutes.
+  const std::span some = std::span(candidates).first(std::min(candidates.size(), limits::queues));
   // Names come in any case, and `nearest` compares with lower case.
-  std::vector<std::string> lowered(candidates.size());
-  std::ranges::transform(candidates, lowered.begin(), lower);
+  std::vector<std::string> lowered(some.size());
+  std::ranges::transform(some, lowered.begin(), lower);
   const auto at = std::ranges::find(lowered, nearest(word, lowered)) - lowered.begin();
   return "did you mean " + in_quotes(candidates[static_cast<std::size_t>(at)]) + "?";
 }

@@ -69,9 +69,8 @@ void add_row(const Metric& metric, std::string_view name, Draft& draft) {
   if (!is_figure(metric.value)) return;
   rows.figures[name] = metric.value;
   if (name != "DEV_XID_ERRORS" || metric.value > 9999) return;
-  std::set<int> xids = draft.card.xids.value_or(std::set<int>{});
+  std::set<int>& xids = draft.card.xids ? *draft.card.xids : draft.card.xids.emplace();
   if (metric.value >= 1) xids.insert(static_cast<int>(metric.value));
-  draft.card.xids = std::move(xids);
 }
 
 Figure percent(Figure figure, double scale) {

@@ -116,8 +116,8 @@ def test_free_gpus_are_unavailable_while_the_server_is_stopped_and_a_jobs_stay_b
     assert report["gpu_seconds"]["busy"] == pytest.approx(report["seconds"])
 
 
-def a_past(server, days, write):
-    """Gives a new server a journal of that many days, from a replay."""
+def a_past(server, days, write, node_at=lambda t: "old"):
+    """Gives a new server a journal of that many days, from a replay on one node at a time."""
     jobs = [{"name": f"j{index}", "user": ["ada", "bob"][index % 2], "gpus": 1 + index % 4,
              "submit": index * 7000, "duration": 9000} for index in range(days * DAY // 7000)]
     write("past.json", json.dumps({"nodes": [{"name": "old", "gpus": 4, "model": "H100"}],
@@ -128,6 +128,9 @@ def a_past(server, days, write):
         database.execute("UPDATE journal SET origin_ms = ?", [origin * 1000])
         database.execute("DELETE FROM accounts")
         for event in journal("past.json", "--accounts"):
+            event = json.loads(json.dumps(event).replace('"old"', f'"{node_at(event["t"])}"'))
+            if "nodes" in event:
+                event["whole"] = True
             event["time"] = date(origin + event["t"])
             if "job" in event:
                 event.update(id=1000 + int(event["job"][1:]), actor="allot")
@@ -183,6 +186,28 @@ def test_retention_drops_old_events_and_keeps_the_accounts(server, write):
     assert time.localtime(origin + old["t"])[3:6] == (0, 0, 0)
     assert 3.5 * DAY < old["t"] <= 4.5 * DAY
     assert old["capacity_gpu_seconds"] == pytest.approx(4 * old["seconds"])
+
+
+def test_a_balance_has_no_rows_for_nodes_that_have_left(server, write):
+    origin = a_past(server, 12, write, lambda t: f"n{int(t * 3 / DAY) % 30}")
+    server.start()
+    balanced(server, 12)
+    for name in ["nodes", "stages"]:
+        assert number(server, "SELECT max(json_array_length(value)) FROM sheets"
+                              f" WHERE name = '{name}' AND lasting") <= 5
+    save_events()
+    for first, last in [(0, 12), (2.3, 11.7), (5.01, 5.02)]:
+        span = ["--from", date(origin + first * DAY), "--to", date(origin + last * DAY)]
+        for name in ["capacity", "stages", "owner"]:
+            same(listed("report", name, "--by", "node", *span),
+                 listed("report", name, "--by", "node", *span, "--events", "events"))
+    whole = ["report", "capacity", "--by", "node", "--to", date(origin + 12 * DAY)]
+    before = listed(*whole)
+    assert len(before["rows"]) == 30
+    server.stop()
+    server.start("--pretend", "4xH100", "--config", write("c.yaml", "journal: {retention: 3d}"))
+    eventually(lambda: number(server, "SELECT min(t_ms) FROM accounts") > 8 * DAY * 1000)
+    same(before, listed(*whole))
 
 
 def test_retention_drops_ended_jobs_but_no_live_one_and_gives_no_id_twice(configured):

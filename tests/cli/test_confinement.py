@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from people import exchange
+from people import Mounts, exchange
 from support import (PATIENCE, alive, allot, ended, eventually, finish, job_cgroups, logged,
                      need, numbers_in, reaches, show, until_exists, words)
 
@@ -247,3 +247,16 @@ def test_a_users_run_that_ends_while_the_server_is_away_keeps_its_status(lab):
     assert client.communicate(timeout=PATIENCE)[1] == "" and client.returncode == 7
     lab.server.start()
     assert ended(1)["exit_code"] == 7
+
+
+def test_a_server_whose_cgroups_are_covered_runs_jobs_and_says_that_nothing_holds_them(unstarted):
+    mounts = Mounts()
+    try:
+        mounts.mount("-t", "tmpfs", "tmpfs", "/sys/fs/cgroup")
+        unstarted.wrapper = mounts.wrapper
+        unstarted.start()
+        allot("run", "--", "true")
+        assert "nothing holds a job" in allot("check").stdout
+        assert list(mounts.seen("/sys/fs/cgroup").iterdir()) == []
+    finally:
+        mounts.close()

@@ -112,3 +112,10 @@ def test_refused_jobs_cannot_fill_the_server_with_constraints(lab):
     assert status == 400 and "10000 different constraints" in answer["error"]
     assert select_labels(lab.ada, 0, 1)[0] == select_labels(lab.bob, 10_000, 1)[0] == 422
     assert is_served(lab.ada)
+
+
+def test_what_tasks_fill_in_counts_in_their_users_ration(lab):
+    array = {"command": "{a}" * 2000, "params": [{"a": "x" * 1000}] * 16, "not_before": "1d"}
+    status, answer = lab.ada.http("POST", "/v1/jobs", {"jobs": [array] * 10})
+    assert status == 429 and "above the limit of 256 MiB" in answer["error"]
+    assert lab.ada.http("POST", "/v1/jobs", array)[0] == 201

@@ -22,8 +22,9 @@ def warnings(job):
     (["ecc 2"], None, "2 uncorrected ECC errors"),
     (["remap-failed"], None, "a memory row could not be remapped"),
     (["recovery 1"], None, "the driver asks for a reset"),
+    (["recovery 7"], None, "the driver asks for a reboot"),
     ([], "lost", "GPU is lost"),
-], ids=["xid", "ecc", "remap", "verdict", "lost"])
+], ids=["xid", "ecc", "remap", "verdict", "reboot", "lost"])
 def test_a_gpu_at_fault_is_taken_out_and_its_job_starts_elsewhere(rig, lines, mode, reason):
     rig.start()
     job = shell(COUNTING, "--stop-grace", "1h")
@@ -45,6 +46,11 @@ def test_a_job_that_dies_of_the_fault_before_it_is_seen_uses_no_retry(rig):
     rig.set(0, "xid 48")
     Path("crash").touch()
     assert ended(job)["state"] == "succeeded" and gpus_of(job) == [1]
+
+
+def test_trouble_with_the_imex_domain_is_no_fault_of_a_gpu(rig):
+    rig.add("H100", "off", "recovery 5").start()
+    assert gpu()["state"] == "free" and recorded("fail") == []
 
 
 def test_a_jobs_own_fault_drains_nothing(rig):
@@ -118,6 +124,15 @@ def test_resume_overlooks_what_is_wrong_now_but_not_more(rig):
     assert output(shell("echo ran")) == "ran\n" and gpu()["state"] == "free"
     rig.set(0, "ecc 2")
     assert becomes("failed")["reason"] == "2 uncorrected ECC errors"
+
+
+def test_a_failed_remap_stays_overlooked_though_a_slice_hides_it_for_a_while(rig):
+    need_root()
+    rig.add("H100", "on", "remap-failed").start()
+    assert gpu()["state"] == "failed"
+    allot("resume", 0)
+    assert output(shell("echo ran", "--mig", "1g")) == "ran\n"
+    assert gpu()["state"] == "free" and len(recorded("fail")) == 1
 
 
 def test_throttling_is_told_and_only_a_long_slowdown_is_a_fault(rig):
@@ -235,3 +250,9 @@ def test_pretend_gpus_are_not_watched_and_say_so(configured):
     assert "pretend GPUs do no work" in refusal("submit", "--idle-timeout", "1m", "--", "true")
     assert "have no effect on them" in findings("sharing")[0]
     assert gpu(3)["state"] == "unmanaged" and [one["event"] for one in events()] == ["withhold"]
+
+
+def test_the_table_of_events_has_the_number_of_an_xid(rig):
+    rig.start()
+    rig.set(0, "xid 63")
+    eventually(lambda: "gpu 0, xid 63" in allot("events").stdout)

@@ -51,6 +51,14 @@ def test_each_profile_of_the_driver_can_be_had(rig, model, profiles, smallest):
     assert states(sleeper("--mig", "1g")) == ["waiting"] and gpu()["state"] == "busy"
 
 
+@pytest.mark.parametrize("profile, compute_profile", [("1g.10gb", "0"), ("1g.20gb", "7")])
+def test_a_job_has_all_the_multiprocessors_of_its_slice(cut, profile, compute_profile):
+    """Of the 26 in a 1g.20gb, the first compute profile of one slice has only 16."""
+    first_line(holder(256, "--mig", profile))
+    [instance] = cut.kept_lines("instance")
+    assert (instance[1], instance[-1]) == (profile, compute_profile)
+
+
 def test_a_resize_cuts_a_new_slice(cut):
     job = shell("echo $ALLOT_SIZE; exec sleep 600", "--preemptible", "--checkpoint", "signal",
                 "--speeds", "1g=0.2,3g=0.6,7g=1")

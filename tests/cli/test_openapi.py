@@ -34,10 +34,11 @@ def test_every_route_answers_as_described(configured):
     configured("prices: {H100: 1}\npower: [{budget: 2.5kW}]")
     allot("wait", submit("--", "false"), status=1)
     reaches(sleeper("--gpus", 0.5, "--estimate", "1h", "--deadline", "2h"), "running")
-    sleeper("--gpus", 2), sleeper("--gpus", 2)
+    sleeper("--gpus", 2), sleeper("--gpus", 2), sleeper("--array", "0-3", "--after", 2)
     node = listed("gpus")[0]["node"]
     job = {"command": ["true"], "gpus": 1}
     bodies = {"submit": job, "dryRun": {"jobs": [job, {**job, "gpus": 0}]}, "fit": {"gpus": 1},
+              "updateJob": {"name": "other"}, "cancelJobs": {"name": "none"},
               "drain": {"target": "3"}, "fail": {"target": "3"}, "withdraw": {"target": node},
               "resume": {"target": node}, "reserve": {"gpus": 1, "from": "1h", "until": "2h"}}
     allot("fail", 3)
@@ -46,8 +47,8 @@ def test_every_route_answers_as_described(configured):
         if body is not None:
             wanted = operation["requestBody"]["content"]["application/json"]["schema"]
             jsonschema.validate(body, closed(wanted))
-        ids = [1, 2, 4] if operation["operationId"] in ("showJob", "why") else [1]
-        for one in ids:
+        ids = {"showJob": [1, 2, 4, 5, "5_0"], "why": [1, 2, 4, 5, "5_0"], "updateJob": [2]}
+        for one in ids.get(operation["operationId"], [1]):
             status, media, text = fetched(method, path.replace("{id}", str(one)), body)
             assert status < 300, f"{method} {path}: {text}"
             assert media == check(operation, status, text), path

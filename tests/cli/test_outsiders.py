@@ -85,6 +85,15 @@ def test_a_process_that_the_driver_lists_for_long_after_its_end_keeps_the_gpu(ri
     assert "not visible from here" in becomes("occupied")["reason"]
 
 
+@pytest.mark.parametrize("driver", ["535.54.03", "535.104.05"])
+def test_the_first_drivers_of_r535_list_the_same_processes_as_later_ones(rig, driver):
+    pids = [rig.spawn("sleep", 600).pid for _ in range(3)]
+    rig.driver = driver
+    rig.add("H100", "off", *[f"process {pid} 512 idle compute" for pid in pids]).start()
+    assert [(one["pid"], one["memory_mib"]) for one in gpu()["outsiders"]] == [
+        (pid, 512) for pid in pids]
+
+
 def test_tolerated_programs_and_users_are_none(rig):
     desktop = rig.spawn("sleep", 600)
     rig.add("H100", "off", f"process {desktop.pid} unknown idle graphics").start()

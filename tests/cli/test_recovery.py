@@ -170,9 +170,11 @@ def test_two_servers_share_neither_a_folder_nor_a_socket(server, write):
     assert len(listed("gpus")) == 4
 
 
-def test_a_newer_journal_is_refused_untouched(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "journal.db")) as database:
-        database.execute("PRAGMA user_version = 99")
-    before = (tmp_path / "journal.db").read_bytes()
-    assert "newer allot" in allot("serve", "--pretend", "1xT4", "--state", ".", status=1).stderr
-    assert (tmp_path / "journal.db").read_bytes() == before
+def test_check_tells_when_the_servers_date_is_ahead_of_the_machines(server):
+    allot("wait", submit("--", "true"))
+    assert "the server's date" not in allot("check").stdout
+    server.stop()
+    with closing(sqlite3.connect(server.state / "journal.db")) as database, database:
+        database.execute("UPDATE journal SET origin_ms = origin_ms + 7230000")
+    server.start()
+    assert "the server's date is 2h ahead of the machine's" in allot("check").stdout

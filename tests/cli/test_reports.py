@@ -206,7 +206,20 @@ def test_a_report_begins_no_earlier_than_the_journal(server, start):
     assert report["capacity_gpu_seconds"] == pytest.approx(4 * report["seconds"])
 
 
+@pytest.mark.parametrize("ago, least, most", [("1y", 364, 367), ("2 years ago", 729, 732),
+                                              ("1mo", 27, 32), ("14 Months", 422, 429)])
+def test_months_and_years_count_back_on_the_calendar(server, ago, least, most):
+    allot("report", "usage", "--from", ago, "--to", f"{least}d")
+    assert "is not after --from" in refusal("report", "usage", "--from", ago, "--to", f"{most}d")
+
+
+def test_one_machine_is_not_told_what_would_be_left_without_it(server):
+    assert "Headroom" not in allot("report", "capacity").stdout
+    assert listed("report", "capacity")["now"]["headroom"][0]["left"] == 0
+
+
 @pytest.mark.parametrize("arguments, cause", [
+    (["usage", "--from", "101y"], "100 years"),
     (["capcity"], "none of capacity, usage, stages, owner"),
     (["usage", "--by", "node"], "goes by user, queue, model, day"),
     (["usage", "user"], "--by"),

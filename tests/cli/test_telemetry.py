@@ -83,6 +83,13 @@ def test_jobs_on_one_gpu_have_their_own_load_and_memory_and_divide_its_power(rig
     assert [job["telemetry"]["load"] for job in listed("top")["jobs"]] == [0, 80]
 
 
+def test_rubbish_among_the_loads_of_processes_hides_no_later_work(rig):
+    rig.add("H100", "off", "rubbish").start(more=QUICK)
+    job = shell("echo $$; exec sleep 600", "--gpus", 0.5)
+    rig.set(0, "load 40", f"works {first_line(job)} 40")
+    assert reading(job, load=80)
+
+
 def test_a_slice_has_no_load(rig):
     need_root()
     rig.add("H100", "on", *VITALS).start(more=QUICK)
@@ -141,7 +148,7 @@ def test_a_jobs_readings_are_its_owners(lab):
     ("findings: {responsible: [{kinds: [throttled]}]}", "needs a party"),
     ("findings: {webhook: {url: 'file:///secret'}}", "must be http://"),
 ])
-def test_a_bad_setting_is_named(write, config, saying):
+def test_a_bad_setting_is_named(server, write, config, saying):
     message = refusal("check", "--config", write("config.yaml", config))
     assert saying in message and "config.yaml:1" in message and "secret" not in message
 
@@ -149,3 +156,16 @@ def test_a_bad_setting_is_named(write, config, saying):
 def test_a_replay_refuses_what_it_cannot_measure(write):
     scenario = write("scenario.yaml", "nodes: [{name: n, gpus: 1}]\nfindings: {window: 1m}")
     assert "findings: has no meaning in a replay" in refusal("sim", scenario)
+
+
+def test_a_gpu_that_is_measured_to_be_unused_counts_as_idle(rig):
+    rig.add().add().start(more={"telemetry": {"interval": "0.1s", "idle_after": "0.3s"}})
+    shell("exec cuda-probe churn >busy", "--ready", "test -s busy")
+    holder(256)
+
+    def classes():
+        report = listed("report", "capacity")
+        now = report["now"]["gpus"]
+        return (now["busy"], now["idle"]) == (1, 1) and report["gpu_seconds"]["idle"] > 0
+    eventually(classes)
+    assert listed("report", "usage")["rows"][0]["idle_gpu_hours"] > 0

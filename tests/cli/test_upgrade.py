@@ -80,10 +80,13 @@ def test_ended_running_and_waiting_jobs_are_all_taken_over(unstarted, end_runnin
                                "evictions": 0, "preemptible": False}.items()
     assert allot("logs", 1).stdout == "old output\n"
     assert gpus_of(2) == [1, 3] and [gpu["free"] for gpu in listed("gpus")] == [1, 0.5, 1, 0.5]
+    # Its shepherd would take a new limit for an order to stop.
+    assert "an older version" in allot("update", 2, "--time-limit", "9h", status=2).stderr
     unstarted.restart()
     end_running_job()
     assert output(3) == "kept\n" and show(2)["state"] == "succeeded"
-    assert submit("--", "true") == 4
+    assert submit("--array", "0-1", "--after", 3, "--", "true") == 4
+    allot("wait", "4_1")
     assert [(event["seq"], event["id"]) for event in events()][:3] == [(1, 1), (2, 2), (3, 3)]
 
 

@@ -10,7 +10,8 @@ from mirror import Mirror
 from objects import batch_job, pod, thing
 from overbooking import overbookings
 
-GATES = "DRAPartitionableDevices=true,DRAConsumableCapacity=true,DRADeviceTaints=true"
+GATES = ("DRAPartitionableDevices=true,DRAConsumableCapacity=true,DRADeviceTaints=true,"
+         "MutatingAdmissionPolicy=true")
 PROGRAMS = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm"]
 # What controllers and allot make, with owners before what they own.
 SWEPT = ["CronJob", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "Pod",

@@ -59,7 +59,8 @@ def test_allot_serves_with_the_charts_arguments_files_and_probes(cluster, instal
             connection.request("GET", path)
             return connection.getresponse().status
 
-    install("--set", "replicas=0")
+    install("--set", "replicas=0,switching.labelsOf={kueue,kai},switching.replace={volcano}",
+            "--set", "switching.schedulerNames={one,two}")
     template = cluster.api.get("Deployment", "trial", "trial")["spec"]["template"]
     main, = template["spec"]["containers"]
     secret = cluster.api.call("GET", "/api/v1/namespaces/trial/secrets/trial-tls")["data"]
@@ -90,6 +91,8 @@ def test_allot_serves_with_the_charts_arguments_files_and_probes(cluster, instal
 @pytest.mark.parametrize("values, saying", [
     ("journal.claimName=history", "replicas: 1"),
     ("shadow=true,admissionPolicy.enabled=true", "shadow"),
+    ("shadow=true,mutatingPolicy.enabled=true", "shadow"),
+    ("switching.replace={slurm}", "kueue"),
     ("replicaCount=3", "replicaCount"),
 ])
 def test_values_that_cannot_work_are_refused(cluster, values, saying):

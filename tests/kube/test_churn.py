@@ -33,7 +33,7 @@ def relation(chance, name):
 
 
 class Churn:
-    def __init__(self, cluster, seed):
+    def __init__(self, cluster, seed, **options):
         self.cluster = cluster
         self.chance = random.Random(seed)
         self.count = 0
@@ -44,7 +44,7 @@ class Churn:
         for zone in "xy":
             cluster.create(node(f"plugin-{zone}", gpus=4, labels={"zone": zone}),
                            machine(f"dra-{zone}", gpus(4), labels={"zone": zone}))
-        self.allot = cluster.start(config={"policy": {"hold_after": "1s"}})
+        self.allot = cluster.start(config={"policy": {"hold_after": "1s"}}, **options)
 
     def arrive(self):
         pick = self.chance.choice

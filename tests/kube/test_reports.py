@@ -1,6 +1,7 @@
 """Reports, metrics and the dashboard's routes on a cluster."""
 
 import json
+import resource
 import sqlite3
 from contextlib import closing
 
@@ -14,6 +15,18 @@ from openapi import check, operations
 
 def rows(report):
     return {row[report["by"]]: row for row in report["rows"]}
+
+
+def stopped_beside_a_job(cluster, clock_moves_by):
+    """An allot that has accounted for the pod `job`. To its journal, those seconds then pass."""
+    cluster.create(node("n"))
+    allot = cluster.start()
+    cluster.run(pod("job", 8))
+    eventually(lambda: allot.listed("report", "usage")["total"]["gpu_hours"] > 0)
+    allot.stop()
+    with closing(sqlite3.connect(allot.state / "cluster.db")) as database, database:
+        database.execute("UPDATE journal SET origin_ms = origin_ms - ?", [clock_moves_by * 1000])
+    return allot
 
 
 def test_a_clusters_accounts_add_up_and_can_be_rebuilt(cluster, tmp_path):
@@ -43,13 +56,7 @@ def test_a_clusters_accounts_add_up_and_can_be_rebuilt(cluster, tmp_path):
 
 
 def test_the_time_in_which_no_allot_led_is_not_counted(cluster):
-    cluster.create(node("n"))
-    allot = cluster.start()
-    cluster.run(pod("job", 8))
-    eventually(lambda: allot.listed("report", "usage")["total"]["gpu_hours"] > 0)
-    allot.stop()
-    with closing(sqlite3.connect(allot.state / "cluster.db")) as database, database:
-        database.execute("UPDATE journal SET origin_ms = origin_ms - 86400000")
+    allot = stopped_beside_a_job(cluster, clock_moves_by=86400)
     cluster.end("job")
     report = allot.start().listed("report", "capacity")
     assert report["seconds"] > 86400 and 0 < report["capacity_gpu_seconds"] < 8 * 600
@@ -112,6 +119,20 @@ def test_the_exporters_draw_counts_against_a_budget_and_as_energy(cluster):
         exporters.close()
 
 
+def test_a_gpu_that_is_measured_to_be_unused_counts_as_idle(cluster):
+    with closing(StandInExporters()) as exporters:
+        cluster.create(node("n", 2))
+        config = exporters.config()
+        config["telemetry"]["idle_after"] = "0.3s"
+        allot = cluster.start(config=config)
+        cluster.run(pod("works"), pod("rests"))
+        exporters.pages["n"] = (card("n", 0, "default/works")
+                                + card("n", 1, "default/rests", DEV_GPU_UTIL=0))
+        eventually(lambda: allot.listed("report", "capacity")["gpu_seconds"]["idle"] > 0)
+        now = allot.listed("report", "capacity")["now"]["gpus"]
+        assert (now["busy"], now["idle"]) == (1, 1)
+
+
 def test_every_question_is_answered_as_the_openapi_description_says(cluster):
     cluster.create(node("n"))
     allot = cluster.start()
@@ -125,3 +146,33 @@ def test_every_question_is_answered_as_the_openapi_description_says(cluster):
             status, text = allot.http(path.replace("{id}", name) + query, token)
             assert status == 200, f"{path}: {text}"
             check(operation, status, text)
+
+
+def test_the_journals_time_does_not_go_back_with_the_next_leaders_clock(cluster):
+    allot = stopped_beside_a_job(cluster, clock_moves_by=-3600)
+    allot.start()
+    cluster.end("job")
+    cluster.run(pod("second", 8))
+    eventually(lambda: [event for event in allot.events() if event["id"] == 2])
+    lines = allot("events", "--json", "--accounts").stdout.splitlines()
+    times = [json.loads(line)["t"] for line in lines]
+    assert times == sorted(times) and times[-1] > 0
+
+
+def test_history_goes_on_after_a_full_disk_and_can_be_backed_up(cluster, tmp_path):
+    cluster.create(node("n"))
+    allot = cluster.start()
+    cluster.run(pod("before", 1))
+    eventually(lambda: allot.listed("report", "usage")["total"]["gpu_hours"] > 0)
+    usual = resource.prlimit(allot.process.pid, resource.RLIMIT_FSIZE)
+    # Its own log is shorter than this, and the journal's is longer.
+    resource.prlimit(allot.process.pid, resource.RLIMIT_FSIZE, (8192, usual[1]))
+    cluster.run(pod("during", 2))
+    eventually(lambda: allot.listed("report", "capacity")
+               and "history is being lost" in allot.log.read_text())
+    resource.prlimit(allot.process.pid, resource.RLIMIT_FSIZE, usual)
+    cluster.run(pod("after", 4))
+    eventually(lambda: "history is kept again" in allot.log.read_text())
+    assert "allot_journal_full 0" in allot.http("/metrics", cluster.user("reader"))[1]
+    assert allot.listed("backup", tmp_path / "saved")["jobs"] >= 2
+    assert (tmp_path / "saved/cluster.db").exists()

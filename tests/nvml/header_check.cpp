@@ -60,6 +60,7 @@ TYPE(int, nvmlTemperatureSensors_t);
 TYPE(ours::Temperature, nvmlTemperature_t);
 TYPE(ours::Memory, nvmlMemory_v2_t);
 TYPE(ours::Process, nvmlProcessInfo_t);
+static_assert(std::is_same_v<nvmlProcessInfo_v2_t, nvmlProcessInfo_t>);  // see nvml.cpp
 TYPE(ours::Load, nvmlUtilization_t);
 TYPE(ours::ProcessLoad, nvmlProcessUtilizationSample_t);
 TYPE(ours::Event, nvmlEventData_t);
@@ -212,6 +213,10 @@ FIELD(Span, size, nvmlGpuInstancePlacement_t, size);
 FIELD(InstanceProfile, id, nvmlGpuInstanceProfileInfo_v2_t, id);
 FIELD(InstanceProfile, slices, nvmlGpuInstanceProfileInfo_v2_t, sliceCount);
 FIELD(InstanceProfile, most, nvmlGpuInstanceProfileInfo_v2_t, instanceCount);
+static_assert(offsetof(ours::InstanceProfile, engines) ==
+              offsetof(nvmlGpuInstanceProfileInfo_v2_t, multiprocessorCount));
+static_assert(offsetof(ours::ComputeProfile, engines) ==
+              offsetof(nvmlComputeInstanceProfileInfo_t, multiprocessorCount));
 FIELD(InstanceProfile, mib, nvmlGpuInstanceProfileInfo_v2_t, memorySizeMB);
 FIELD(InstanceProfile, name, nvmlGpuInstanceProfileInfo_v2_t, name);
 FIELD(InstanceInfo, id, nvmlGpuInstanceInfo_t, id);

@@ -18,32 +18,32 @@ namespace stand_in {
 namespace {
 
 // From NVIDIA's MIG User Guide, and not from allot's own table, which is thereby put to the test.
-constexpr auto a100 = std::to_array<Profile>({{0, 19, "1g.5gb", 1, 1, 6, 7, 4864},
-                                              {1, 14, "2g.10gb", 2, 2, 4, 3, 9856},
-                                              {2, 9, "3g.20gb", 3, 4, 4, 2, 19968},
-                                              {3, 5, "4g.20gb", 4, 4, 0, 1, 19968},
-                                              {4, 0, "7g.40gb", 7, 8, 0, 1, 40192},
-                                              {7, 20, "1g.5gb+me", 1, 1, 6, 1, 4864},
-                                              {9, 15, "1g.10gb", 1, 2, 6, 4, 9856}});
-constexpr auto h100 = std::to_array<Profile>({{0, 19, "1g.10gb", 1, 1, 6, 7, 9984},
-                                              {1, 14, "2g.20gb", 2, 2, 4, 3, 20096},
-                                              {2, 9, "3g.40gb", 3, 4, 4, 2, 40448},
-                                              {3, 5, "4g.40gb", 4, 4, 0, 1, 40448},
-                                              {4, 0, "7g.80gb", 7, 8, 0, 1, 81152},
-                                              {7, 20, "1g.10gb+me", 1, 1, 6, 1, 9984},
-                                              {9, 15, "1g.20gb", 1, 2, 6, 4, 20096}});
-constexpr auto h200 = std::to_array<Profile>({{0, 19, "1g.18gb", 1, 1, 6, 7, 16384},
-                                              {1, 14, "2g.35gb", 2, 2, 4, 3, 33280},
-                                              {2, 9, "3g.71gb", 3, 4, 4, 2, 71424},
-                                              {3, 5, "4g.71gb", 4, 4, 0, 1, 71424},
-                                              {4, 0, "7g.141gb", 7, 8, 0, 1, 143360},
-                                              {7, 20, "1g.18gb+me", 1, 1, 6, 1, 16384},
-                                              {9, 15, "1g.35gb", 1, 2, 6, 4, 33280}});
-constexpr auto a30 = std::to_array<Profile>({{0, 14, "1g.6gb", 1, 1, 3, 4, 5952},
-                                             {1, 5, "2g.12gb", 2, 2, 2, 2, 11968},
-                                             {3, 0, "4g.24gb", 4, 4, 0, 1, 24000},
-                                             {7, 21, "1g.6gb+me", 1, 1, 3, 1, 5952},
-                                             {8, 6, "2g.12gb+me", 2, 2, 2, 1, 11968}});
+constexpr auto a100 = std::to_array<Profile>({{0, 19, "1g.5gb", 1, 1, 6, 7, 4864, 14},
+                                              {1, 14, "2g.10gb", 2, 2, 4, 3, 9856, 28},
+                                              {2, 9, "3g.20gb", 3, 4, 4, 2, 19968, 42},
+                                              {3, 5, "4g.20gb", 4, 4, 0, 1, 19968, 56},
+                                              {4, 0, "7g.40gb", 7, 8, 0, 1, 40192, 98},
+                                              {7, 20, "1g.5gb+me", 1, 1, 6, 1, 4864, 14},
+                                              {9, 15, "1g.10gb", 1, 2, 6, 4, 9856, 14}});
+constexpr auto h100 = std::to_array<Profile>({{0, 19, "1g.10gb", 1, 1, 6, 7, 9984, 16},
+                                              {1, 14, "2g.20gb", 2, 2, 4, 3, 20096, 32},
+                                              {2, 9, "3g.40gb", 3, 4, 4, 2, 40448, 60},
+                                              {3, 5, "4g.40gb", 4, 4, 0, 1, 40448, 64},
+                                              {4, 0, "7g.80gb", 7, 8, 0, 1, 81152, 132},
+                                              {7, 20, "1g.10gb+me", 1, 1, 6, 1, 9984, 16},
+                                              {9, 15, "1g.20gb", 1, 2, 6, 4, 20096, 26}});
+constexpr auto h200 = std::to_array<Profile>({{0, 19, "1g.18gb", 1, 1, 6, 7, 16384, 16},
+                                              {1, 14, "2g.35gb", 2, 2, 4, 3, 33280, 32},
+                                              {2, 9, "3g.71gb", 3, 4, 4, 2, 71424, 60},
+                                              {3, 5, "4g.71gb", 4, 4, 0, 1, 71424, 64},
+                                              {4, 0, "7g.141gb", 7, 8, 0, 1, 143360, 132},
+                                              {7, 20, "1g.18gb+me", 1, 1, 6, 1, 16384, 16},
+                                              {9, 15, "1g.35gb", 1, 2, 6, 4, 33280, 26}});
+constexpr auto a30 = std::to_array<Profile>({{0, 14, "1g.6gb", 1, 1, 3, 4, 5952, 14},
+                                             {1, 5, "2g.12gb", 2, 2, 2, 2, 11968, 28},
+                                             {3, 0, "4g.24gb", 4, 4, 0, 1, 24000, 56},
+                                             {7, 21, "1g.6gb+me", 1, 1, 3, 1, 5952, 14},
+                                             {8, 6, "2g.12gb+me", 2, 2, 2, 1, 11968, 28}});
 
 unsigned instance_in(std::istream& words) {
   unsigned instance = 0;
@@ -172,7 +172,7 @@ void Machine::read_kept(const std::string& line) {
     Instance& instance = gpu->instances.emplace_back();
     std::string name;
     words >> name >> instance.start >> instance.id >> instance.serial >> instance.profile;
-    for (ComputeInstance part; words >> part.id >> part.compute >> part.uuid;)
+    for (ComputeInstance part; words >> part.id >> part.compute >> part.uuid >> part.profile;)
       instance.parts.push_back(part);
   }
 }
@@ -190,7 +190,8 @@ void Machine::seed(Gpu& gpu) {
     while (start > 0 && !gpu.has_room(profile, start)) start -= profile.size;
     Instance& instance =
         part && has_parts ? gpu.instances.back() : add_instance(gpu, profile, start);
-    add_part(instance, static_cast<unsigned>(words[at + 2][0] - '0')).uuid = words[at + 1];
+    const auto* size = std::ranges::find(part_sizes, static_cast<unsigned>(words[at + 2][0] - '0'));
+    add_part(instance, static_cast<unsigned>(size - part_sizes.begin())).uuid = words[at + 1];
     has_parts = part;
   }
   save();
@@ -207,11 +208,11 @@ Instance& Machine::add_instance(Gpu& gpu, const Profile& profile, unsigned start
       Instance{lowest_free_id(gpu.instances, 1), ++serials_, profile.id, start});
 }
 
-ComputeInstance& Machine::add_part(Instance& instance, unsigned compute) {
+ComputeInstance& Machine::add_part(Instance& instance, unsigned profile) {
   std::array<char, nvml::text_size> uuid{};
   std::snprintf(uuid.data(), uuid.size(), "MIG-57a4d100-0000-4000-8000-%012x", ++serials_);
-  return instance.parts.emplace_back(
-      ComputeInstance{lowest_free_id(instance.parts, 0), compute, uuid.data()});
+  return instance.parts.emplace_back(ComputeInstance{lowest_free_id(instance.parts, 0),
+                                                     part_sizes.at(profile), uuid.data(), profile});
 }
 
 void Machine::save() const {
@@ -226,7 +227,7 @@ void Machine::save() const {
            << instance.start << ' ' << instance.id << ' ' << instance.serial << ' '
            << instance.profile;
       for (const ComputeInstance& part : instance.parts)
-        text << ' ' << part.id << ' ' << part.compute << ' ' << part.uuid;
+        text << ' ' << part.id << ' ' << part.compute << ' ' << part.uuid << ' ' << part.profile;
       text << '\n';
     }
   }

@@ -3,7 +3,7 @@
 // The machine that the stand-ins for NVIDIA's libraries play. The file NVML_STAND_IN describes it,
 // one item a line, and is read again at each call, so a test can change it under a running server:
 //
-//   driver VERSION                         from 615 it has limits for cgroups
+//   driver VERSION                         from 615 it has limits for cgroups; 535.54 has odd lists
 //   init-error CODE
 //   gpu UUID MIB off|on|none|lost NAME     the fourth word is its MIG mode, or that it is lost
 //
@@ -18,6 +18,7 @@
 //   watts W | watt-limit W | celsius C | pcie-replays COUNT | nvlink-errors COUNT
 //                                          without these, the question is not supported
 //   load PERCENT | works PID PERCENT       in place of 100 if any process is busy; beside their 50
+//   rubbish                                the list of loads has an entry that means nothing
 //   stall                                  calls wait for as long as the line is there
 //   refuse FUNCTION CODE
 //
@@ -25,6 +26,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -47,12 +49,18 @@ struct Profile {
   unsigned last_start;  // it may start at each multiple of its size up to this
   unsigned most;
   unsigned mib;
+  unsigned multiprocessors;
 };
+
+// The compute slices of each profile of a compute instance, whose id is its index. The last is the
+// one slice with more multiprocessors.
+inline constexpr std::array<unsigned, 8> part_sizes{1, 2, 3, 4, 7, 8, 6, 1};
 
 struct ComputeInstance {
   unsigned id = 0;
   unsigned compute = 0;
   std::string uuid;
+  unsigned profile = 0;
 };
 
 struct Instance {
@@ -101,7 +109,7 @@ class Machine {
 
   Gpu* find(const std::string& uuid);
   Instance& add_instance(Gpu& gpu, const Profile& profile, unsigned start);
-  ComputeInstance& add_part(Instance& instance, unsigned compute);
+  ComputeInstance& add_part(Instance& instance, unsigned profile);
   // Keeps the instances and limits.
   void save() const;
   // Lists a process for as long as it lives.

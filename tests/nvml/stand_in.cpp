@@ -31,6 +31,20 @@ nvml::Result copy_text(const std::string& text, char* buffer, unsigned size) {
   return nvml::success;
 }
 
+// As the first drivers of R535 have it, in the third version of the lists.
+struct LongerProcess {
+  nvml::Process process;
+  nvml::Wide protected_memory = 0;
+};
+
+nvml::Result copy_longer(const std::vector<nvml::Process>& list, nvml::Process* processes,
+                         unsigned* count) {
+  std::vector<LongerProcess> longer;
+  longer.reserve(list.size());
+  for (const nvml::Process& process : list) longer.push_back({process});
+  return copy_list(longer, reinterpret_cast<LongerProcess*>(processes), count);
+}
+
 // An MPS client is on the list of compute processes too.
 nvml::Result list_processes(const char* function, nvml::Device device,
                             const std::set<std::string>& kinds, unsigned* count,
@@ -44,6 +58,8 @@ nvml::Result list_processes(const char* function, nvml::Device device,
                       process.mib ? *process.mib << 20 : nvml::unknown_amount, process.instance,
                       process.instance == nvml::no_instance ? nvml::no_instance : 0});
     }
+    if (found.machine.driver.starts_with("535.54.") && std::string(function).ends_with("_v3"))
+      return copy_longer(list, processes, count);
     return copy_list(list, processes, count);
   });
 }
@@ -222,6 +238,21 @@ nvml::Result nvmlDeviceGetGraphicsRunningProcesses_v3(nvml::Device device, unsig
 }
 
 nvml::Result nvmlDeviceGetMPSComputeRunningProcesses_v3(nvml::Device device, unsigned* count,
+                                                        nvml::Process* processes) {
+  return list_processes(__func__, device, {"mps"}, count, processes);
+}
+
+nvml::Result nvmlDeviceGetComputeRunningProcesses_v2(nvml::Device device, unsigned* count,
+                                                     nvml::Process* processes) {
+  return list_processes(__func__, device, {"compute", "mps"}, count, processes);
+}
+
+nvml::Result nvmlDeviceGetGraphicsRunningProcesses_v2(nvml::Device device, unsigned* count,
+                                                      nvml::Process* processes) {
+  return list_processes(__func__, device, {"graphics"}, count, processes);
+}
+
+nvml::Result nvmlDeviceGetMPSComputeRunningProcesses_v2(nvml::Device device, unsigned* count,
                                                         nvml::Process* processes) {
   return list_processes(__func__, device, {"mps"}, count, processes);
 }

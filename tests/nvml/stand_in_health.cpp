@@ -55,16 +55,20 @@ nvml::Result nvmlDeviceGetProcessUtilization(nvml::Device device, nvml::ProcessL
                                              unsigned* count, nvml::Wide seen) {
   return answer(__func__, device, [&](const Found& found) {
     if (found.gpu.mode == "on") return nvml::not_supported;
+    const auto now = static_cast<nvml::Wide>(std::chrono::system_clock::now().time_since_epoch() /
+                                             std::chrono::microseconds(1));
     std::vector<nvml::ProcessLoad> list;
     for (const Process& process : found.gpu.processes) {
-      if (process.busy) list.push_back({static_cast<unsigned>(process.pid), seen + 1, 50});
+      if (process.busy) list.push_back({static_cast<unsigned>(process.pid), now, 50});
     }
     if (const auto works = found.gpu.items.find("works"); works != found.gpu.items.end()) {
       for (std::size_t at = 0; at + 1 < works->second.size(); at += 2) {
-        list.push_back({static_cast<unsigned>(std::stoul(works->second[at])), seen + 1,
+        list.push_back({static_cast<unsigned>(std::stoul(works->second[at])), now,
                         static_cast<unsigned>(std::stoul(works->second[at + 1]))});
       }
     }
+    if (seen >= now) list.clear();
+    if (found.gpu.items.contains("rubbish")) list.push_back({1, now * 2, 32'767});
     return list.empty() ? nvml::not_found : copy_list(list, loads, count);
   });
 }

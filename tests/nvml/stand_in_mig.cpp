@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 
 #include "calls.hpp"
@@ -12,8 +11,7 @@ namespace stand_in {
 namespace {
 
 constexpr unsigned slots = 7;
-// The compute slices of each profile of a compute instance, whose id is its index.
-constexpr std::array<unsigned, 5> part_sizes{1, 2, 3, 4, 7};
+constexpr unsigned larger_slice = part_sizes.size() - 1;
 
 template <class Handle>
 Handle as(const nvml::OpaqueDevice& thing) {
@@ -31,6 +29,17 @@ nvml::Result answer_root(const char* function, const void* handle,
 const Profile* profile_with(const Gpu& gpu, unsigned Profile::* field, unsigned value) {
   const auto found = std::ranges::find(gpu.profiles(), value, field);
   return found == gpu.profiles().end() ? nullptr : &*found;
+}
+
+// Zero if the instance has no such profile.
+unsigned multiprocessors_in(const Found& found, unsigned part) {
+  const Profile& whole = found.gpu.profile_of(*found.instance);
+  const unsigned one_slice = found.gpu.profiles().front().multiprocessors;
+  if (part_sizes.at(part) > whole.compute) return 0;
+  if (part == larger_slice)
+    return whole.compute == 1 && whole.multiprocessors > one_slice ? whole.multiprocessors : 0;
+  return part != 0 && part_sizes.at(part) == whole.compute ? whole.multiprocessors
+                                                           : part_sizes.at(part) * one_slice;
 }
 
 bool is_used(const Found& found) {
@@ -95,8 +104,11 @@ nvml::Result nvmlDeviceGetGpuInstanceProfileInfoV(nvml::Device device, unsigned 
     if (index > 16) return nvml::bad_argument;
     const Profile* profile = profile_with(found.gpu, &Profile::index, index);
     if (found.gpu.mode != "on" || profile == nullptr) return nvml::not_supported;
-    *info = {
-        .id = profile->id, .slices = profile->compute, .most = profile->most, .mib = profile->mib};
+    *info = {.id = profile->id,
+             .slices = profile->compute,
+             .most = profile->most,
+             .engines = {profile->multiprocessors},
+             .mib = profile->mib};
     std::snprintf(info->name.data(), info->name.size(), "MIG %s", profile->name);
     return nvml::success;
   });
@@ -170,8 +182,9 @@ nvml::Result nvmlGpuInstanceGetComputeInstanceProfileInfo(nvml::GpuInstance hand
   return answer_root(__func__, handle, [&](const Found& found) {
     const unsigned all = found.gpu.profile_of(*found.instance).compute;
     if (index >= nvml::compute_profiles || engines != 0) return nvml::bad_argument;
-    if (index >= part_sizes.size() || part_sizes.at(index) > all) return nvml::not_supported;
-    *info = {index, part_sizes.at(index), all / part_sizes.at(index)};
+    const unsigned multiprocessors = multiprocessors_in(found, index);
+    if (multiprocessors == 0) return nvml::not_supported;
+    *info = {index, part_sizes.at(index), all / part_sizes.at(index), {multiprocessors}};
     return nvml::success;
   });
 }
@@ -182,7 +195,7 @@ nvml::Result nvmlGpuInstanceGetComputeInstances(nvml::GpuInstance handle, unsign
     if (id >= part_sizes.size()) return nvml::bad_argument;
     *count = 0;
     for (const ComputeInstance& part : found.instance->parts) {
-      if (part.compute != part_sizes.at(id)) continue;
+      if (part.profile != id) continue;
       list[(*count)++] =
           as<nvml::ComputeInstance>({found.gpu.uuid, found.instance->serial, part.uuid});
     }
@@ -197,7 +210,7 @@ nvml::Result nvmlGpuInstanceCreateComputeInstance(nvml::GpuInstance handle, unsi
     unsigned needed = part_sizes.at(id);
     for (const ComputeInstance& part : found.instance->parts) needed += part.compute;
     if (needed > found.gpu.profile_of(*found.instance).compute) return no_room;
-    const ComputeInstance& part = found.machine.add_part(*found.instance, part_sizes.at(id));
+    const ComputeInstance& part = found.machine.add_part(*found.instance, id);
     *made = as<nvml::ComputeInstance>({found.gpu.uuid, found.instance->serial, part.uuid});
     found.machine.save();
     return nvml::success;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "spec/after.hpp"
 #include "spec/models.hpp"
 #include "spec/text.hpp"
 
@@ -79,6 +80,11 @@ TEST(Units, WhatIsWrittenReadsBackExactly) {
     EXPECT_EQ(read_size(in_file(format_size({amount}))).value, amount);
     EXPECT_EQ(read_cpus(in_file(format_thousandths(amount))).value, amount);
   }
+}
+
+TEST(After, ANameThatLooksLikeAConditionKeepsItsOwn) {
+  const std::vector<std::string> words{"succeeded:none", "succeeded:ended:a", "a:b"};
+  EXPECT_EQ(words_of(read_after(in_file(join(words, ",")))), words);
 }
 
 TEST(Models, MatchByWholeWordsInAnyCase) {

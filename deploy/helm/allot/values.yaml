@@ -35,6 +35,18 @@ admissionPolicy:
   enabled: false
   exemptNamespaces: [kube-system, gpu-operator, nvidia-gpu-operator]
 
+# For manifests that were written for kueue, kai, volcano or coscheduling.
+switching:
+  labelsOf: []        # honour these schedulers' labels and PodGroups
+  replace: []         # these no longer run: also answer to their names, and start what waits for them
+  schedulerNames: []  # further names to answer to
+
+# Gives allot the pods that name no scheduler, in namespaces labelled allot.dev/managed=true.
+# Kubernetes 1.34 needs --feature-gates=MutatingAdmissionPolicy=true and
+# --runtime-config=admissionregistration.k8s.io/v1beta1=true on the API server.
+mutatingPolicy:
+  enabled: false
+
 resources:
   requests: {cpu: 100m, memory: 256Mi}
 

@@ -218,6 +218,8 @@ Cgroup find_cgroup(const std::optional<std::string>& path) {
     const std::vector<std::string> fields = split(line, " ");
     const std::string& type = fields.at(fields.size() - 3);
     if (!type.starts_with("cgroup")) continue;
+    // A container may have another mount over it.
+    if (!exists(fields[4] + "/cgroup.procs")) continue;
     for (const std::string& name : split(type == "cgroup" ? fields.back() : Cgroup::unified, ",")) {
       if (name != Cgroup::unified && std::ranges::count(v1_hierarchies, name) == 0) continue;
       const std::filesystem::path below =

@@ -25,7 +25,9 @@ void hand_down_controllers(const Cgroup& cgroup) {
       write_file(cgroup.folder(Cgroup::unified) + "/cgroup.subtree_control",
                  std::string("+") + controller);
     } catch (const std::system_error&) {
-      return;  // without memory, the rest would turn the cgroup into one of threads
+      // Without memory, the rest would turn the cgroup into one of threads. Any other can be
+      // refused alone, as cpu is while there are real-time processes.
+      if (std::string_view(controller) == "memory") return;
     }
   }
 }

@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <optional>
-#include <random>
 
+#include "os/crypto.hpp"
 #include "os/process.hpp"
 #include "spec/json.hpp"
 
@@ -64,11 +64,6 @@ std::optional<Claim> read_claim(const std::string& path) {
   return std::nullopt;
 }
 
-std::string random_word() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}", random(), random());
-}
-
 }  // namespace
 
 std::vector<Claim> read_claims(const std::vector<std::string>& folders) {
@@ -98,9 +93,9 @@ void ClaimFile::write(const std::vector<std::string>& folders, const Claim& clai
 }
 
 void ClaimFile::write_in(const std::string& folder, const std::string& text) {
-  const std::string draft = fmt::format("{}/.{}{}", folder, prefix, random_word());
+  const std::string draft = fmt::format("{}/.{}{}", folder, prefix, random_hex(8));
   const bool again = exists() && path_.starts_with(folder + "/" + prefix);
-  const std::string path = again ? path_ : fmt::format("{}/{}{}", folder, prefix, random_word());
+  const std::string path = again ? path_ : fmt::format("{}/{}{}", folder, prefix, random_hex(8));
   const std::string what = "cannot write to " + folder;
   Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), what);
   try {

@@ -56,7 +56,7 @@ void check_mig(const Part& part, const Candidates& gpus, bool pretend) {
       "mig: no GPU that this job could have is in MIG mode; ask for gpu_memory or a fraction of a "
       "GPU, or {}{}",
       pretend ? "start the server with --pretend 1xH100-MIG"
-              : "have an administrator run nvidia-smi -i GPU -mig 1 and restart the server",
+              : "have an administrator run nvidia-smi -i GPU -mig 1 while the server is stopped",
       gpus.unavailable));
 }
 

@@ -70,7 +70,12 @@ void Health::diagnose(std::size_t gpu, const Sample& sample) {
   Ward& ward = wards_[gpu];
   const Time now = site_->now();
   if (sample.error.empty()) {
+    const bool had_failed_remap = ward.symptoms.contains(failed_remap) ||
+                                  ward.pardoned.contains(failed_remap) ||
+                                  (ward.fault && ward.fault->reason == failed_remap);
     ward.symptoms = symptoms_in(sample);
+    // The driver tells nothing of it while there are MIG instances, and it never heals.
+    if (had_failed_remap && sample.mig_mode) ward.symptoms.insert(failed_remap);
     ward.has_verdict = sample.recovery_action.has_value();
     const auto cured = [&](const std::string& symptom) { return !ward.symptoms.contains(symptom); };
     if (std::erase_if(ward.pardoned, cured) > 0) save();

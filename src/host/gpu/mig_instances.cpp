@@ -16,8 +16,14 @@ constexpr unsigned most_memory_slices = 8;  // that the core can count
 struct Instance {
   nvml::GpuInstance handle = nullptr;
   std::string profile;
+  unsigned multiprocessors = 0;
   nvml::InstanceInfo info;
 };
+
+template <class Profile>
+unsigned multiprocessors_of(const Profile& profile) {
+  return profile.engines[0];
+}
 
 // Of "MIG 2g.35gb", or "NVIDIA H200 MIG 2g.35gb".
 std::string last_word(const std::string& name) { return name.substr(name.rfind(' ') + 1); }
@@ -49,7 +55,8 @@ std::vector<Instance> instances_of(nvml::Device gpu) {
     unsigned count = 0;
     nvml::require(nvml::instances, gpu, profile->id, handles.data(), &count);
     for (unsigned at = 0; at < count; ++at) {
-      Instance& instance = found.emplace_back(Instance{handles.at(at), name_of(*profile)});
+      Instance& instance = found.emplace_back(
+          Instance{handles.at(at), name_of(*profile), multiprocessors_of(*profile)});
       nvml::require(nvml::instance_info, instance.handle, &instance.info);
     }
   }
@@ -123,16 +130,20 @@ Instance provide_instance(nvml::Device gpu, const SliceGrant& wanted, bool alone
     if (taken.start < span.start + span.size && span.start < taken.start + taken.size)
       destroy(gpu, other);
   }
-  Instance made{.profile = wanted.profile};
+  Instance made{.profile = wanted.profile, .multiprocessors = multiprocessors_of(profile)};
   nvml::require(nvml::make_instance, gpu, profile.id, &span, &made.handle);
   nvml::require(nvml::instance_info, made.handle, &made.info);
   return made;
 }
 
-// A job gets all of its instance's compute, in one piece.
+// A job gets all of its instance's compute, in one piece. From Hopper on there are two profiles of
+// one slice, and only the larger fills an instance that has double memory.
 void fill_with_compute(nvml::Device gpu, const Instance& instance) {
   const std::vector<nvml::ComputeProfile> profiles = compute_profiles_of(instance.handle);
-  const auto all = std::ranges::max_element(profiles, {}, &nvml::ComputeProfile::slices);
+  const auto all = std::ranges::max_element(profiles, {}, [&](const nvml::ComputeProfile& one) {
+    const unsigned size = multiprocessors_of(one);
+    return std::tuple(one.slices, size <= instance.multiprocessors, size);
+  });
   if (all == profiles.end())
     throw std::runtime_error("the driver offers no compute profile in " + instance.profile);
   if (!compute_instances_of(instance.handle, *all).empty()) return;

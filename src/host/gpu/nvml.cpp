@@ -6,12 +6,21 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 
 namespace allot::nvml {
 namespace {
 
 std::atomic<void*> library;
 std::atomic<int> calls_underway;
+std::atomic<bool> lists_by_second_version;
+
+// Before 535.104, R535's third version of the lists of processes has longer entries than any other
+// driver's, or is missing. The second version has the usual ones.
+bool has_odd_process_lists(const std::string& driver) {
+  constexpr std::string_view branch = "535.";
+  return driver.starts_with(branch) && std::strtol(&driver[branch.size()], nullptr, 10) < 104;
+}
 
 std::string describe(Result result) {
   const auto words = reinterpret_cast<const char* (*)(Result)>(address_of(error_string.name));
@@ -38,10 +47,13 @@ void start() {
   if (library == nullptr) throw std::runtime_error(dlerror());
   on_exit(leave_at_once_if_busy, nullptr);
   require(init);
+  lists_by_second_version = has_odd_process_lists(text(driver_version));
 }
 
 void* address_of(const char* function) {
-  return library == nullptr ? nullptr : dlsym(library, function);
+  std::string symbol = function;
+  if (lists_by_second_version && symbol.ends_with("RunningProcesses_v3")) symbol.back() = '2';
+  return library == nullptr ? nullptr : dlsym(library, symbol.c_str());
 }
 
 Device handle_at(std::size_t index) {

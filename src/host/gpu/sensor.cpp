@@ -30,6 +30,12 @@ std::vector<nvml::Process> read_list(nvml::ProcessesOf function, nvml::Device gp
   }
 }
 
+// Some drivers fill the list up with zeros or with rubbish. A time from such an entry, if it were
+// believed, could hide all later work.
+bool is_nonsense(const nvml::ProcessLoad& load) {
+  return load.pid == 0 || std::max({load.compute, load.memory, load.encoder, load.decoder}) > 100;
+}
+
 void read_health(nvml::Device gpu, Sample& sample) {
   nvml::Wide errors = 0;
   if (nvml::ask(nvml::ecc_errors, gpu, nvml::uncorrected_errors, nvml::since_reset, &errors))
@@ -154,6 +160,7 @@ void Sensor::read_load(Sample& sample) {
   std::vector<nvml::ProcessLoad> loads(count += 64);
   if (!nvml::ask(nvml::process_loads, device(), loads.data(), &count, load_seen_)) return;
   loads.resize(std::min<std::size_t>(count, loads.size()));
+  std::erase_if(loads, is_nonsense);
   // A process is listed for each period in which it worked.
   std::map<pid_t, double> periods;
   for (const nvml::ProcessLoad& load : loads) {
@@ -163,7 +170,7 @@ void Sensor::read_load(Sample& sample) {
         std::ranges::count(sample.working, pid) == 0)
       sample.working.push_back(pid);
     double& mean = sample.process_loads[pid];
-    mean += (std::min(load.compute, 100U) - mean) / ++periods[pid];
+    mean += (load.compute - mean) / ++periods[pid];
   }
 }
 

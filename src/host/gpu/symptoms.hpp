@@ -8,6 +8,8 @@
 
 namespace allot {
 
+inline constexpr const char* failed_remap = "a memory row could not be remapped";
+
 // What a sample shows to be wrong with a GPU until it is reset or repaired. Another error of the
 // same kind changes the text.
 std::set<std::string> symptoms_in(const Sample& sample);

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "host/supervise/format.hpp"
 #include "os/files.hpp"
 #include "os/spawning.hpp"
 
@@ -47,6 +48,7 @@ void spawn_shepherd(std::string folder, const Fd& control, const Fd& log) {
 void Attempt::create() const {
   remove();
   make_private_folder(folder_);
+  write_file(path(attempt_format_file), std::to_string(attempt_format));
   write_file(path("exit.json"), std::string(report_bytes, ' '));
 }
 
@@ -80,9 +82,11 @@ Fd Attempt::connect() const {
   return control;
 }
 
-void Attempt::ask_to_stop(int control, Millis grace) {
+void Attempt::give(int control, Instruction order) {
+  const std::int64_t word =
+      order.kind == Instruction::Kind::stop ? order.time.value : ~order.time.value;
   // This fails only if the shepherd has just ended, which the descriptor is about to show.
-  [[maybe_unused]] const ssize_t sent = write(control, &grace.value, sizeof grace.value);
+  [[maybe_unused]] const ssize_t sent = write(control, &word, sizeof word);
 }
 
 bool Attempt::launched() const { return std::filesystem::exists(path("launched")); }

@@ -12,7 +12,8 @@ namespace allot {
 //
 //   control      a FIFO. The shepherd holds it open for reading, from before it exists until it
 //                ends, so it is alive exactly while the FIFO has a reader. A grace in
-//                milliseconds, as a 64-bit integer, asks it to stop.
+//                milliseconds, as a 64-bit integer, asks it to stop. The complement of a
+//                time, which is negative, is the attempt's new limit.
 //   launch.json  what to run
 //   launched     made, durably, before the command starts
 //   stage        how far the job has come; a byte in the FIFO `news` says that it has changed
@@ -28,7 +29,7 @@ class Attempt {
   void open_to(uid_t owner) const;
   // The writing end of `control`, which polls as an error once the shepherd is gone; none if it is.
   Fd connect() const;
-  static void ask_to_stop(int control, Millis grace);
+  static void give(int control, Instruction order);
 
   // The reading end of `news`; none if there is no such FIFO.
   Fd listen() const;

@@ -4,6 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "host/supervise/format.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
@@ -56,7 +57,8 @@ RunStage stage_named(const std::string& name) {
 }
 
 Json to_json(const Launch& launch) {
-  return {{"command", bytes_to_json(launch.command)},
+  return {{"format", attempt_format},
+          {"command", bytes_to_json(launch.command)},
           {"environment", bytes_to_json(launch.environment)},
           {"replicas", launch.replicas},
           {"workdir", bytes_to_json(launch.workdir)},
@@ -81,6 +83,9 @@ Json to_json(const Launch& launch) {
 }
 
 Launch launch_from_json(const Json& json) {
+  // An `allot run` can wait through an upgrade.
+  if (json.value("format", attempt_format) > attempt_format)
+    throw std::runtime_error("the server is now too new for this `allot run`; start it again");
   Launch launch{byte_list_from_json(json.at("command")),
                 byte_list_from_json(json.at("environment")),
                 json.at("replicas"),

@@ -52,6 +52,14 @@ struct Launch {
   std::size_t examined() const { return serves ? replicas.size() : 1; }
 };
 
+// What the server tells whoever supervises an attempt.
+struct Instruction {
+  enum class Kind { stop, limit };
+
+  Kind kind = Kind::stop;
+  Millis time;  // the grace, or how long the whole attempt may last
+};
+
 // How an attempt ended.
 struct Exit {
   enum class Stop { none, asked, time_limit, shutdown };

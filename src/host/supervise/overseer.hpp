@@ -22,12 +22,11 @@ class Overseer {
   // Whether the command has the caller's terminal and process group.
   virtual bool shares_terminal() const = 0;
 
-  // The descriptor on which the server asks for a stop. If there is none (-1), it is asked for
-  // again in a second.
+  // The descriptor on which the server gives orders. If there is none (-1), it is asked for again
+  // in a second.
   virtual int orders() = 0;
-  // Called when that is readable. Returns the grace, if the job is to stop. A later request can
-  // shorten it.
-  virtual std::optional<Millis> stop_requested() = 0;
+  // Called when that is readable. A later order to stop can shorten the grace.
+  virtual std::optional<Instruction> take_instruction() = 0;
 
   // The descriptor on which the job's output arrives, if that must be passed on.
   virtual int output() { return -1; }

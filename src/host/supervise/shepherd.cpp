@@ -31,11 +31,11 @@ class Shepherd final : public Overseer {
   int orders() override { return Attempt::control_fd; }
 
   // The server writes each request in one piece.
-  std::optional<Millis> stop_requested() override {
-    Millis grace;
-    if (read(Attempt::control_fd, &grace.value, sizeof grace.value) != sizeof grace.value)
-      return std::nullopt;
-    return grace;
+  std::optional<Instruction> take_instruction() override {
+    std::int64_t word = 0;
+    if (read(Attempt::control_fd, &word, sizeof word) != sizeof word) return std::nullopt;
+    return word < 0 ? Instruction{Instruction::Kind::limit, {~word}}
+                    : Instruction{Instruction::Kind::stop, {word}};
   }
 
   int output() override { return log_.reading_end(); }

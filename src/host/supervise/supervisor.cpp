@@ -57,8 +57,7 @@ class Supervisor {
   }
 
   Exit run() {
-    const std::int64_t began = uptime_ms();
-    if (launch_->time_limit) deadline_ = began + launch_->time_limit->value;
+    if (launch_->time_limit) deadline_ = began_ + launch_->time_limit->value;
     try {
       if (preparing()) {
         for (std::size_t rank = 0; rank < launch_->examined(); ++rank)
@@ -76,7 +75,7 @@ class Supervisor {
     if (geteuid() == 0) launch_->cgroup.kill();
     kill_descendants(inherited_);
     exit_.stage = examiner_.stage();
-    exit_.lasted = Millis{uptime_ms() - began};
+    exit_.lasted = Millis{uptime_ms() - began_};
     return exit_;
   }
 
@@ -111,9 +110,17 @@ class Supervisor {
     if (!busy()) return;
     if (watches_memory && launch_->cgroup.ran_out_of_memory()) stop(Exit::Stop::none, {});
     if (watched[1].revents != 0) {
-      if (const auto grace = overseer_->stop_requested()) stop(Exit::Stop::asked, *grace);
+      if (const std::optional<Instruction> order = overseer_->take_instruction()) obey(*order);
     }
     if (uptime_ms() >= deadline_) pass_deadline();
+  }
+
+  void obey(const Instruction& order) {
+    if (order.kind == Instruction::Kind::stop) {
+      stop(Exit::Stop::asked, order.time);
+    } else if (!stopping_) {
+      deadline_ = order.time == end_of_time ? never_ms : began_ + order.time.value;
+    }
   }
 
   void pass_deadline() {
@@ -208,7 +215,8 @@ class Supervisor {
   Fd signals_;
   // Children from before the job, such as a shell's `>(gzip)`. They are not the job's to end.
   std::set<pid_t> inherited_ = own_children();
-  std::set<pid_t> mains_;             // `prepare`, or the replicas that are not yet reaped
+  std::set<pid_t> mains_;  // `prepare`, or the replicas that are not yet reaped
+  std::int64_t began_ = uptime_ms();
   std::int64_t deadline_ = never_ms;  // the time limit; once stopping, the end of the grace
   bool stopping_ = false;
   Exit exit_;

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <ctime>
 #include <nlohmann/json.hpp>
 
@@ -43,7 +44,7 @@ Millis Field::instant() const {
   std::tm parts{};
   const char* rest = strptime(text().c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
   if (rest == nullptr) return {};
-  const double fraction = *rest == '.' ? std::strtod(rest, nullptr) : 0;
+  const double fraction = *rest == '.' ? std::min(std::strtod(rest, nullptr), 1.0) : 0;
   return {timegm(&parts) * 1000 + static_cast<std::int64_t>(fraction * 1000)};
 }
 

@@ -1,5 +1,7 @@
 #include "kube/base/meta.hpp"
 
+#include "kube/base/peer_keys.hpp"
+
 namespace allot::kube {
 
 Meta read_meta(Field object) {
@@ -12,7 +14,8 @@ Meta read_meta(Field object) {
             .created = metadata["creationTimestamp"].instant(),
             .deleting = metadata["deletionTimestamp"].present()};
   for (const auto& [key, value] : metadata["annotations"].entries()) {
-    if (key.starts_with(key_prefix)) meta.annotations.emplace(key, value.text());
+    if (key.starts_with(key_prefix) || is_peer_key(key))
+      meta.annotations.emplace(key, value.text());
   }
   for (const Field owner : metadata["ownerReferences"].items()) {
     if (!meta.owner.uid.empty() && !owner["controller"].flag()) continue;

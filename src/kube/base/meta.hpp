@@ -26,7 +26,7 @@ struct Meta {
   std::string name;
   std::string version;  // its resourceVersion
   Labels labels;
-  Labels annotations;  // only allot's own
+  Labels annotations;  // only those of schedulers
   Reference owner;     // its controller, or else its first owner
   Millis created;      // since 1970
   bool deleting = false;

@@ -15,6 +15,8 @@ struct Taint {
 
   auto operator<=>(const Taint&) const = default;
   bool bars() const { return effect == "NoSchedule" || effect == "NoExecute"; }
+  // The state of GPUs that it keeps out of service.
+  const char* outage() const { return key.ends_with("/unschedulable") ? "drained" : "failed"; }
   // As kubectl writes it: "key=value:NoSchedule".
   std::string words() const { return key + (value.empty() ? "" : "=" + value) + ":" + effect; }
 };

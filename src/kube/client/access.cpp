@@ -1,20 +1,15 @@
 #include "kube/client/access.hpp"
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "kube/client/kubeconfig.hpp"
 #include "os/files.hpp"
+#include "os/process.hpp"
 #include "spec/text.hpp"
 #include "spec/value.hpp"
 
 namespace allot::kube {
 namespace {
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
 
 std::string account_file(const char* name) {
   return std::string("/var/run/secrets/kubernetes.io/serviceaccount/") + name;

@@ -1,7 +1,8 @@
 #include "kube/dra/writing.hpp"
 
 #include <algorithm>
-#include <random>
+
+#include "os/crypto.hpp"
 
 namespace allot::kube::dra {
 namespace {
@@ -33,15 +34,10 @@ std::string strings(const std::vector<std::string>& texts) {
 
 // Version 4. It must differ from those of every other scheduler and of allot's earlier runs.
 std::string random_uuid() {
-  static thread_local std::random_device source;
-  std::string uuid = "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx";
-  unsigned bits = 0;
-  int used = 0;
-  for (char& letter : uuid) {
-    if (letter != 'x' && letter != 'y') continue;
-    bits = used++ % 8 == 0 ? source() : bits >> 4U;
-    letter = std::string_view("0123456789abcdef")[letter == 'x' ? bits % 16 : 8 + bits % 4];
-  }
+  std::string uuid = random_hex(16);
+  uuid[12] = '4';
+  uuid[16] = '8';
+  for (const std::size_t dash : {8U, 13U, 18U, 23U}) uuid.insert(dash, "-");
   return uuid;
 }
 

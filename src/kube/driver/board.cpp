@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "kube/peers/tiers.hpp"
 #include "spec/models.hpp"
 
 namespace allot::kube {
@@ -66,6 +67,7 @@ Board::Board(World& world, const Roster& roster, const Legacy& legacy, Time now)
   world.machines.for_each([&](const Machine& machine) {
     add_node(machine, in_use[machine.name], world.claims.inventory);
   });
+  add_tier_labels(world.peers, cluster.nodes);
   keep_gpus(roster);
   world.queues.settle(cluster);
   Rules rules = world.queues.rules();

@@ -1,5 +1,7 @@
 #include "kube/driver/books.hpp"
 
+#include <utility>
+
 #include "core/tenure.hpp"
 
 namespace allot::kube {
@@ -15,7 +17,7 @@ constexpr Millis commit_lag{600};
 const char* why_closed_at(const Scene& scene, const Target& gpu) {
   const std::vector<Taint>& taints = scene.board().taints(gpu.node);
   if (const auto taint = std::ranges::find_if(taints, is_outage); taint != taints.end())
-    return taint->key.ends_with("/unschedulable") ? "drained" : "failed";
+    return taint->outage();
   const Tenure* tenure = tenure_of(scene.board().state(), gpu.node);
   if (tenure != nullptr && tenure->withdrawn) return "withdrawn";
   return tenure != nullptr && tenure->closed ? "hours" : "failed";
@@ -35,9 +37,7 @@ Books::Books(EventLoop& loop, Scene& scene, Observer& observer)
   }
 }
 
-Time Books::journal_time() const {
-  return std::max(scene_->now - scene_->history.store().origin(), {});
-}
+Time Books::journal_time() const { return scene_->history.journal_time(scene_->now); }
 
 Use Books::use_of(JobId job) const {
   if (scene_->board().state().job(job).stage == Stage::leaving) return Use::idle;
@@ -70,6 +70,9 @@ void Books::write(bool for_report) {
   const std::int64_t lines = store.appended();
   try {
     if (!keeper_) keeper_.emplace(*loop_, store, commit_lag);
+    // Lines may have gone with a failed commit, so nothing is known since the last that was stored.
+    if (std::exchange(losses_, scene_->history.losses()) != scene_->history.losses())
+      keeper_->note_gap(store.last_event_time());
     keeper_->note(draw_up(), tariff(), now);
     if (keeper_->wants_readings(now, for_report))
       keeper_->note_readings(observer_->take_metered(), now);

@@ -33,6 +33,7 @@ class Books {
   Observer* observer_;
   std::optional<Keeper> keeper_;
   std::pair<std::uint64_t, std::int64_t> seen_;  // the scene's version, and the journal's length
+  std::int64_t losses_ = 0;
   Time written_at_;
   Time rest_until_;
 };

@@ -98,19 +98,26 @@ Call fail_pod(const Pod& pod, const std::string& reason, const std::string& mess
 
 Call event(const Pod& pod, const char* type, const char* reason, const std::string& message,
            Time now) {
+  return event({"v1", "Pod", pod.meta.name, pod.meta.uid}, pod.meta.space, type, reason, message,
+               now);
+}
+
+Call event(const Reference& about, const std::string& space, const char* type, const char* reason,
+           const std::string& message, Time now) {
   // A name is cut short before the random end is added, and may not end in a dot there.
-  std::string prefix = pod.meta.name.substr(0, 50);
+  std::string prefix = about.name.substr(0, 50);
   prefix.erase(prefix.find_last_not_of(".-") + 1);
   return {
       .method = "POST",
-      .path = "/api/v1/namespaces/" + pod.meta.space + "/events",
+      .path = "/api/v1/namespaces/" + space + "/events",
       .body = fmt::format(
           R"({{"apiVersion":"v1","kind":"Event","metadata":{{"generateName":{0}}},)"
-          R"("involvedObject":{{"apiVersion":"v1","kind":"Pod",{1}}},"type":"{2}","reason":"{3}",)"
+          R"("involvedObject":{{"apiVersion":"{6}","kind":"{7}",{1}}},"type":"{2}","reason":"{3}",)"
           R"("message":{4},"source":{{"component":"allot"}},"reportingComponent":"allot",)"
           R"("firstTimestamp":"{5}","lastTimestamp":"{5}","count":1}})",
-          json_string(prefix + "-"), names_of(pod.meta), type, reason,
-          json_string(message.substr(0, longest_event_message)), stamp(now)),
+          json_string(prefix + "-"), names_of({about.uid, space, about.name}), type, reason,
+          json_string(message.substr(0, longest_event_message)), stamp(now), about.api_version,
+          about.kind),
       .leisurely = true};
 }
 

@@ -24,6 +24,8 @@ Call set_promise(const Pod& pod, bool holds, const Pod::Condition& promise,
 Call fail_pod(const Pod& pod, const std::string& reason, const std::string& message);
 Call event(const Pod& pod, const char* type, const char* reason, const std::string& message,
            Time now);
+Call event(const Reference& about, const std::string& space, const char* type, const char* reason,
+           const std::string& message, Time now);
 
 Call protect(const Claim& claim);
 // The same in two steps, for a claim with opaque parameters. The API server compares those byte by

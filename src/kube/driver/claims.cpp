@@ -1,6 +1,19 @@
 #include "kube/driver/claims.hpp"
 
+#include <cstdlib>
+
 namespace allot::kube {
+namespace {
+
+std::int64_t revision_in(const std::string& version) {
+  return std::strtoll(version.c_str(), nullptr, 10);
+}
+
+}  // namespace
+
+bool Claims::Held::is_seen_since_written() const {
+  return written_in > 0 && revision_in(claim.meta.version) >= written_in;
+}
 
 void Claims::put(Field object, bool shadowing) {
   Claim claim = read_claim(object);
@@ -36,7 +49,15 @@ void Claims::drop(const std::string& uid) {
 void Claims::assume(Held& held, Allocation allocation) {
   inventory.take(held.claim.meta.uid, allocation);
   held.assumed = std::move(allocation);
-  held.written = false;
+  held.written_in = 0;
+}
+
+void Claims::note_written(Field object) {
+  const Field meta = object["metadata"];
+  Held* held = shelf_.with_uid(meta["uid"].text());
+  if (held == nullptr || !held->assumed) return;
+  held->written_in = revision_in(meta["resourceVersion"].text());
+  changed.insert(held->claim.meta.full_name());
 }
 
 void Claims::forget_assumed(Held& held) {

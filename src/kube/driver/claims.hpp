@@ -16,10 +16,14 @@ class Claims {
   struct Held {
     Claim claim;
     std::optional<Allocation> assumed;
-    bool written = false;   // what is assumed has been, so only the watch is behind
-    bool spent = false;     // its pods have gone, and its allocation is about to
-    bool shadowed = false;  // its real allocation is ignored
-    std::string bearer;     // the one pod, by uid, whose job its GPUs count for
+    std::int64_t written_in = 0;  // the revision in which what is assumed was written, if it was
+    bool spent = false;           // its pods have gone, and its allocation is about to
+    bool shadowed = false;        // its real allocation is ignored
+    std::string bearer;           // the one pod, by uid, whose job its GPUs count for
+
+    // Whether the claim has been seen since that write. If what is assumed did not show, it has
+    // gone.
+    bool is_seen_since_written() const;
 
     const Allocation* allocation() const {
       if (claim.allocation) return &*claim.allocation;
@@ -30,6 +34,8 @@ class Claims {
   void put(Field object, bool shadowing);
   void drop(const std::string& uid);
   void assume(Held& held, Allocation allocation);
+  // `object` is the claim as the API server has answered the write.
+  void note_written(Field object);
   void forget_assumed(Held& held);
 
   Held* find(const std::string& full_name) { return shelf_.find(full_name); }

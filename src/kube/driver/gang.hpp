@@ -10,6 +10,7 @@
 
 #include "core/plan.hpp"
 #include "kube/objects/job_keys.hpp"
+#include "kube/peers/reading.hpp"
 
 namespace allot::kube {
 
@@ -25,6 +26,7 @@ struct Member {
   Labels keys;
   Lineage::Gang by_owner;  // its key is empty if its owners make no gang
   Time created;            // its own time stamp, or that of the job that owns it
+  PeerReading peer;        // its keys and its gang are among those above
   Time seen_at;
 
   std::string node;        // where it is, or is being bound to

@@ -43,15 +43,44 @@ Hindrance find_sizes(Gang& gang) {
   return {};
 }
 
-Hindrance find_size(Gang& gang, const Member& latest) {
+// Another scheduler's group states only its least, and takes whatever pods come.
+void open_up(Gang& gang, const std::vector<Member*>& members) {
+  const Member& latest = *members.back();
+  gang.excused = std::max(gang.career.finished, latest.by_owner.ended);
+  gang.replicas = std::max(gang.replicas, static_cast<int>(members.size()) + gang.excused);
+  // The core would take any pods for the least, so it is given all, and each part has its own.
+  if (latest.peer.minima.size() > 1 && !gang.career.started) gang.least = gang.replicas;
+}
+
+Hindrance find_peer_fault(const Gang& gang, const std::vector<Member*>& members) {
+  std::map<std::string, int> pods;  // by part
+  for (const Member* member : members) {
+    ++pods[member->peer.part];
+    if (member->placed()) continue;
+    if (member->peer.fault.any()) return member->peer.fault;
+    if (gang.spec.queue.empty() && !member->peer.if_no_queue.empty())
+      return {reasons::invalid, member->peer.if_no_queue};
+  }
+  if (gang.career.started || gang.excused > 0) return {};
+  for (const auto& [part, least] : members.back()->peer.minima) {
+    if (pods[part] >= least) continue;
+    return {reasons::gang, "the part " + in_quotes(part) + " of its gang has " +
+                               std::to_string(pods[part]) + " of its " + count_of(least, "pod")};
+  }
+  return {};
+}
+
+Hindrance find_size(Gang& gang, const std::vector<Member*>& members) {
+  const Member& latest = *members.back();
   gang.sizes.clear();
   const bool stated = gang.keys.contains("replicas");
   const bool by_owner = !stated && !latest.by_owner.key.empty();
   gang.replicas = stated ? gang.spec.replicas : std::max(latest.by_owner.replicas, 1);
   gang.least = by_owner ? std::max(latest.by_owner.least, 1) : gang.replicas;
   gang.excused = stated ? gang.career.finished : 0;
-  const int uncounted = by_owner ? latest.by_owner.ended : 0;
-  gang.ended = std::max(gang.career.finished, uncounted);
+  if (by_owner && latest.peer.gang) open_up(gang, members);
+  const int uncounted = by_owner && !latest.peer.gang ? latest.by_owner.ended : 0;
+  gang.ended = std::max({gang.career.finished, uncounted, gang.excused});
   const int all = gang.spec.replicas = gang.replicas + uncounted;
   if (!gang.keys.contains("min_replicas")) gang.spec.min_replicas = gang.least + uncounted;
   if (gang.keys.contains("gang") && !stated && !by_owner) {
@@ -106,6 +135,21 @@ void describe_amounts(const std::vector<Member*>& members, JobSpec& spec) {
   }
 }
 
+ReadJob job_of(const Gang& gang, const Member& first, World& world) {
+  ReadJob job = read_pod_job(*first.pod, gang.keys, world.queues.config());
+  if (job.spec.queue.empty()) {
+    world.look_for_queues();
+    if (gang.career.started) job.spec.queue = gang.spec.queue;
+  }
+  // The queue that was meant may be missing only because it is invalid.
+  const std::string& meant = gang.keys.contains("queue") ? gang.keys.at("queue") : gang.space;
+  if (const std::string why = world.queues.fault_of(meant); !why.empty())
+    job.fault = {reasons::invalid, "the Queue " + in_quotes(meant) + " is invalid: " + why};
+  if (!gang.keys.contains("priority"))
+    job.spec.priority = first.peer.priority.value_or(job.spec.priority);
+  return job;
+}
+
 }  // namespace
 
 void Roster::read(Gang& gang, World& world) {
@@ -124,19 +168,12 @@ void Roster::read(Gang& gang, World& world) {
   if (!gang.career.started) fault = merge_keys(members, gang.keys);
   const Member* first =
       std::ranges::max(members, {}, [](const Member* one) { return one->pod->priority; });
-  ReadJob job = read_pod_job(*first->pod, gang.keys, world.queues.config());
-  if (job.spec.queue.empty()) {
-    world.look_for_queues();
-    if (gang.career.started) job.spec.queue = gang.spec.queue;
-  }
-  // The queue that was meant may be missing only because it is invalid.
-  const std::string& meant = gang.keys.contains("queue") ? gang.keys["queue"] : gang.space;
-  if (const std::string why = world.queues.fault_of(meant); !why.empty())
-    job.fault = {reasons::invalid, "the Queue " + in_quotes(meant) + " is invalid: " + why};
+  ReadJob job = job_of(gang, *first, world);
   gang.spec = std::move(job.spec);
   if (!fault.any()) fault = job.fault;
-  if (const Hindrance size = find_size(gang, *members.back()); !fault.any()) fault = size;
+  if (const Hindrance size = find_size(gang, members); !fault.any()) fault = size;
   if (const Hindrance late = find_deadline(gang, members); !fault.any()) fault = late;
+  if (const Hindrance alien = find_peer_fault(gang, members); alien.any()) fault = alien;
   describe_amounts(members, gang.spec);
   gang.spec.name = gang.space + "/" + (gang.keys.contains("name") ? gang.spec.name : gang.name);
   if (!gang.spec.elastic()) gang.spec.min_replicas = 0;

@@ -116,6 +116,7 @@ void History::attempt(Write write) {
   try {
     write();
   } catch (const std::exception& error) {
+    ++losses_;
     if (!std::exchange(failing_, true))
       note_(std::string("history is being lost: ") + error.what());
   }
@@ -135,6 +136,7 @@ History::History(const std::string& path, bool shadow, Time now, Note note)
 void History::open(const std::string& path, Time now) {
   remembered_.clear();
   store_ = std::make_unique<Store>(path, now, log_bytes);
+  opened_at_ = store_->last_event_time();
   next_id_ = store_->last_job(first_foreign_id) + 1;
   spaces_ = Json::parse(store_->state("namespaces").value_or("[]")).get<std::set<std::string>>();
   for (std::string& record : store_->jobs(true, 0, -1)) {
@@ -142,6 +144,8 @@ void History::open(const std::string& path, Time now) {
     remembered_[job.at("kept").at("key")] = {job.at("id"), std::move(record)};
   }
 }
+
+Time History::journal_time(Time now) const { return std::max(now - store_->origin(), opened_at_); }
 
 void History::christen(Gang& gang) {
   const auto known = remembered_.find(gang.key);
@@ -208,7 +212,7 @@ void History::save_recent_use(const Scene& scene) {
 }
 
 void History::record(const char* event, const Gang& gang, Time now, const Json& fields) {
-  const Time t = std::max(now - store_->origin(), {});
+  const Time t = journal_time(now);
   Json json = make_event(t, event, gang.spec.name,
                          {{"id", gang.id},
                           {"namespace", gang.space},
@@ -225,7 +229,7 @@ void History::record(const char* event, const Gang& gang, Time now, const Json& 
 }
 
 void History::record_plain(Json event, Time now) {
-  const Time t = std::max(now - store_->origin(), {});
+  const Time t = journal_time(now);
   Json json{{"t", nullptr}};
   for (const auto& [key, value] : event.items()) json[key] = std::move(value);
   json["t"] = thousandths_to_json(t.value);
@@ -326,8 +330,9 @@ void History::commit(const Scene& scene) {
       store_->put_job(id, true, dump(view));
     }
     if (scene.table) save_recent_use(scene);
+    if (failing_) store_->put_state("namespaces", dump(spaces_));
     store_->commit();
-    failing_ = false;
+    if (std::exchange(failing_, false)) note_("history is kept again");
   });
 }
 

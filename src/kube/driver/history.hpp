@@ -55,6 +55,10 @@ class History {
   void commit(const Scene& scene);
 
   bool is_failing() const { return failing_; }
+  // How often something could not be written.
+  std::int64_t losses() const { return losses_; }
+  // As the journal counts it. It stands still while the clock is behind the last leader's.
+  Time journal_time(Time now) const;
   Store& store() { return *store_; }
   // The namespaces that have had jobs.
   const std::set<std::string>& spaces() const { return spaces_; }
@@ -82,6 +86,8 @@ class History {
   std::set<JobId> unsaved_;
   bool unwritten_ = false;
   bool failing_ = false;
+  std::int64_t losses_ = 0;
+  Time opened_at_;  // the journal's last time then
   std::set<std::string> spaces_;
   std::map<std::string, JobId> closed_names_;
 };

@@ -233,8 +233,18 @@ void Launcher::write_claims(const Handle& launch) {
     std::vector<const Pod*> pods;
     for (const std::string& uid : uids) pods.push_back(scene_->roster.member(uid)->pod.get());
     launch->reserved = true;
-    send(launch, calls::reserve(claim, claim.allocation ? nullptr : held->allocation(), pods),
-         reasons::binding, claim_trouble);
+    ++launch->pending;
+    scene_->client.send(
+        calls::reserve(claim, claim.allocation ? nullptr : held->allocation(), pods),
+        [this, launch](const Reply& reply) {
+          if (reply.ok()) {
+            const Document written(reply.body);
+            scene_->world.claims.note_written(written.root());
+          } else if (!launch->failure.any()) {
+            launch->failure = {reasons::binding, claim_trouble + reply.message()};
+          }
+          answered(launch);
+        });
   }
 }
 
@@ -284,9 +294,10 @@ void Launcher::release_claim(const std::string& name, const std::vector<std::str
   const auto is_unused = [this, name] {
     return std::ranges::none_of(scene_->roster.claimants(name), &Member::placed);
   };
-  const auto forget = [&claims, name, is_unused](const Reply& /*reply*/) {
+  const auto forget = [&claims, name, is_unused](const Reply& reply) {
     Claims::Held* still = claims.find(name);
     if (still == nullptr || !still->assumed || !is_unused()) return;
+    if (!reply.ok() && still->written_in > 0) return;  // it stands, and the watch will show it
     claims.forget_assumed(*still);
     claims.changed.insert(name);
     ++claims.releases;
@@ -302,12 +313,6 @@ void Launcher::release_claim(const std::string& name, const std::vector<std::str
 void Launcher::finish(const Launch& launch) {
   for (const std::string& volume : launch.volumes) scene_->kept_volumes.erase(volume);
   if (Gang* gang = scene_->roster.gang(launch.gang)) gang->delay = {};
-  for (const auto& [name, uids] : launch.claims) {
-    Claims::Held* held = scene_->world.claims.find(name);
-    if (held == nullptr || !held->assumed) continue;
-    held->written = true;
-    scene_->world.claims.changed.insert(name);
-  }
 }
 
 void Launcher::give_up(Launch& launch) {

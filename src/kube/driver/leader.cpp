@@ -44,6 +44,8 @@ void Leader::take_news() {
   wake_at(roster.sort(scene_.world, scene_.now));
   const World::News news = std::exchange(scene_.world.news, {});
   scene_.stale |= news.layout || news.queues;
+  if (news.spaces) releaser_.review();
+  releaser_.release();
   if (!ready()) return;
   // The rebuilding that follows is a turnover.
   if (news.layout) scene_.nodes_changed_in = scene_.turnover + 1;

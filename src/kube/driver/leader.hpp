@@ -2,6 +2,7 @@
 
 #include "kube/driver/books.hpp"
 #include "kube/driver/conductor.hpp"
+#include "kube/driver/releaser.hpp"
 #include "kube/driver/steward.hpp"
 
 namespace allot::kube {
@@ -42,6 +43,7 @@ class Leader {
   Evicter evicter_{scene_, reporter_};
   Conductor conductor_{scene_, launcher_, evicter_, reporter_};
   Steward steward_{scene_, evicter_};
+  Releaser releaser_{scene_};
   Observer observer_;
   Books books_;
   std::optional<Time> wake_;

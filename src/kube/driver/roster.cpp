@@ -30,19 +30,28 @@ void note_outcome(const Member& member, const Pod* last, Career& career) {
     career.exit_code = last->exit_code;
 }
 
+void read_marks(Member& member, const Lineage& lineage, World& world) {
+  member.peer = read_for_peers(*member.pod, lineage, *world.peer_choice, world.peers);
+  if (member.peer.lacks_an_object) world.look_for_peers();
+  member.keys = keys_of(*member.pod, lineage);
+  if (member.keys.contains("queue")) member.peer.if_no_queue.clear();
+  member.keys.merge(std::exchange(member.peer.keys, {}));
+  member.by_owner = member.peer.gang.value_or(lineage.gang.value_or(Lineage::Gang{}));
+  member.created = lineage.created;
+}
+
 }  // namespace
 
-bool is_ours(const Pod& pod, bool shadow) {
-  return pod.scheduler == scheduler_name || (shadow && pod.wants_gpus());
+bool Roster::is_ours(const Pod& pod) const {
+  return peers_->answers_to(pod.scheduler) || (shadow_ && pod.wants_gpus());
 }
 
 void Roster::put(Pod pod, Time now) {
   const std::string uid = pod.meta.uid;
   // Another scheduler has evicted for it there.
-  if (pod.node.empty() && !pod.meta.deleting && !is_ours(pod, shadow_))
-    pod.node = pod.nominated_node;
+  if (pod.node.empty() && !pod.meta.deleting && !is_ours(pod)) pod.node = pod.nominated_node;
   if (pod.over() && !open_) outcomes[uid] = pod.phase == Pod::Phase::succeeded;
-  if (pod.over() || (pod.node.empty() && (pod.meta.deleting || !is_ours(pod, shadow_)))) {
+  if (pod.over() || (pod.node.empty() && (pod.meta.deleting || !is_ours(pod)))) {
     drop(uid, &pod);
     return;
   }
@@ -50,7 +59,7 @@ void Roster::put(Pod pod, Time now) {
   Member& member = entry->second;
   if (added) {
     member.seen_at = now;
-    member.shadowed = shadow_ && is_ours(pod, true) && (open_ || pod.node.empty());
+    member.shadowed = shadow_ && is_ours(pod) && (open_ || pod.node.empty());
   } else {
     index(member, false);
   }
@@ -125,7 +134,7 @@ void Roster::join(Member& member, const std::string& key, const std::string& nam
     gang->key = key;
   }
   if (gang == nullptr) {
-    Gang made{.key = key, .space = pod.meta.space, .foreign = !is_ours(pod, shadow_), .lone = lone};
+    Gang made{.key = key, .space = pod.meta.space, .foreign = !is_ours(pod), .lone = lone};
     // A time stamp has only whole seconds.
     made.career.submitted = open_ ? member.seen_at : std::min(pod.meta.created, member.seen_at);
     if (made.foreign) {
@@ -172,10 +181,11 @@ void Roster::enrol(Member& member) {
 
 void Roster::unsort_where_owners_changed(const World::News& news) {
   if (news.new_owners) unsorted_.merge(orphans_);
-  if (news.owners_in.empty()) return;
+  if (news.owners_in.empty() && !news.peers) return;
   for (const auto& [uid, member] : members_) {
     const Meta& meta = member.pod->meta;
-    if (!member.placed() && !meta.owner.uid.empty() && news.owners_in.contains(meta.space))
+    const bool depends = !meta.owner.uid.empty() || !peers_->read.empty();
+    if (!member.placed() && depends && (news.peers || news.owners_in.contains(meta.space)))
       unsorted_.insert(uid);
   }
 }
@@ -192,7 +202,7 @@ std::optional<Time> Roster::sort(World& world, Time now) {
   std::optional<Time> again;
   for (Member* member : pods) {
     if (member->gang != nullptr && member->placed()) continue;
-    if (!is_ours(*member->pod, shadow_)) {
+    if (!is_ours(*member->pod)) {
       enrol(*member);
       continue;
     }
@@ -207,9 +217,7 @@ std::optional<Time> Roster::sort(World& world, Time now) {
       again = std::min(again.value_or(due), due);
       continue;
     }
-    member->keys = keys_of(*member->pod, lineage);
-    member->by_owner = lineage.gang.value_or(Lineage::Gang{});
-    member->created = lineage.created;
+    read_marks(*member, lineage, world);
     enrol(*member);
   }
   return again;

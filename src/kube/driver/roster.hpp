@@ -16,7 +16,8 @@ class Roster {
   // Gives a new job its id, and what is remembered of it.
   using Christen = std::function<void(Gang&)>;
 
-  Roster(bool shadow, Christen christen) : shadow_(shadow), christen_(std::move(christen)) {}
+  Roster(bool shadow, const PeerChoice& peers, Christen christen)
+      : shadow_(shadow), peers_(&peers), christen_(std::move(christen)) {}
 
   void put(Pod pod, Time now);
   // `last` may be null.
@@ -50,6 +51,8 @@ class Roster {
  private:
   using Index = std::map<std::string, std::set<Member*>>;
 
+  // Whether the pod is allot's to schedule.
+  bool is_ours(const Pod& pod) const;
   void confirm(Member& member, const Pod& pod, Time now);
   void index(Member& member, bool present);
   void join(Member& member, const std::string& key, const std::string& name, bool lone);
@@ -59,6 +62,7 @@ class Roster {
   void unsort_where_owners_changed(const World::News& news);
 
   bool shadow_;
+  const PeerChoice* peers_;
   bool open_ = false;
   Christen christen_;
   std::unordered_map<std::string, Member> members_;
@@ -71,8 +75,5 @@ class Roster {
   Index mounters_;
   JobId next_foreign_ = first_foreign_id;
 };
-
-// Whether the pod is allot's to schedule.
-bool is_ours(const Pod& pod, bool shadow);
 
 }  // namespace allot::kube

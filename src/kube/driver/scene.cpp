@@ -11,13 +11,17 @@ Scene::Scene(EventLoop& loop, const Options& given)
       clock_offset{wall_clock_ms() - uptime_ms()},
       now(clock()),
       history(given.journal, given.shadow, now, given.note),
-      roster(given.shadow, [this](Gang& gang) { history.christen(gang); }),
+      roster(given.shadow, given.peers, [this](Gang& gang) { history.christen(gang); }),
       client(loop, given.kubeconfig),
-      world(loop, client, given.settings,
-            {[this](Field pod) { roster.put(read_pod(pod), clock()); },
+      world(loop, client, given.settings, given.peers,
+            {[this](Field pod) {
+               world.parked.put_pod(pod);
+               roster.put(read_pod(pod), clock());
+             },
              [this](const std::string& uid, Field last) {
                const std::optional<Pod> pod =
                    last.present() ? std::optional(read_pod(last)) : std::nullopt;
+               world.parked.drop(uid);
                roster.drop(uid, pod ? &*pod : nullptr);
              }}),
       began(now) {}

@@ -30,6 +30,7 @@ struct Options {
   Settings settings;
   std::string journal;  // a path
   bool shadow = false;
+  PeerChoice peers;
   std::function<void(const std::string&)> note;  // tells the operator
 };
 

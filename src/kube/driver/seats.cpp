@@ -165,8 +165,8 @@ void settle_claim(Scene& scene, const std::string& name) {
     held->bearer = bearer ? bearer->uid() : "";
     held->spent = bearer == nullptr && held->claim.allocation &&
                   is_spent(held->claim, scene.roster.claimants(name));
-    // A watch that was lost may never show the allocation.
-    if (bearer == nullptr && held->assumed && (held->shadowed || held->written)) {
+    // A watch that was lost may never show the allocation, but one that is only behind will.
+    if (bearer == nullptr && held->assumed && (held->shadowed || held->is_seen_since_written())) {
       claims.forget_assumed(*held);
       ++claims.releases;
     }

@@ -43,7 +43,7 @@ void Steward::begin() {
 
 void Steward::record(const char* event, NodeId node, const Withdrawal* withdrawal) {
   Store& store = scene_->history.store();
-  const Time t = std::max(scene_->now - store.origin(), {});
+  const Time t = scene_->history.journal_time(scene_->now);
   Json json = hardware_event(t, event, scene_->board().cluster, {node});
   json.update({{"time", format_date_time(scene_->now)}, {"actor", "allot"}});
   if (withdrawal != nullptr && !withdrawal->actor.empty()) json["actor"] = withdrawal->actor;

@@ -11,13 +11,15 @@ const std::string& uid_of(Field object) { return object["metadata"]["uid"].text(
 
 }  // namespace
 
-World::World(EventLoop& loop, Client& client, const Settings& settings, Informer::Handlers pods)
-    : queues(settings), loop_(&loop), client_(&client) {
+World::World(EventLoop& loop, Client& client, const Settings& settings, const PeerChoice& choice,
+             Informer::Handlers pods)
+    : queues(settings), peer_choice(&choice), parked(choice), loop_(&loop), client_(&client) {
   informers_.emplace_back(loop, client, Informer::Source{"/api/v1/pods"}, std::move(pods));
   watch_machines(settings);
   watch_storage();
   watch_devices();
   watch_owners();
+  watch_peers();
   watch(
       {"/api/v1/namespaces", true},
       [this](Field object) {
@@ -106,25 +108,33 @@ void World::watch_owners() {
   for (const OwnerKind& kind : owner_kinds()) {
     const auto put = [this, &kind](Field object) {
       const bool added = known_owners_.insert(uid_of(object)).second;
-      const bool changed = owners.put(kind, object);
+      bool changed = owners.put(kind, object);
+      if (!peer_choice->read.empty() && std::string_view(kind.kind) == "Job")
+        changed |= peers.put_job(object);
+      parked.put_owner(kind, object);
       news.new_owners |= added;
       if (changed && !added) news.owners_in.insert(object["metadata"]["namespace"].text());
     };
-    Informer& informer = watch({kind.path, kind.only_metadata, true}, put, [this](Uid uid) {
+    const bool only_metadata = kind.only_metadata && !parked.concerns(kind);
+    Informer& informer = watch({kind.path, only_metadata, true}, put, [this](Uid uid) {
       known_owners_.erase(uid);
       owners.drop(uid);
+      peers.drop_job(uid);
+      parked.drop(uid);
     });
     by_kind_.emplace(kind.kind, &informer);
   }
 }
 
-bool World::synced() const { return std::ranges::all_of(informers_, &Informer::synced); }
+bool World::synced() const {
+  return std::ranges::all_of(informers_, &Informer::synced) && peers_synced();
+}
 
 std::string World::trouble() const {
   for (const Informer& informer : informers_) {
     if (!informer.trouble().empty()) return informer.trouble();
   }
-  return "";
+  return peers_trouble();
 }
 
 void World::look_for(const OwnerKind& kind) {

@@ -12,6 +12,8 @@
 #include "kube/objects/owners.hpp"
 #include "kube/objects/queue_book.hpp"
 #include "kube/objects/storage.hpp"
+#include "kube/peers/catalog.hpp"
+#include "kube/peers/parked.hpp"
 
 namespace allot::kube {
 
@@ -25,10 +27,12 @@ class World {
     bool spaces = false;
     bool storage = false;
     bool new_owners = false;
-    std::set<std::string> owners_in;  // the namespaces where known owners changed
+    bool peers = false;  // other schedulers' objects that pods of any namespace may name
+    std::set<std::string> owners_in;  // the namespaces where known owners or PodGroups changed
   };
 
-  World(EventLoop& loop, Client& client, const Settings& settings, Informer::Handlers pods);
+  World(EventLoop& loop, Client& client, const Settings& settings, const PeerChoice& choice,
+        Informer::Handlers pods);
 
   // Whether no list is half read.
   bool synced() const;
@@ -37,6 +41,7 @@ class World {
   // An owner of this kind is missing. It may be that its CRD is new.
   void look_for(const OwnerKind& kind);
   void look_for_queues();
+  void look_for_peers();
 
   Shelf<Machine> machines;
   Shelf<Labels> spaces;
@@ -45,6 +50,9 @@ class World {
   Owners owners;
   QueueBook queues;
   Claims claims;
+  const PeerChoice* peer_choice;
+  PeerCatalog peers;
+  Parked parked;
   News news;
   bool shadowing = false;  // from now on, what other schedulers decide about GPUs is ignored
 
@@ -55,6 +63,9 @@ class World {
   void watch_storage();
   void watch_devices();
   void watch_owners();
+  void watch_peers();
+  bool peers_synced() const;
+  std::string peers_trouble() const;
 
   EventLoop* loop_;
   Client* client_;
@@ -62,6 +73,7 @@ class World {
   std::multimap<std::string, Informer*> by_kind_;  // a kind may have several versions
   Informer* of_queues_ = nullptr;
   std::list<Informer> informers_;
+  std::map<PeerKind, std::list<Informer>> of_peers_;  // one for each version
 };
 
 }  // namespace allot::kube

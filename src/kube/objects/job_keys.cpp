@@ -39,7 +39,7 @@ Hindrance check_key(const std::string& key, const Config& config) {
                 " needs the load of GPUs, and allot's configuration has no telemetry.dcgm"};
   }
   if (std::ranges::count(honoured_keys(), key) > 0) return {};
-  if (find_job_key(key) == nullptr && std::ranges::count(planned_job_keys(), key) == 0) {
+  if (find_job_key(key) == nullptr) {
     return {reasons::invalid, printable(as_written(key)) + " is not a key of allot; did you mean " +
                                   as_written(nearest(key, honoured_keys())) + "?"};
   }

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <set>
 
+#include "kube/base/peer_keys.hpp"
+
 namespace allot::kube {
 namespace {
 
@@ -148,7 +150,8 @@ OwnerRecord read_owner(std::string_view kind, Field object) {
   OwnerRecord record{kind,       meta.uid, meta.space,       meta.name,
                      meta.owner, {},       meta.annotations, meta.created};
   for (const auto& label : meta.labels) {
-    if (label.first.starts_with(key_prefix)) record.labels.insert(label);
+    if (label.first.starts_with(key_prefix) || is_peer_key(label.first))
+      record.labels.insert(label);
   }
   if (kind == "Job") read_job(object, meta, record);
   if (kind == "JobSet") record.parts = job_set_parts(object);

@@ -37,7 +37,7 @@ struct OwnerRecord {
   std::string space;
   std::string name;
   Reference owner;
-  Labels labels;  // only allot's own
+  Labels labels;  // only those of schedulers
   Labels annotations;
   Millis created;
 

@@ -33,7 +33,7 @@ struct Lineage {
     int ended = 0;     // further pods, which are over and will not be replaced
   };
 
-  // allot's labels and annotations on the owners. Where they differ, the nearest owner wins.
+  // Schedulers' labels and annotations on the owners. Where they differ, the nearest owner wins.
   Labels labels;
   Labels annotations;
   std::optional<Gang> gang;

@@ -152,6 +152,7 @@ Pod read_pod(Field object) {
       .node = spec["nodeName"].text(),
       .size = pod_size(object),
       .where = read_whereabouts(spec),
+      .priority_class = spec["priorityClassName"].text(),
       .priority = small_integer(spec["priority"]),
       .preempts = spec["preemptionPolicy"].text() != "Never",
       .grace = {1000 * std::min(spec["terminationGracePeriodSeconds"].integer(), longest_grace)}};

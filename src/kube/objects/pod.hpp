@@ -94,6 +94,7 @@ struct Pod {
   std::vector<std::string> claims;              // a name is empty until its claim has been made
   std::vector<std::string> gates;
   std::string unsupported;  // a feature that it uses and allot cannot honour
+  std::string priority_class;
   int priority = 0;
   bool preempts = true;
   Millis grace;

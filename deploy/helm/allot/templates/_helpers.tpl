@@ -18,3 +18,19 @@ labels: {{- include "allot.labels" . | nindent 2 }}
 {{ include "allot.clusterMetadata" . }}
 namespace: {{ .Release.Namespace | quote }}
 {{- end }}
+
+{{- /* `helm upgrade --reuse-values` from an earlier chart brings no `switching`. */}}
+{{- define "allot.switching" -}}
+{{ toJson (merge (dict) (.Values.switching | default dict) (dict "labelsOf" list "replace" list "schedulerNames" list)) }}
+{{- end }}
+
+{{- /* Those that allot answers to, as a list in CEL. */}}
+{{- define "allot.schedulerNames" -}}
+{{- $switching := fromJson (include "allot.switching" .) }}
+{{- $names := prepend $switching.schedulerNames "allot" }}
+{{- $theirs := dict "kai" (list "kai-scheduler" "runai-scheduler") "volcano" (list "volcano") "coscheduling" (list "scheduler-plugins-scheduler") }}
+{{- range $switching.replace }}
+{{- $names = concat $names (get $theirs . | default list) }}
+{{- end }}
+{{- toJson $names }}
+{{- end }}

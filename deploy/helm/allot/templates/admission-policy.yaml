@@ -18,6 +18,9 @@ spec:
            'speeds'].map(key,
             place == 'labels' ? pod.metadata.?labels[?('allot.dev/' + key)].orValue('')
                               : pod.metadata.?annotations[?('allot.dev/' + key)].orValue(''))))
+    - name: isAllots
+      expression: >-
+        object.spec.schedulerName in {{ include "allot.schedulerNames" . }}
     - name: containers
       expression: >-
         object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : [])
@@ -32,7 +35,7 @@ spec:
             string(dyn(c.resources).limits[name]) != '0'))
   validations:
     - expression: >-
-        oldObject != null || !variables.wantsDevices || object.spec.schedulerName == 'allot'
+        oldObject != null || !variables.wantsDevices || variables.isAllots
       message: "a pod that asks for GPUs or has resourceClaims needs schedulerName: allot"
       reason: Forbidden
     - expression: >-
@@ -43,7 +46,7 @@ spec:
       reason: Forbidden
     # A new leader reads a running job's terms from its pods.
     - expression: >-
-        oldObject == null || object.spec.schedulerName != 'allot' ||
+        oldObject == null || !variables.isAllots ||
         object.spec.?nodeName.orValue('') == '' || variables.keys[0] == variables.keys[1]
       message: >-
         a bound pod keeps its allot.dev/queue, gang, preemptible, time-limit, deadline, estimate

@@ -52,6 +52,11 @@ spec:
             {{- if .Values.shadow }}
             - --shadow
             {{- end }}
+            {{- range $key, $names := fromJson (include "allot.switching" .) }}
+            {{- if $names }}
+            - --{{ kebabcase $key }}={{ join "," $names }}
+            {{- end }}
+            {{- end }}
           env:
             - {name: ALLOT_SOCKET, value: /tmp/allot/allot.sock}
           ports:

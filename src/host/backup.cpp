@@ -1,0 +1,133 @@
+#include "host/backup.hpp"
+
+#include <fcntl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "journal/format.hpp"
+#include "os/files.hpp"
+#include "spec/text.hpp"
+
+namespace allot {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A server's, a cluster's, and that of shadow mode.
+constexpr std::array journal_names{"journal.db", "cluster.db", "shadow.db"};
+// Under this name a journal keeps the folder that its jobs run from.
+constexpr const char* home_name = "home";
+// In place of the boot in which a job started, and of its tag.
+constexpr const char* elsewhere = "elsewhere";
+
+void copy_journal(const fs::path& from, const fs::path& to, Backup& made) {
+  refuse_newer_journal(from);
+  // One read transaction, which holds up no writer.
+  Database(from, Database::Mode::read).run("VACUUM INTO ?", {to.native()});
+  Database copy(to, Database::Mode::write);
+  if (copy.number("SELECT count(*) FROM sqlite_schema WHERE name = 'state'") > 0)
+    copy.write("INSERT OR REPLACE INTO state VALUES (?, '\"a backup\"')", {home_name});
+  copy.commit();
+  made.events += copy.number("SELECT count(*) FROM events");
+  made.jobs += copy.number("SELECT count(*) FROM jobs");
+  made.bytes += static_cast<std::int64_t>(fs::file_size(to));
+}
+
+// As far as it has come. It counts against its owner's limit, so it keeps its owner.
+void copy_log(const Fd& from, const fs::path& to, Backup& made) {
+  struct stat log{};
+  const Fd copy(open(to.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), to);
+  if (fstat(from.get(), &log) != 0 || fchown(copy.get(), log.st_uid, static_cast<gid_t>(-1)) != 0)
+    throw_errno(to);
+  // std::filesystem::copy_file would not say that the disk is full.
+  for (off_t done = 0; done < log.st_size;) {
+    const ssize_t sent =
+        sendfile(copy.get(), from.get(), &done, static_cast<std::size_t>(log.st_size - done));
+    if (sent < 0) throw_errno(to);
+    if (sent == 0) break;
+  }
+  ++made.logs;
+  made.bytes += log.st_size;
+}
+
+void copy_logs(const fs::path& from, const fs::path& to, Backup& made) {
+  make_private_folder(to);
+  for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
+    const fs::path& log = entry.path();
+    const Fd file(open(log.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    if (!file && errno != ENOENT) throw_errno(log);  // the server may have pruned it since
+    if (file) copy_log(file, to / log.filename(), made);
+  }
+}
+
+std::vector<fs::path> journals_in(const fs::path& folder) {
+  std::vector<fs::path> found;
+  for (const char* name : journal_names) {
+    if (access((folder / name).c_str(), R_OK) == 0) {
+      found.push_back(folder / name);
+    } else if (errno == EACCES) {
+      throw std::runtime_error("only the server's user may read " + folder.string() + "; use sudo");
+    }
+  }
+  if (found.empty()) throw InputError("there is no journal in " + in_quotes(folder.string()));
+  return found;
+}
+
+fs::path new_folder_for(const std::string& typed) {
+  fs::path path = fs::absolute(typed).lexically_normal();
+  if (!path.has_filename()) path = path.parent_path();
+  if (fs::exists(path) && !(fs::is_directory(path) && fs::is_empty(path)))
+    throw InputError(in_quotes(typed) + " exists already, and a backup replaces nothing");
+  if (!fs::is_directory(path.parent_path()))
+    throw InputError("there is no folder " + in_quotes(path.parent_path().string()));
+  return path;
+}
+
+}  // namespace
+
+Backup back_up(const std::string& state_folder, const std::string& to, bool with_logs) {
+  const std::vector<fs::path> journals = journals_in(state_folder);
+  const fs::path logs = fs::path(state_folder) / "logs";
+  const fs::path target = new_folder_for(to);
+  std::string draft = target.string() + ".unfinished-XXXXXX";
+  if (mkdtemp(draft.data()) == nullptr) throw_errno("cannot make " + target.string());
+  try {
+    Backup made;
+    for (const fs::path& journal : journals)
+      copy_journal(journal, draft / journal.filename(), made);
+    if (with_logs && fs::is_directory(logs)) copy_logs(logs, draft + "/logs", made);
+    if (syncfs(Fd(open(draft.c_str(), O_RDONLY | O_CLOEXEC), draft).get()) != 0) throw_errno(draft);
+    if (rename(draft.c_str(), target.c_str()) != 0) throw_errno("cannot make " + target.string());
+    sync_path(target.parent_path());
+    return made;
+  } catch (const std::exception& error) {
+    std::error_code ignored;
+    fs::remove_all(draft, ignored);
+    throw std::runtime_error(std::string("no backup was made: ") + error.what());
+  }
+}
+
+bool take_in_copy(Logbook& logbook, const std::string& state_folder) {
+  const Json here = bytes_to_json(fs::weakly_canonical(state_folder).string());
+  const Json home = logbook.kept(home_name);
+  if (home == here) return false;
+  logbook.keep(home_name, here);
+  return !home.is_null();
+}
+
+void disown(JobRecord& job) {
+  if (job.submitter.client) job.submitter.client->birth = elsewhere;
+  job.boot = job.tag = elsewhere;
+  job.cgroup = {};
+  job.access.mps_folders.clear();
+  job.enclosure = {.built = true, .checkpoints = job.enclosure.checkpoints};
+}
+
+bool is_disowned(const JobRecord& job) { return job.boot == elsewhere; }
+
+}  // namespace allot
