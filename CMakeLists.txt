@@ -19,6 +19,10 @@ endif()
 # A fused multiply-add rounds differently, and a replay should give one journal on every machine.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
                     -ffp-contract=off)
+# A file's time goes into its headers, so the presets compile sources in batches. No two files of a
+# library may then have a private name in common.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(ALLOT_WERROR)
   add_compile_options(-Werror)
 endif()

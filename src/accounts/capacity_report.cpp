@@ -26,7 +26,7 @@ Json capacity_figures(const Figures& figures) {
 namespace reports {
 namespace {
 
-Json row_of(Json label, const Figures& figures) {
+Json capacity_row(Json label, const Figures& figures) {
   label.update(capacity_figures(figures));
   return label;
 }
@@ -49,7 +49,7 @@ Json capacity(Span& span, const std::string& by, const ReportBasis& basis) {
   Json rows = Json::array();
   Figures total;
   const auto add_row = [&](Json label, const Figures& figures) {
-    rows.push_back(row_of(std::move(label), figures));
+    rows.push_back(capacity_row(std::move(label), figures));
     add(total, figures);
   };
   if (by == "day" || by == "time") {

@@ -3,7 +3,7 @@
 namespace allot::reports {
 namespace {
 
-Json row_of(Json row, const Figures& figures) {
+Json stages_row(Json row, const Figures& figures) {
   row["starts"] = rounded(figure(figures, "starts"));
   for (const std::string stage : stage_names) {
     const double count = figure(figures, stage);
@@ -35,7 +35,7 @@ Json by_job(Span& span, const ReportBasis& basis) {
   for (const auto& [key, figures] : read_stages(span, sheets::jobs)) {
     if (!basis.audience.sees(key.at(2))) continue;
     const Json id = basis.calendar.origin ? Json::parse(key.at(0)) : Json();
-    rows.push_back(row_of(
+    rows.push_back(stages_row(
         {{"id", id}, {"job", key.at(1)}, {"user", key.at(2)}, {"queue", key.at(3)}}, figures));
   }
   std::ranges::stable_sort(rows, std::less{}, [](const Json& row) { return row["id"]; });
@@ -55,11 +55,11 @@ Json stages(Span& span, const std::string& by, const ReportBasis& basis) {
   Json rows = by == "job" ? by_job(span, basis) : Json::array();
   if (by == "node") {
     for (const auto& [node, figures] : by_node)
-      rows.push_back(row_of({{"node", text_or_null(node)}}, figures));
+      rows.push_back(stages_row({{"node", text_or_null(node)}}, figures));
   }
-  return {{"total", row_of(Json::object(), total_of(sheet))},
-          {"alone", row_of(Json::object(), by_company["alone"])},
-          {"beside", row_of(Json::object(), by_company["beside"])},
+  return {{"total", stages_row(Json::object(), total_of(sheet))},
+          {"alone", stages_row(Json::object(), by_company["alone"])},
+          {"beside", stages_row(Json::object(), by_company["beside"])},
           {"rows", std::move(rows)}};
 }
 

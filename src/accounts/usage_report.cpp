@@ -23,7 +23,7 @@ Figures priced(Figures figures, const std::string& model, const Prices& prices) 
   return figures;
 }
 
-Json row_of(Json row, const Figures& figures) {
+Json usage_row(Json row, const Figures& figures) {
   const double measured = figure(figures, "measured");
   const double used = figure(figures, "used");
   const double unpriced = figure(figures, "unpriced");
@@ -65,10 +65,11 @@ Json usage(Span& span, const std::string& by, const ReportBasis& basis) {
   Json rows = Json::array();
   Figures total;
   for (const auto& [label, figures] : sums) {
-    rows.push_back(row_of(label, figures));
+    rows.push_back(usage_row(label, figures));
     add(total, figures);
   }
-  return {{"prices", prices}, {"total", row_of(Json::object(), total)}, {"rows", std::move(rows)}};
+  return {
+      {"prices", prices}, {"total", usage_row(Json::object(), total)}, {"rows", std::move(rows)}};
 }
 
 }  // namespace allot::reports

@@ -14,12 +14,6 @@ namespace {
 constexpr const char* withdraw_path = "/v1/withdraw";
 constexpr Millis patience{5000};
 
-Value body_of(const Request& request) {
-  const Json body = parse_request(request.body);
-  if (!body.is_object()) throw InputError("the body must be a JSON object");
-  return to_value(body);
-}
-
 Value resumed_in(const Value& body) {
   body.check_keys({"target"});
   const Value* target = stated(body, "target");

@@ -11,9 +11,6 @@ namespace allot::handlers {
 // Nothing, if the request waits for a change.
 using Answer = std::optional<Response>;
 
-// Throws InputError unless it is a JSON object.
-Value body_of(const Request& request);
-
 // job_handlers.cpp
 Answer submit(Host& host, const Request& request);
 Answer dry_run(Host& host, const Request& request);

@@ -9,6 +9,12 @@ namespace allot {
 
 Response json_response(const Json& json, unsigned status) { return {status, dump(json) + "\n"}; }
 
+Value body_of(const Request& request) {
+  const Json body = parse_request(request.body);
+  if (!body.is_object()) throw InputError("the body must be a JSON object");
+  return to_value(body);
+}
+
 std::int64_t number_in(const Request& request, const char* name) {
   const auto found = request.query.find(name);
   if (found == request.query.end()) return 0;

@@ -46,6 +46,8 @@ struct Request {
 };
 
 Response json_response(const Json& json, unsigned status = 200);
+// Throws InputError unless it is a JSON object, within the limits.
+Value body_of(const Request& request);
 // A number of the query; zero if it is absent.
 std::int64_t number_in(const Request& request, const char* name);
 // Empty if the request has none.

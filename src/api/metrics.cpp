@@ -9,8 +9,6 @@
 namespace allot {
 namespace {
 
-using telemetry::Reading;
-
 // Users and namespaces can each have a queue, and nothing bounds their number.
 constexpr std::size_t most_queues = 200;
 
@@ -105,25 +103,28 @@ void add_power(const State& state, Exposition& page) {
 struct GpuMetric {
   const char* name;
   const char* help;
-  telemetry::Figure Reading::* figure;
+  telemetry::Figure telemetry::Reading::* figure;
   double scale = 1;
 };
 
 constexpr std::array gpu_metrics{
-    GpuMetric{"gpu_load_ratio", "A GPU's utilisation.", &Reading::load, 0.01},
-    GpuMetric{"gpu_memory_used_bytes", "A GPU's memory in use.", &Reading::memory_used_mib,
-              1 << 20},
-    GpuMetric{"gpu_power_watts", "A GPU's draw.", &Reading::power_watts},
-    GpuMetric{"gpu_temperature_celsius", "A GPU's temperature.", &Reading::temperature_celsius},
-    GpuMetric{"gpu_nvlink_errors_total", "Errors on a GPU's NVLinks.", &Reading::nvlink_errors},
-    GpuMetric{"gpu_pcie_errors_total", "Errors on a GPU's PCIe link.", &Reading::pcie_errors},
+    GpuMetric{"gpu_load_ratio", "A GPU's utilisation.", &telemetry::Reading::load, 0.01},
+    GpuMetric{"gpu_memory_used_bytes", "A GPU's memory in use.",
+              &telemetry::Reading::memory_used_mib, 1 << 20},
+    GpuMetric{"gpu_power_watts", "A GPU's draw.", &telemetry::Reading::power_watts},
+    GpuMetric{"gpu_temperature_celsius", "A GPU's temperature.",
+              &telemetry::Reading::temperature_celsius},
+    GpuMetric{"gpu_nvlink_errors_total", "Errors on a GPU's NVLinks.",
+              &telemetry::Reading::nvlink_errors},
+    GpuMetric{"gpu_pcie_errors_total", "Errors on a GPU's PCIe link.",
+              &telemetry::Reading::pcie_errors},
     GpuMetric{"gpu_infiniband_errors_total", "Errors on the InfiniBand ports near a GPU.",
-              &Reading::infiniband_errors}};
+              &telemetry::Reading::infiniband_errors}};
 
 // What is not measured has no sample.
 void add_readings(const MetricSources& sources, Exposition& page) {
   const std::vector<Node>& nodes = sources.accounts->state().cluster().nodes;
-  std::vector<std::tuple<std::string_view, std::string, Reading>> gpus;
+  std::vector<std::tuple<std::string_view, std::string, telemetry::Reading>> gpus;
   for (NodeId node = 0; node < nodes.size(); ++node) {
     for (std::size_t gpu = 0; gpu < nodes[node].gpus.size(); ++gpu)
       gpus.emplace_back(nodes[node].name, std::to_string(gpu), sources.reading_of({node, gpu}));

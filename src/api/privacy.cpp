@@ -9,15 +9,15 @@
 namespace allot {
 namespace {
 
-using Fields = std::set<std::string, std::less<>>;
+using FieldNames = std::set<std::string, std::less<>>;
 
-Fields fields(std::string_view names) {
+FieldNames fields(std::string_view names) {
   const std::vector<std::string> list = split(names, " ");
   return {list.begin(), list.end()};
 }
 
 // The rest become null, so that a view has the same fields for everyone.
-void blank_all_but(const Fields& shown, Json& view) {
+void blank_all_but(const FieldNames& shown, Json& view) {
   for (const auto& [key, value] : view.items()) {
     if (!shown.contains(key)) value = nullptr;
   }
@@ -36,7 +36,7 @@ bool Viewer::is_admin() const {
 }
 
 Json Viewer::job(const JobRecord& record) const {
-  static const Fields shown = fields(
+  static const FieldNames shown = fields(
       "id name user queue state stage was_ready enforced confined pretend attached attempt "
       "evictions last_eviction restarts "
       "submitted_at started_at ended_at waited_seconds ran_seconds placement "
@@ -54,7 +54,8 @@ Json Viewer::job(const JobRecord& record) const {
 }
 
 Json Viewer::why(const JobRecord& record, bool brief) const {
-  static const Fields shown = fields("id name state last_eviction pretend array_id array_index");
+  static const FieldNames shown =
+      fields("id name state last_eviction pretend array_id array_index");
   const bool waits = record.state == JobState::waiting;
   const std::optional<std::string>& shortage = host_->site().logbook.headroom().shortage();
   const bool whole = acts_for(record);
@@ -82,11 +83,11 @@ bool Viewer::may_see(const telemetry::Finding& finding) const {
 }
 
 Json Viewer::event(Json stored) const {
-  static const Fields shown = fields(
+  static const FieldNames shown = fields(
       "t event job id uid time actor pretend user queue request replicas attempt state "
       "for for_id rule node gpu reservation gpus from until array_id array_index");
   // Why hardware is out of service is for all to see.
-  static const Fields with_public_reason = fields("drain fail resume");
+  static const FieldNames with_public_reason = fields("drain fail resume");
   const Json uid = stored.value("uid", Json());
   if (stored.contains("finding") && !stored.contains("job")) return stored;
   if (uid.is_number() ? acts_for(uid.get<uid_t>()) : is_admin()) return stored;

@@ -12,12 +12,6 @@
 namespace allot {
 namespace handlers {
 
-Value body_of(const Request& request) {
-  const Json body = parse_request(request.body);
-  if (!body.is_object()) throw InputError("the body must be a JSON object");
-  return to_value(body);
-}
-
 namespace {
 
 // Who may use a route.

@@ -8,11 +8,11 @@
 namespace allot {
 namespace {
 
-bool is_of_cluster(const Json& gpu) { return gpu.contains("shadow"); }
+bool is_cluster_gpu(const Json& gpu) { return gpu.contains("shadow"); }
 
 // "2" or, on a cluster, "n-0:2".
 std::string name_of(const Json& gpu) {
-  return (is_of_cluster(gpu) ? cell(gpu.at("node")) + ":" : "") + cell(gpu.at("index"));
+  return (is_cluster_gpu(gpu) ? cell(gpu.at("node")) + ":" : "") + cell(gpu.at("index"));
 }
 
 std::string holders_of(const Json& gpu) {
@@ -34,13 +34,13 @@ void print_outsider(const Json& gpu, const Json& outsider) {
              (stop_at.is_null() ? "" : "; it is stopped at " + time_cell(stop_at)));
 }
 
-void print_notes(const Json& gpu) {
+void print_gpu_notes(const Json& gpu) {
   const std::string subject = "GPU " + name_of(gpu) + " is ";
   if (!gpu.at("reason").is_null())
     print_line(subject + cell(gpu["state"]) + ": " + cell(gpu["reason"]));
   if (const Json check = gpu.value("returns_when", Json()); !check.is_null())
     print_line("GPU " + name_of(gpu) +
-               (is_of_cluster(gpu) ? " returns when " : " returns on allot resume, or when ") +
+               (is_cluster_gpu(gpu) ? " returns when " : " returns on allot resume, or when ") +
                cell(check));
   if (const Json causes = gpu.value("throttled", Json()); !causes.empty())
     print_line(subject + "throttled: " + cell(causes));
@@ -70,7 +70,7 @@ int gpus(const Arguments& arguments) {
       rows.push_back({"", "  MIG " + cell(slice["profile"])});
   }
   print_table(rows);
-  for (const Json& gpu : list) print_notes(gpu);
+  for (const Json& gpu : list) print_gpu_notes(gpu);
   if (!list.empty()) print_pretend_note(list[0]);
   return 0;
 }

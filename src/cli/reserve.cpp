@@ -14,7 +14,7 @@
 namespace allot {
 namespace {
 
-constexpr const char* route = "/v1/reservations";
+constexpr const char* reservations_route = "/v1/reservations";
 
 void warn_of_obstacles(const Json& reservation) {
   for (const Json& job : reservation.at("in_the_way")) {
@@ -25,8 +25,8 @@ void warn_of_obstacles(const Json& reservation) {
   }
 }
 
-int list(const Arguments& arguments) {
-  const Json reservations = connect(arguments).get(route);
+int list_reservations(const Arguments& arguments) {
+  const Json reservations = connect(arguments).get(reservations_route);
   if (arguments.has("json")) {
     print_json(reservations);
     return 0;
@@ -48,7 +48,7 @@ int list(const Arguments& arguments) {
 
 int cancel(const Arguments& arguments, const std::string& id) {
   const std::int64_t number = read_integer({Value::Kind::text, "reservation id", id}, 0, unlimited);
-  connect(arguments).post(fmt::format("{}/{}/cancel", route, number), Json::object());
+  connect(arguments).post(fmt::format("{}/{}/cancel", reservations_route, number), Json::object());
   return 0;
 }
 
@@ -63,7 +63,7 @@ int add(const Arguments& arguments) {
             {"until", format_date_time(window.until)}};
   if (const auto queue = arguments.value("queue")) body["queue"] = bytes_to_json(queue->text);
   if (arguments.has("models")) body["models"] = bytes_to_json(arguments.all("models"));
-  const Json made = connect(arguments).post(route, body);
+  const Json made = connect(arguments).post(reservations_route, body);
   if (arguments.has("json")) {
     print_json(made);
   } else {
@@ -88,7 +88,7 @@ int reserve(const Arguments& arguments) {
         "allot reserve makes a reservation, lists them or cancels one; ask for one of these");
   if (adds) return add(arguments);
   if (const std::optional<Value> id = arguments.value("cancel")) return cancel(arguments, id->text);
-  return says_cancel ? cancel(arguments, words[1]) : list(arguments);
+  return says_cancel ? cancel(arguments, words[1]) : list_reservations(arguments);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@
 namespace allot {
 namespace {
 
-kube::Options read_options(const Arguments& arguments) {
+kube::Options cluster_options(const Arguments& arguments) {
   for (const char* key : {"pretend", "cgroup"}) {
     if (arguments.has(key))
       throw InputError(flag_for(key) + " is for one server, not for --kubernetes");
@@ -42,7 +42,7 @@ kube::Options read_options(const Arguments& arguments) {
 }  // namespace
 
 int serve_cluster(const Arguments& arguments) {
-  const kube::Options options = read_options(arguments);
+  const kube::Options options = cluster_options(arguments);
   refuse_newer_journal(options.journal);
   const std::optional<TcpListener> tcp = open_tcp_listener(arguments);
   const Fd signals = signal_fd({SIGINT, SIGTERM});

@@ -8,7 +8,7 @@
 namespace allot {
 namespace {
 
-constexpr const char* route = "/v1/tokens";
+constexpr const char* tokens_route = "/v1/tokens";
 
 int create(const Arguments& arguments) {
   Json body = Json::object();
@@ -22,7 +22,7 @@ int create(const Arguments& arguments) {
     if (const auto lifetime = read_optional_duration(*expires))
       body["expires"] = format_duration(*lifetime);
   }
-  const Json made = connect(arguments).post(route, body);
+  const Json made = connect(arguments).post(tokens_route, body);
   if (arguments.has("json")) {
     print_json(made);
   } else {
@@ -35,8 +35,8 @@ int create(const Arguments& arguments) {
   return 0;
 }
 
-int list(const Arguments& arguments) {
-  const Json tokens = connect(arguments).get(route);
+int list_tokens(const Arguments& arguments) {
+  const Json tokens = connect(arguments).get(tokens_route);
   if (arguments.has("json")) {
     print_json(tokens);
     return 0;
@@ -58,8 +58,8 @@ int revoke(const Arguments& arguments) {
   if (word.starts_with("allot_"))
     throw InputError("give the token's id, which `allot token list` shows, and not its secret");
   const std::int64_t id = read_integer({Value::Kind::text, "token id", word}, 0, unlimited);
-  const Json answer =
-      connect(arguments).post(route + ("/" + std::to_string(id)) + "/revoke", Json::object());
+  const Json answer = connect(arguments).post(tokens_route + ("/" + std::to_string(id)) + "/revoke",
+                                              Json::object());
   if (arguments.has("json")) print_json(answer);
   return 0;
 }
@@ -70,7 +70,7 @@ int token(const Arguments& arguments) {
   for (const char* key : {"user", "name", "expires"}) {
     if (arguments.has(key)) throw InputError(flag_for(key) + " goes with `create`");
   }
-  if (words[0] == "list" && words.size() == 1) return list(arguments);
+  if (words[0] == "list" && words.size() == 1) return list_tokens(arguments);
   if (words[0] == "revoke" && words.size() == 2) return revoke(arguments);
   throw InputError("unexpected " + in_quotes(join(words, " ")) +
                    "; say `create`, `list` or `revoke ID`");

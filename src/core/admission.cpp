@@ -38,7 +38,7 @@ std::optional<Refusal> Admission::never_runs(const JobRequest& request) {
   const Job job = idle_.make_job(request);
   const std::vector<const Variant*>& fitting = fitting_models(job);
   const auto is_barred = [&](const Variant* variant) {
-    return barrier(idle_, job, idle_.charge_of(*job.form, *variant, job.form->least)).has_value();
+    return barrier(idle_, job, idle_.least_charge(job, *variant)).has_value();
   };
   if (idle_.is_constrained() && !fitting.empty()) {
     // Quotas shrink to what the budgets carry, so where both bar a job the budget is the cause.

@@ -17,16 +17,12 @@ namespace {
 using Cause = Diagnosis::Cause;
 using Models = std::vector<const Variant*>;
 
-Charge least_charge(const State& state, const Job& job, const Variant& model) {
-  return state.charge_of(*job.form, model, job.form->least);
-}
-
 // REQUIRES: admission has seen the job's queue.
 bool could_ever_run(const Scheduler& scheduler, const Job& job, const Variant& model) {
   const State& idle = scheduler.idle();
   Job alone = job;
   alone.queue = idle.tree().find(scheduler.state().tree()[job.queue].name).value_or(whole_cluster);
-  return fits(idle, alone, model) && !barrier(idle, alone, least_charge(idle, alone, model));
+  return fits(idle, alone, model) && !barrier(idle, alone, idle.least_charge(alone, model));
 }
 
 std::vector<JobId> jobs_among(const std::vector<Holder>& holders) {
@@ -158,7 +154,7 @@ Diagnosis diagnose(const Scheduler& scheduler, JobId id) {
   Models closed;
   for (const Variant& model : job.form->variants) {
     if (!could_ever_run(scheduler, job, model)) continue;
-    (barrier(state, job, least_charge(state, job, model)) ? closed : open).push_back(&model);
+    (barrier(state, job, state.least_charge(job, model)) ? closed : open).push_back(&model);
   }
   const auto fits_now = [&](const Variant* model) { return fits(state, job, *model); };
   if (open.empty()) {
@@ -183,7 +179,7 @@ bool has_a_case(const State& state, const Job& job, const Job& other) {
   if (job.queue == other.queue) return job.priority > other.priority;
   const QueueId ours = state.tree().split(job.queue, other.queue).first;
   return std::ranges::any_of(job.form->variants, [&](const Variant& model) {
-    return state.shares.class_of(ours, job.queue, least_charge(state, job, model)) !=
+    return state.shares.class_of(ours, job.queue, state.least_charge(job, model)) !=
            Shares::Standing::Class::beyond;
   });
 }
@@ -193,7 +189,7 @@ Immunity immunity_of(const State& state, const Job& job, const Job& other) {
   if (!other.preemptible) return Immunity::firm;
   if (!job.may_evict) return Immunity::meek;
   for (const Variant& model : job.form->variants) {
-    const Warrant warrant(state, job, least_charge(state, job, model), false);
+    const Warrant warrant(state, job, state.least_charge(job, model), false);
     if (warrant.fate_of(other) != Judge::Fate::stays && job.restraint != Restraint::no_evictions)
       return Immunity::none;
   }

@@ -145,8 +145,7 @@ bool Evictor::may_evict_at_home() const {
 bool Evictor::has_hopes_of(std::span<const NodeId> nodes) const {
   const Access access(*state_, *job_, Access::Manner::passing);
   return std::ranges::any_of(job_->form->variants, [&](const Variant& variant) {
-    Warrant warrant(*state_, *job_, state_->charge_of(*job_->form, variant, job_->form->least),
-                    false);
+    Warrant warrant(*state_, *job_, state_->least_charge(*job_, variant), false);
     const Clearing clearing{state_, &access, &warrant, &variant};
     return std::ranges::any_of(nodes, [&](NodeId node) { return clearing.is_promising(node); });
   });
@@ -154,7 +153,7 @@ bool Evictor::has_hopes_of(std::span<const NodeId> nodes) const {
 
 void Evictor::consider(const Variant& variant, bool credit, std::span<const NodeId> nodes,
                        Found& best) const {
-  const Charge charge = state_->charge_of(*job_->form, variant, job_->form->least);
+  const Charge charge = state_->least_charge(*job_, variant);
   const auto is_held = [&](NodeId node) {
     // Power is held on other nodes than the holder's, too.
     return state_->grid.any() ? !state_->holds.by_node.empty()
@@ -180,7 +179,7 @@ void Evictor::consider(const Variant& variant, bool credit, std::span<const Node
 
 void Evictor::search_on(const Variant& variant, bool credit, std::span<const NodeId> first,
                         bool deep, Found& best) const {
-  const Charge charge = state_->charge_of(*job_->form, variant, job_->form->least);
+  const Charge charge = state_->least_charge(*job_, variant);
   const std::optional<Barrier> blocked = planned_barrier(*state_, *job_, charge);
   if (blocked && blocked->bar.kind == Bar::Kind::firm) return;
   const Warrant warrant(*state_, *job_, charge, credit);

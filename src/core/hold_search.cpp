@@ -44,10 +44,6 @@ struct Place {
   auto merit() const { return std::pair(cleared.harm.rank[0], cleared.harm.cost[0]); }
 };
 
-Charge least_charge(const State& state, const Job& job, const Variant& variant) {
-  return state.charge_of(*job.form, variant, job.form->least);
-}
-
 std::optional<Place> best_place(const State& state, const Hold& hold, std::vector<NodeId> nodes) {
   const Job& job = state.job(hold.job);
   std::erase_if(nodes, [&](NodeId node) {
@@ -66,8 +62,7 @@ std::optional<Place> best_place(const State& state, const Hold& hold, std::vecto
     if (known && !ends_are_known) continue;
     Patience patience(state, hold, known ? std::optional(end_of_time) : std::nullopt);
     for (const Variant& variant : job.form->variants) {
-      if (&variant != hold.variant &&
-          planned_barrier(state, job, least_charge(state, job, variant)))
+      if (&variant != hold.variant && planned_barrier(state, job, state.least_charge(job, variant)))
         continue;
       std::optional<Cleared> cleared =
           Clearing{&state, &access, &patience, &variant, false, &supply}.solve(nodes);
@@ -113,7 +108,7 @@ std::optional<Place> best_place_anywhere(const State& state, const Hold& hold,
 
 Hold moved(const State& state, Hold hold, Place place) {
   hold.variant = place.variant;
-  hold.charge = least_charge(state, state.job(hold.job), *place.variant);
+  hold.charge = state.least_charge(state.job(hold.job), *place.variant);
   hold.place = std::move(place.cleared.placement);
   hold.most_lacking = {static_cast<std::int64_t>(place.cleared.worst_slot.cost[0])};
   hold.unsettled = false;
@@ -160,7 +155,7 @@ HoldAttempt add_room(const State& state, const Job& job, Hold hold) {
   HoldAttempt attempt;
   for (const Variant& variant : job.form->variants) {
     if (hold.variant != nullptr && hold.variant != &variant) continue;
-    const Charge charge = least_charge(state, job, variant);
+    const Charge charge = state.least_charge(job, variant);
     const std::optional<Barrier> blocked = planned_barrier(state, job, charge);
     if (!blocked || blocked->holder) continue;
     const Hold::Room room{blocked->bar.kind, blocked->bar.queue};
@@ -194,7 +189,7 @@ HoldAttempt find_hold(const State& state, const Job& job) {
   const Hold blank{job.id, state.now};
   const Hold& hold = own != nullptr ? *own : blank;
   const auto is_open = [&](const Variant& variant) {
-    return !planned_barrier(state, job, least_charge(state, job, variant));
+    return !planned_barrier(state, job, state.least_charge(job, variant));
   };
   if (!hold.place.empty() || std::ranges::none_of(job.form->variants, is_open))
     return add_room(state, job, hold);

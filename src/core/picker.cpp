@@ -63,7 +63,7 @@ bool might_pass(const State& state, const Job& job, const Round::Outlook& outloo
 
 bool is_barred(const State& state, const Job& job) {
   return std::ranges::any_of(job.form->variants, [&](const Variant& variant) {
-    return barrier(state, job, state.charge_of(*job.form, variant, job.form->least)).has_value();
+    return barrier(state, job, state.least_charge(job, variant)).has_value();
   });
 }
 
@@ -71,7 +71,7 @@ bool is_barred(const State& state, const Job& job) {
 std::uint64_t holding_stamp(const State& state, const Job& job) {
   std::uint64_t stamp = state.holds.version;
   for (const Variant& variant : job.form->variants) {
-    const Charge charge = state.charge_of(*job.form, variant, job.form->least);
+    const Charge charge = state.least_charge(job, variant);
     stamp = stamp * 3 + (planned_barrier(state, job, charge) ? 1 : 0);
   }
   return stamp;

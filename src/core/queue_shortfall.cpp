@@ -112,7 +112,7 @@ std::optional<QueueShortfall> explain_barrier(const State& state, const Job& job
   bool borrower_passes = false;
   std::optional<std::pair<Charge, Barrier>> nearest;
   for (const Variant* model : models) {
-    const Charge charge = state.charge_of(*job.form, *model, job.form->least);
+    const Charge charge = state.least_charge(job, *model);
     const std::optional<Barrier> found = barrier(state, job, charge);
     if (!found) return std::nullopt;
     borrower_passes |= !barrier(state, borrower, charge);

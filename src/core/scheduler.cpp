@@ -193,7 +193,7 @@ void Scheduler::configure(const Rules& rules, Time now) {
     if (hold != nullptr && hold->variant != nullptr) {
       // Room is held again if the new rules still leave too little.
       hold->rooms.clear();
-      hold->charge = state_.charge_of(*job->form, *hold->variant, job->form->least);
+      hold->charge = state_.least_charge(*job, *hold->variant);
     }
     if (hold != nullptr && (hold->variant == nullptr || job->since + rules.hold_after > now))
       release(state_, *job);

@@ -96,6 +96,9 @@ class State {
 
   Charge charge_of(const Placement& placement) const;
   Charge charge_of(const Form& form, const Variant& variant, int replicas) const;
+  Charge least_charge(const Job& job, const Variant& variant) const {
+    return charge_of(*job.form, variant, job.form->least);
+  }
   void touch(const Placement& placement);
 
   Time now;

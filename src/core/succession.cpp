@@ -34,7 +34,7 @@ std::optional<Hold> translated(const State& state, const Job& job, const Hold& o
   Hold hold = old;
   hold.place = std::move(place);
   hold.variant = &*variant;
-  hold.charge = state.charge_of(*job.form, *variant, job.form->least);
+  hold.charge = state.least_charge(job, *variant);
   hold.rooms.clear();  // they are held again if there is still too little
   hold.unsettled = true;
   for (std::set<JobId>* jobs : {&hold.blockers, &hold.let_on})

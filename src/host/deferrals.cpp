@@ -11,7 +11,7 @@ namespace allot {
 namespace {
 
 // One job's end may let thousands go, and requests must be answered in between.
-constexpr JobId most_at_once = 200;
+constexpr JobId most_in_a_pass = 200;
 
 JobRef ref_of(const Dependency& dependency) {
   return JobRef::parse(dependency.job).value_or(JobRef{});
@@ -66,7 +66,7 @@ void Jobs::stir(const JobRecord& job) {
 void Jobs::tend_deferred() {
   const JobId made = last_id_;
   for (JobId looked = 0; next_deferred() <= site_->now(); ++looked) {
-    if (looked + last_id_ - made >= most_at_once) return;
+    if (looked + last_id_ - made >= most_in_a_pass) return;
     const auto found = live_.find(due_.extract(due_.begin()).value().second);
     if (found == live_.end()) continue;
     JobRecord& job = found->second;

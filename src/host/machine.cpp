@@ -1,12 +1,11 @@
 #include "host/machine.hpp"
 
-#include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <array>
 #include <filesystem>
 
+#include "host/confine/cpus.hpp"
 #include "os/fd.hpp"
 
 namespace allot {
@@ -23,12 +22,6 @@ std::string architecture() {
   std::string machine = system_names().machine;
   if (machine == "x86_64") return "amd64";
   return machine == "aarch64" ? "arm64" : machine;
-}
-
-Millicores usable_cpus() {
-  std::array<cpu_set_t, 8> cpus{};
-  if (sched_getaffinity(0, sizeof cpus, cpus.data()) != 0) throw_errno("sched_getaffinity");
-  return Millicores{1000} * CPU_COUNT_S(sizeof cpus, cpus.data());
 }
 
 // A process cannot use two MIG instances together. A replica's GPUs are all of one kind, so each
@@ -48,7 +41,10 @@ Cluster describe_machine(const Inventory& inventory, Labels labels, const std::s
   labels.emplace("arch", architecture());
   const Mib memory{sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20};
   const Mib disk{static_cast<std::int64_t>(std::filesystem::space(scratch).available >> 20)};
-  Node node{machine_name(), {usable_cpus(), memory, disk}, {}, std::move(labels)};
+  Node node{machine_name(),
+            {Millicores{1000} * std::ssize(usable_cpus()), memory, disk},
+            {},
+            std::move(labels)};
   for (const GpuDevice& gpu : inventory.gpus) {
     node.gpus.push_back({kind_of(gpu, cluster), gpu.unavailable.empty(), gpu.island, gpu.numa});
   }

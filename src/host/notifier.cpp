@@ -9,9 +9,9 @@ namespace allot {
 namespace {
 
 constexpr std::size_t most_running = 4;     // for each user
-constexpr std::size_t most_waiting = 1000;  // likewise
+constexpr std::size_t most_notices = 1000;  // likewise
 constexpr Millis time_limit{60'000};
-const CgroupLimits limits{.memory = {512}, .processes = 256};
+const CgroupLimits notifier_limits{.memory = {512}, .processes = 256};
 
 }  // namespace
 
@@ -38,7 +38,7 @@ void Notifier::tell(const JobRecord& job, const char* event, const std::string& 
   site_->logbook.after_commit([this, notice = Notice{public_id(job.id), std::move(launch)}] {
     const uid_t user = notice.launch.account.uid;
     std::deque<Notice>& waiting = outboxes_[user].waiting;
-    if (waiting.size() < most_waiting) waiting.push_back(notice);
+    if (waiting.size() < most_notices) waiting.push_back(notice);
     send_next(user);
   });
 }
@@ -68,7 +68,7 @@ void Notifier::send(Outbox& outbox, Notice notice) {
   try {
     if (cgroup) {
       cgroup.create();
-      cgroup.limit(limits);
+      cgroup.limit(notifier_limits);
       cgroup.filter_devices(no_gpu_devices());
     }
     attempt.start(notice.launch, site_->folder->log(notice.job));

@@ -18,7 +18,7 @@
 namespace allot {
 namespace {
 
-constexpr const char* kept_as = "outages";
+constexpr const char* outages_key = "outages";
 constexpr const char* node_key = "node";
 constexpr const char* absence_kept_as = "absence";
 
@@ -40,7 +40,7 @@ const char* to_string(Obstacle obstacle) {
 
 Outages::Outages(Site& site, Jobs& jobs)
     : site_(&site), jobs_(&jobs), obstacles_(site.inventory.gpus.size()) {
-  for (const Json& kept : site.logbook.kept(kept_as)) {
+  for (const Json& kept : site.logbook.kept(outages_key)) {
     const std::string key = kept.at("of");
     outages_[key] = {kept.at("failed"), kept.at("reason")};
     const std::optional<std::size_t> gpu = site.inventory.index_of(key);
@@ -242,7 +242,7 @@ void Outages::save() {
   Json list = Json::array();
   for (const auto& [key, outage] : outages_)
     list.push_back({{"of", key}, {"failed", outage.failed}, {"reason", outage.reason}});
-  site_->logbook.keep(kept_as, list);
+  site_->logbook.keep(outages_key, list);
 }
 
 }  // namespace allot

@@ -15,7 +15,7 @@
 namespace allot {
 namespace {
 
-constexpr const char* kept_as = "reservations";
+constexpr const char* reservations_key = "reservations";
 
 std::string queue_for(const Value* named, const Site& site, const std::string& actor) {
   const Config& config = site.settings.config;
@@ -31,7 +31,7 @@ std::string queue_for(const Value* named, const Site& site, const std::string& a
 }  // namespace
 
 Reservations::Reservations(Site& site) : site_(&site) {
-  const Json kept = site.logbook.kept(kept_as);
+  const Json kept = site.logbook.kept(reservations_key);
   if (kept.is_null()) return;
   last_id_ = kept.at("last_id");
   for (const Json& one : kept.at("list")) {
@@ -123,7 +123,7 @@ void Reservations::save() {
                     {"until_ms", one.until.value},
                     {"models", entry.models}});
   }
-  site_->logbook.keep(kept_as, {{"last_id", last_id_}, {"list", list}});
+  site_->logbook.keep(reservations_key, {{"last_id", last_id_}, {"list", list}});
 }
 
 }  // namespace allot

@@ -15,7 +15,7 @@
 namespace allot {
 namespace {
 
-constexpr const char* kept_as = "tokens";
+constexpr const char* tokens_key = "tokens";
 
 // Nothing if the uid has no entry. The server's own user needs none, as in a container.
 std::optional<Caller> caller_for(uid_t uid) {
@@ -29,7 +29,7 @@ std::optional<Caller> caller_for(uid_t uid) {
 bool Token::expired() const { return expires && *expires <= Millis{wall_clock_ms()}; }
 
 Tokens::Tokens(Logbook& logbook) : logbook_(&logbook) {
-  const Json kept = logbook.kept(kept_as);
+  const Json kept = logbook.kept(tokens_key);
   if (kept.is_null()) return;
   last_id_ = kept.at("last_id");
   for (const Json& one : kept.at("list")) {
@@ -110,7 +110,7 @@ void Tokens::journal(const char* event, const Token& token, const std::string& a
                     {"expires_ms", millis_to_json(one.expires)},
                     {"sha256", one.hash}});
   }
-  logbook_->keep(kept_as, {{"last_id", last_id_}, {"list", list}});
+  logbook_->keep(tokens_key, {{"last_id", last_id_}, {"list", list}});
 }
 
 }  // namespace allot

@@ -55,7 +55,7 @@ std::string model_of(const Manifest& flavor, const Labels& labels, const Manifes
   return model;
 }
 
-void note_the_rest(const Manifest& flavor, Notes& notes) {
+void note_flavor_rest(const Manifest& flavor, Notes& notes) {
   const Value& spec = flavor.spec();
   if (is_set(field(spec, {"tolerations"})))
     notes.drop(flavor, "spec.tolerations", "allot adds none to pods; give them their own");
@@ -143,7 +143,7 @@ Flavors::Flavors(const Manifests& manifests, Notes& notes) : notes_(&notes) {
   for (const Manifest* flavor : manifests.all(kueue_group, "ResourceFlavor")) {
     const Labels labels = labels_in(field(flavor->spec(), {"nodeLabels"}));
     flavors_[flavor->name] = {labels, model_of(*flavor, labels, manifests, notes)};
-    note_the_rest(*flavor, notes);
+    note_flavor_rest(*flavor, notes);
   }
 }
 

@@ -80,7 +80,7 @@ void read_weights(DraftQueue& queue, Notes& notes) {
   }
 }
 
-void note_the_rest(const Manifest& source, Notes& notes) {
+void note_kai_rest(const Manifest& source, Notes& notes) {
   const Value& spec = source.spec();
   if (const std::string priority = text_at(spec, {"priority"});
       !priority.empty() && priority != "100")
@@ -115,7 +115,7 @@ Draft import_kai(const Manifests& manifests, const Wishes& wishes) {
     DraftQueue queue{source->name, text_at(source->spec(), {"parentQueue"}), source};
     for (const Resource& resource : resources) read_resource(resource, queue, draft.notes);
     read_weights(queue, draft.notes);
-    note_the_rest(*source, draft.notes);
+    note_kai_rest(*source, draft.notes);
     draft.queues.push_back(std::move(queue));
   }
   for (const Manifest& other : manifests.everything()) {

@@ -41,7 +41,7 @@ void note_preemption(const Manifest& queue, bool in_cohort, Notes& notes) {
           "evicts between borrowers for their fair shares");
 }
 
-void note_the_rest(const Manifest& source, Notes& notes) {
+void note_cluster_queue_rest(const Manifest& source, Notes& notes) {
   const Value& spec = source.spec();
   if (text_at(spec, {"queueingStrategy"}) == "StrictFIFO") {
     notes.drop(source, "spec.queueingStrategy StrictFIFO",
@@ -73,7 +73,7 @@ DraftQueue queue_of(const Manifest& source, Notes& notes) {
   DraftQueue queue{source.name, parent_of(source), &source};
   if (const Value& weight = field(source.spec(), {"fairSharing", "weight"}); is_set(weight))
     queue.weight = read_amount(weight, "weight");
-  note_the_rest(source, notes);
+  note_cluster_queue_rest(source, notes);
   return queue;
 }
 

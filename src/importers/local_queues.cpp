@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* name_label = "kubernetes.io/metadata.name";
 
-void note_the_rest(const Manifest& local, Notes& notes) {
+void note_local_queue_rest(const Manifest& local, Notes& notes) {
   if (is_set(field(local.spec(), {"fairSharing"}))) {
     notes.drop(local, "spec.fairSharing",
                "within a queue, the namespace with the fewest GPUs in use goes first");
@@ -41,7 +41,7 @@ LocalQueues::LocalQueues(const Manifests& manifests, Notes& notes) : notes_(&not
       notes.add(*local, "it names no namespace, and is taken to be in default");
     if (!cluster_queues.contains(target))
       notes.add(*local, "its ClusterQueue " + target + " was not given, so its jobs will wait");
-    note_the_rest(*local, notes);
+    note_local_queue_rest(*local, notes);
   }
   for (const Manifest& space : manifests.everything()) {
     if (space.kind == "Namespace")

@@ -81,7 +81,7 @@ void read_hierarchy(DraftQueue& queue, Draft& draft) {
   queue.weight = read_thousandths(weights.back());
 }
 
-void note_the_rest(const Manifest& source, Notes& notes) {
+void note_volcano_rest(const Manifest& source, Notes& notes) {
   const Value& spec = source.spec();
   const auto differs = [](const std::string& text, const char* usual) {
     return !text.empty() && text != usual;
@@ -169,7 +169,7 @@ Draft import_volcano(const Manifests& manifests, const Wishes& wishes) {
     read_bounds(queue, draft.notes);
     read_affinity(queue, draft.notes);
     read_hierarchy(queue, draft);
-    note_the_rest(*source, draft.notes);
+    note_volcano_rest(*source, draft.notes);
     evicts |= !field(source->spec(), {"deserved"}).items.empty();
     draft.queues.push_back(std::move(queue));
   }

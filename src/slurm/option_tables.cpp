@@ -7,7 +7,7 @@ namespace {
 
 using Table = std::vector<Option>;
 constexpr auto nothing = Option::Takes::nothing;
-constexpr auto value = Option::Takes::value;
+constexpr auto with_value = Option::Takes::value;
 constexpr auto maybe = Option::Takes::maybe;
 constexpr auto noted = Option::Fate::noted;
 constexpr auto refused = Option::Fate::refused;
@@ -68,58 +68,58 @@ Table honoured_by_both() {
 
 Table noted_by_both() {
   return {
-      {"acctg-freq", 0, value, noted, not_kept},
-      {"clusters", 'M', value, noted, one_machine},
-      {"comment", 0, value, noted, not_kept},
+      {"acctg-freq", 0, with_value, noted, not_kept},
+      {"clusters", 'M', with_value, noted, one_machine},
+      {"comment", 0, with_value, noted, not_kept},
       {"contiguous", 0, nothing, noted, one_machine},
-      {"core-spec", 'S', value, noted, binding},
-      {"cores-per-socket", 0, value, noted, binding},
-      {"distribution", 'm', value, noted, binding},
-      {"extra-node-info", 'B', value, noted, binding},
-      {"gpu-bind", 0, value, noted,
+      {"core-spec", 'S', with_value, noted, binding},
+      {"cores-per-socket", 0, with_value, noted, binding},
+      {"distribution", 'm', with_value, noted, binding},
+      {"extra-node-info", 'B', with_value, noted, binding},
+      {"gpu-bind", 0, with_value, noted,
        "tasks see all the job's GPUs, unless --gpus-per-task is given"},
-      {"gres-flags", 0, value, noted, binding},
-      {"hint", 0, value, noted, "CPUs are counted in hardware threads"},
-      {"mail-type", 0, value, noted, no_mail},
-      {"mail-user", 0, value, noted, no_mail},
-      {"mem-bind", 0, value, noted, binding},
-      {"network", 0, value, noted, one_machine},
+      {"gres-flags", 0, with_value, noted, binding},
+      {"hint", 0, with_value, noted, "CPUs are counted in hardware threads"},
+      {"mail-type", 0, with_value, noted, no_mail},
+      {"mail-user", 0, with_value, noted, no_mail},
+      {"mem-bind", 0, with_value, noted, binding},
+      {"network", 0, with_value, noted, one_machine},
       {"no-kill", 'k', maybe, noted, one_machine},
-      {"ntasks-per-core", 0, value, noted, binding},
-      {"ntasks-per-socket", 0, value, noted, binding},
+      {"ntasks-per-core", 0, with_value, noted, binding},
+      {"ntasks-per-socket", 0, with_value, noted, binding},
       {"oversubscribe", 's', nothing, noted, "the job gets what it asks for to itself"},
-      {"prefer", 0, value, noted, advice},
-      {"priority", 0, value, noted, "use --nice, or allot update --priority"},
-      {"profile", 0, value, noted, not_kept},
+      {"prefer", 0, with_value, noted, advice},
+      {"priority", 0, with_value, noted, "use --nice, or allot update --priority"},
+      {"profile", 0, with_value, noted, not_kept},
       {"propagate", 0, maybe, noted, "a batch job has the server's resource limits"},
-      {"reservation", 0, value, noted, "a queue's jobs use its reservations unasked"},
-      {"sockets-per-node", 0, value, noted, binding},
+      {"reservation", 0, with_value, noted, "a queue's jobs use its reservations unasked"},
+      {"sockets-per-node", 0, with_value, noted, binding},
       {"spread-job", 0, nothing, noted, one_machine},
-      {"switches", 0, value, noted, one_machine},
-      {"threads-per-core", 0, value, noted, "CPUs are counted in hardware threads"},
-      {"time-min", 0, value, noted, "the job gets all of --time"},
+      {"switches", 0, with_value, noted, one_machine},
+      {"threads-per-core", 0, with_value, noted, "CPUs are counted in hardware threads"},
+      {"time-min", 0, with_value, noted, "the job gets all of --time"},
       {"use-min-nodes", 0, nothing, noted, one_machine},
-      {"wckey", 0, value, noted, not_kept},
+      {"wckey", 0, with_value, noted, not_kept},
   };
 }
 
 Table refused_by_both() {
   return {
-      {"bb", 0, value, refused, "allot has no burst buffers; use --tmp"},
-      {"bbf", 0, value, refused, "allot has no burst buffers; use --tmp"},
-      {"container", 0, value, refused, "a server runs no containers; start one in the script"},
-      {"container-image", 0, value, refused,
+      {"bb", 0, with_value, refused, "allot has no burst buffers; use --tmp"},
+      {"bbf", 0, with_value, refused, "allot has no burst buffers; use --tmp"},
+      {"container", 0, with_value, refused, "a server runs no containers; start one in the script"},
+      {"container-image", 0, with_value, refused,
        "a server runs no containers; start one in the script"},
-      {"cpu-freq", 0, value, refused, clocks},
-      {"gid", 0, value, refused, as_submitter},
-      {"gpu-freq", 0, value, refused, clocks},
-      {"gpus-per-socket", 0, value, refused, "give --gpus-per-node"},
+      {"cpu-freq", 0, with_value, refused, clocks},
+      {"gid", 0, with_value, refused, as_submitter},
+      {"gpu-freq", 0, with_value, refused, clocks},
+      {"gpus-per-socket", 0, with_value, refused, "give --gpus-per-node"},
       {"hold", 'H', nothing, refused, "give --begin, and then allot update --not-before none"},
-      {"licenses", 'L', value, refused, "allot counts no licences"},
-      {"nodefile", 'F', value, refused, one_machine},
+      {"licenses", 'L', with_value, refused, "allot counts no licences"},
+      {"nodefile", 'F', with_value, refused, one_machine},
       {"reboot", 0, nothing, refused, "allot restarts no machine"},
-      {"tres-per-task", 0, value, refused, "give --gpus-per-task and --cpus-per-task"},
-      {"uid", 0, value, refused, as_submitter},
+      {"tres-per-task", 0, with_value, refused, "give --gpus-per-task and --cpus-per-task"},
+      {"uid", 0, with_value, refused, as_submitter},
   };
 }
 
@@ -141,11 +141,11 @@ const Table& sbatch_options() {
       {"wait", 'W', nothing},
       {"wrap"},
       {"get-user-env", 0, maybe, noted, "begin the script with #!/bin/bash -l"},
-      {"kill-on-invalid-dep", 0, value, noted, "such a job is always cancelled"},
+      {"kill-on-invalid-dep", 0, with_value, noted, "such a job is always cancelled"},
       {"requeue", 0, nothing, noted,
        "only a preemptible job is evicted, and it always starts again"},
-      {"wait-all-nodes", 0, value, noted, one_machine},
-      {"export-file", 0, value, refused, "use --export"},
+      {"wait-all-nodes", 0, with_value, noted, one_machine},
+      {"export-file", 0, with_value, refused, "use --export"},
   });
   return table;
 }
@@ -162,15 +162,15 @@ const Table& srun_options() {
       {"pty", 0, maybe},
       {"unbuffered", 'u', nothing},
       {"wait", 'W'},
-      {"accel-bind", 0, value, noted, binding},
-      {"cpu-bind", 0, value, noted, binding},
-      {"cpu_bind", 0, value, noted, binding},
-      {"mpi", 0, value, noted, "tasks get no PMI; start MPI programs with mpirun"},
+      {"accel-bind", 0, with_value, noted, binding},
+      {"cpu-bind", 0, with_value, noted, binding},
+      {"cpu_bind", 0, with_value, noted, binding},
+      {"mpi", 0, with_value, noted, "tasks get no PMI; start MPI programs with mpirun"},
       {"x11", 0, maybe, noted, "the command has your DISPLAY already"},
-      {"het-group", 0, value, refused, "a job has one component"},
+      {"het-group", 0, with_value, refused, "a job has one component"},
       {"multi-prog", 0, nothing, refused, "choose by $SLURM_PROCID in a script"},
-      {"task-epilog", 0, value, refused, "run it in the task"},
-      {"task-prolog", 0, value, refused, "run it in the task"},
+      {"task-epilog", 0, with_value, refused, "run it in the task"},
+      {"task-prolog", 0, with_value, refused, "run it in the task"},
   });
   return table;
 }

@@ -11,7 +11,7 @@
 namespace allot::slurm {
 namespace {
 
-constexpr std::string_view mark = "#SBATCH";
+constexpr std::string_view directive_mark = "#SBATCH";
 // A script travels as one variable, and Linux takes none of more than 128 KiB.
 constexpr std::size_t most_bytes = std::size_t{127} << 10;
 
@@ -63,8 +63,9 @@ void read_directive(std::string_view line, const Origin& origin, Options& option
 }  // namespace
 
 bool is_script(std::string_view text) {
-  return text.starts_with(mark) || text.find(fmt::format("\n{}", mark)) != std::string_view::npos ||
-         text.find(fmt::format("\r{}", mark)) != std::string_view::npos;
+  return text.starts_with(directive_mark) ||
+         text.find(fmt::format("\n{}", directive_mark)) != std::string_view::npos ||
+         text.find(fmt::format("\r{}", directive_mark)) != std::string_view::npos;
 }
 
 Script read_script(std::string_view text, const std::string& file) {
@@ -82,9 +83,9 @@ Script read_script(std::string_view text, const std::string& file) {
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     ++origin.line;
     const std::string_view content = trim(line);
-    if (in_head && line.starts_with(mark)) {
-      read_directive(line.substr(mark.size()), origin, script.options);
-    } else if (content.starts_with(mark) && script.notes.empty()) {
+    if (in_head && line.starts_with(directive_mark)) {
+      read_directive(line.substr(directive_mark.size()), origin, script.options);
+    } else if (content.starts_with(directive_mark) && script.notes.empty()) {
       script.notes.push_back(fmt::format("{}this directive is ignored, as by Slurm: it {}",
                                          origin.prefix(),
                                          in_head ? "is indented" : "comes after a command"));

@@ -9,7 +9,7 @@ namespace allot {
 namespace {
 
 constexpr double most_price = 1e9;
-constexpr Millis day{86'400'000};
+constexpr Millis least_retention{86'400'000};
 
 double read_price(const Value& entry) {
   const std::string_view text = trim(entry.as_text());
@@ -44,7 +44,7 @@ Accounting read_accounting(const Value& document) {
   if (const Value* retention = stated(*journal, "retention")) {
     accounting.retention = read_optional_duration(*retention);
     // A bare 90 is seconds, and would throw away what was meant to be kept.
-    if (accounting.retention.value_or(day) < day)
+    if (accounting.retention.value_or(least_retention) < least_retention)
       retention->fail("is less than a day; give a duration such as 90d, or none");
   }
   return accounting;

@@ -92,10 +92,10 @@ Allowance read_allowance(const Value* value, ModelNames& models) {
 }
 
 // An allowance as one row, so that every column is checked alike: these, and then each model.
-enum Column : std::size_t { gpus_column, cpus_column, memory_column, first_model };
-constexpr std::size_t columns = first_model + most_named_models;
-using Stated = std::array<std::optional<std::int64_t>, columns>;
-using Sums = std::array<std::int64_t, columns>;
+enum : std::size_t { gpus_column, cpus_column, memory_column, first_model };
+constexpr std::size_t column_count = first_model + most_named_models;
+using Stated = std::array<std::optional<std::int64_t>, column_count>;
+using Sums = std::array<std::int64_t, column_count>;
 
 Stated row_of(const Allowance& allowance) {
   Stated row;
@@ -118,7 +118,7 @@ class QuotaCheck {
       const std::optional<std::size_t> parent = (*queues_)[queue].parent;
       for (std::optional above = queue; above; above = (*queues_)[*above].parent)
         check_limit(queue, quota, *above);
-      for (std::size_t column = 0; column < columns && parent; ++column)
+      for (std::size_t column = 0; column < column_count && parent; ++column)
         below[*parent][column] += quota[column];
     }
   }
@@ -129,7 +129,7 @@ class QuotaCheck {
     const Stated own = row_of(rules_->queues[queue].quota);
     Sums quota{};
     std::int64_t of_models = 0;
-    for (std::size_t column = 0; column < columns; ++column) {
+    for (std::size_t column = 0; column < column_count; ++column) {
       quota[column] = own[column].value_or(children[column]);
       if (quota[column] < children[column]) {
         fail(queue, "quota",
@@ -144,7 +144,7 @@ class QuotaCheck {
 
   void check_limit(std::size_t queue, const Sums& quota, std::size_t limited) const {
     const Stated limit = row_of(rules_->queues[limited].limit);
-    for (std::size_t column = 0; column < columns; ++column) {
+    for (std::size_t column = 0; column < column_count; ++column) {
       const std::int64_t most = limit[column].value_or(quota[column]);
       if (quota[column] <= most) continue;
       const QueueConfig& config = (*queues_)[queue];

@@ -19,8 +19,6 @@
 namespace allot {
 namespace {
 
-using Kind = Value::Kind;
-
 // yaml-cpp reads all of a list or map in brackets before it reports any of it, and keeps some 200
 // bytes for each mark in it. This feeds it the text, and stops it when it is too far ahead.
 class YamlFeed final : public std::streambuf {
@@ -81,7 +79,7 @@ class YamlEvents final : public YAML::EventHandler {
   }
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& text) override {
-    add({.kind = Kind::text, .text = text, .origin = tree_->at(mark.line + 1)}, anchor);
+    add({.kind = Value::Kind::text, .text = text, .origin = tree_->at(mark.line + 1)}, anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto target = anchors_.find(anchor);
@@ -93,11 +91,11 @@ class YamlEvents final : public YAML::EventHandler {
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    open(Kind::list, mark, anchor);
+    open(Value::Kind::list, mark, anchor);
   }
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    open(Kind::map, mark, anchor);
+    open(Value::Kind::map, mark, anchor);
   }
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override { close(); }
@@ -118,7 +116,7 @@ class YamlEvents final : public YAML::EventHandler {
     tree_->add(std::move(value));
   }
 
-  void open(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+  void open(Value::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
     tree_->open(kind, mark.line + 1);
     open_anchors_.push_back(anchor);
   }
@@ -153,8 +151,8 @@ class JsonEvents final : public nlohmann::json::json_sax_t {
   bool string(std::string& text) override { return add_text(text); }
   bool key(std::string& text) override { return add_text(text); }
   bool binary(binary_t& /*bytes*/) override { return false; }  // no JSON text has any
-  bool start_object(std::size_t /*size*/) override { return open(Kind::map); }
-  bool start_array(std::size_t /*size*/) override { return open(Kind::list); }
+  bool start_object(std::size_t /*size*/) override { return open(Value::Kind::map); }
+  bool start_array(std::size_t /*size*/) override { return open(Value::Kind::list); }
   bool end_object() override { return add(tree_->close()); }
   bool end_array() override { return add(tree_->close()); }
   bool parse_error(std::size_t position, const std::string& /*token*/,
@@ -183,10 +181,10 @@ class JsonEvents final : public nlohmann::json::json_sax_t {
   }
 
   bool add_text(std::string text) {
-    return add({.kind = Kind::text, .text = std::move(text), .origin = tree_->at(line())});
+    return add({.kind = Value::Kind::text, .text = std::move(text), .origin = tree_->at(line())});
   }
 
-  bool open(Kind kind) {
+  bool open(Value::Kind kind) {
     tree_->open(kind, line());
     return true;
   }

@@ -184,7 +184,7 @@ constexpr JobKey for_simulator(JobKey key) {
 }
 
 using J = JobSpec;
-constexpr std::array keys{
+constexpr std::array all_job_keys{
     key<&J::name, read_name>("name", "TEXT", Form::text, "What to call the job",
                              "the command's name"),
     key<&J::queue, read_name>("queue", "TEXT", Form::text, "The queue that it waits in",
@@ -352,11 +352,11 @@ constexpr std::array keys{
 
 }  // namespace
 
-std::span<const JobKey> job_keys() { return keys; }
+std::span<const JobKey> job_keys() { return all_job_keys; }
 
 const JobKey* find_job_key(std::string_view name) {
-  const auto* key = std::ranges::find(keys, name, &JobKey::name);
-  return key == keys.end() ? nullptr : key;
+  const auto* key = std::ranges::find(all_job_keys, name, &JobKey::name);
+  return key == all_job_keys.end() ? nullptr : key;
 }
 
 }  // namespace allot

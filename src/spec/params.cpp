@@ -15,8 +15,8 @@
 namespace allot {
 namespace {
 
-constexpr std::size_t most_columns = 100;
-constexpr std::size_t most_cells = 4'000'000;
+constexpr std::size_t most_params = 100;
+constexpr std::size_t most_values = 4'000'000;
 
 bool is_variable_name(std::string_view name) {
   const auto fits = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
@@ -47,9 +47,9 @@ bool has_decimal_comma(const std::string& cell) {
 
 void check_size(const Value& value, std::size_t rows, std::size_t columns) {
   if (rows == 0) value.fail("has no rows");
-  if (rows > limits::array_tasks || columns > most_columns || rows * columns > most_cells) {
+  if (rows > limits::array_tasks || columns > most_params || rows * columns > most_values) {
     value.fail(fmt::format("is above the limits of {} rows, {} columns and {} cells",
-                           limits::array_tasks, most_columns, most_cells));
+                           limits::array_tasks, most_params, most_values));
   }
 }
 

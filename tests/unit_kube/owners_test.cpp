@@ -51,15 +51,15 @@ std::string gang_words(const Lineage& found) {
          std::to_string(found.gang->replicas);
 }
 
-struct Row {
+struct OwnerRow {
   const char* what;
   std::vector<Object> owners;
   std::vector<std::pair<Object, std::string>> pods;
 };
 
 // Pods have one key if and only if their gangs have one name.
-void check(const std::vector<Row>& rows) {
-  for (const Row& row : rows) {
+void check(const std::vector<OwnerRow>& rows) {
+  for (const OwnerRow& row : rows) {
     Owners owners;
     for (const Object& owner : row.owners) put(owners, owner);
     std::map<std::string, std::string> keys;

@@ -91,9 +91,9 @@ std::string verdict(const std::string& expression) {
 }
 
 std::string repeated(const std::string& text, int times) {
-  std::string all;
-  while (times-- > 0) all += text;
-  return all;
+  std::string whole;
+  while (times-- > 0) whole += text;
+  return whole;
 }
 
 TEST(Cel, TheseHoldAndTheirNegationsDoNot) {

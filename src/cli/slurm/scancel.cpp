@@ -13,9 +13,9 @@ namespace allot::slurm {
 namespace {
 
 using Takes = Option::Takes;
-constexpr std::int64_t most_tasks = 10'000;
+constexpr std::int64_t most_cancelled = 10'000;
 
-const std::vector<Option>& known_options() {
+const std::vector<Option>& scancel_options() {
   static const std::vector<Option> known =
       with_filters({{"batch", 'b', Takes::nothing},
                     {"full", 'f', Takes::nothing},
@@ -37,7 +37,7 @@ void add_ids(const std::string& word, Words& ids) {
   const Value range{Value::Kind::text, "job id",
                     word.substr(mark + 2, word.find_first_of("%]") - mark - 2)};
   const Indexes indexes = read_indexes({Value::Kind::list, range.key, "", {range}});
-  if (indexes.size() > most_tasks)
+  if (indexes.size() > most_cancelled)
     range.fail("is above the limit of 10000 tasks; cancel the whole array");
   for (auto index = indexes.from(0); index; index = indexes.from(*index + 1))
     ids.push_back(word.substr(0, mark + 1) + std::to_string(*index));
@@ -59,9 +59,9 @@ bool exists(const Client& client, const std::string& id) {
 int scancel(Words words) {
   Options options;
   Words ids;
-  for (const std::string& word : options.read_all(known_options(), std::move(words)))
+  for (const std::string& word : options.read_all(scancel_options(), std::move(words)))
     add_ids(word, ids);
-  if (print_about(options, known_options())) return 0;
+  if (print_about(options, scancel_options())) return 0;
   const auto is_given = [&](const char* name) { return options.has(name); };
   const bool filtered = std::ranges::any_of(
       std::array{"account", "me", "name", "partition", "state", "user"}, is_given);
@@ -70,7 +70,7 @@ int scancel(Words words) {
   const Client client = connect({});
   if (filtered) {
     // Only an administrator cancels others' jobs, and only on naming them.
-    if (!options.has("user") && getuid() != 0) options.read(known_options(), {"--me"});
+    if (!options.has("user") && getuid() != 0) options.read(scancel_options(), {"--me"});
     const Filter filter(options, "state", std::exchange(ids, {}));
     for (const Fields& job : list_jobs(client, false, false)) {
       if (!filter.passes(job)) continue;

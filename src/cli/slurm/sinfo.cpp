@@ -11,7 +11,7 @@
 namespace allot::slurm {
 namespace {
 
-const std::vector<Option>& known_options() {
+const std::vector<Option>& sinfo_options() {
   constexpr auto nothing = Option::Takes::nothing;
   static const std::vector<Option> known{{"all", 'a', nothing},    {"format", 'o'},
                                          {"help", 0, nothing},     {"long", 'l', nothing},
@@ -22,7 +22,7 @@ const std::vector<Option>& known_options() {
 }
 
 // Its short name and its long one, by the machine's GPUs.
-std::pair<const char*, const char*> state_of(const Json& gpus) {
+std::pair<const char*, const char*> node_state(const Json& gpus) {
   const auto count = [&](const auto& test) { return std::ranges::count_if(gpus, test); };
   const auto used = count([](const Json& gpu) { return !gpu.at("jobs").empty(); });
   const auto open = count([](const Json& gpu) { return gpu.at("state") == "free"; });
@@ -38,7 +38,7 @@ std::string gres_of(const Json& gpus) {
   return entries.empty() ? "(null)" : join(entries, ",");
 }
 
-std::string format_in(const Options& options) {
+std::string node_format(const Options& options) {
   if (options.has("format")) return options.text("format");
   if (options.has("long")) return "%16N %12P %.11T %.5c %.8m %G";
   return options.has("Node") ? "%16N %.5D %12P %t" : "%12P %.5a %.10l %.6D %.6t %N";
@@ -49,13 +49,13 @@ std::string format_in(const Options& options) {
 // Each queue is a partition of the one machine.
 int sinfo(Words words) {
   Options options;
-  const Words operands = options.read_all(known_options(), std::move(words));
-  if (print_about(options, known_options())) return 0;
+  const Words operands = options.read_all(sinfo_options(), std::move(words));
+  if (print_about(options, sinfo_options())) return 0;
   if (!operands.empty()) throw InputError("unexpected " + in_quotes(operands[0]));
   const Client client = connect({});
   const Machine machine = machine_of(client);
   const Json gpus = client.get("/v1/gpus");
-  const auto [code, state] = state_of(gpus);
+  const auto [code, state] = node_state(gpus);
   Fields fields{{'a', "up"},
                 {'l', "infinite"},
                 {'D', "1"},
@@ -67,7 +67,7 @@ int sinfo(Words words) {
                 {'G', gres_of(gpus)},
                 {'f', "(null)"},
                 {'m', cell(client.get("/v1/server?brief=1").at("memory_mib"))}};
-  const std::string format = format_in(options);
+  const std::string format = node_format(options);
   const std::string header = format_line(format, {{'P', "PARTITION"},
                                                   {'R', "PARTITION"},
                                                   {'a', "AVAIL"},

@@ -14,7 +14,7 @@ namespace {
 
 using Takes = Option::Takes;
 
-const std::vector<Option>& known_options() {
+const std::vector<Option>& squeue_options() {
   static const std::vector<Option> known = with_filters(
       {{"all", 'a', Takes::nothing},
        {"array", 'r', Takes::nothing},
@@ -82,7 +82,7 @@ std::string from_names(const Value& given) {
   return format;
 }
 
-std::string format_in(const Options& options) {
+std::string job_format(const Options& options) {
   if (const Value* names = options.find("Format")) return from_names(*names);
   return options.text("format", options.has("long") ? "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
                                                     : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R");
@@ -92,14 +92,14 @@ std::string format_in(const Options& options) {
 
 int squeue(Words words) {
   Options options;
-  const Words operands = options.read_all(known_options(), std::move(words));
-  if (print_about(options, known_options())) return 0;
+  const Words operands = options.read_all(squeue_options(), std::move(words));
+  if (print_about(options, squeue_options())) return 0;
   std::ranges::for_each(options.notes(), note);
   const Client client = connect({});
   const Words ids = split(options.text("jobs") + "," + join(operands, ","), ",");
   for (const std::string& id : ids) client.get_bytes(job_path(id));
   const Filter filter(options, "states", ids);
-  const std::string format = format_in(options);
+  const std::string format = job_format(options);
   const std::string header = format_line(format, titles());
   if (!options.has("noheader")) print_line(header);
   // One task that is asked for must be found among those that wait.

@@ -16,7 +16,7 @@ constexpr std::size_t most_moves_tried = 6;
 // So that a draft stays where it is unless another place is better.
 constexpr double worth_of_staying = 1e-4;
 
-Slices slices_of(const Cluster& cluster, const Replica& replica) {
+Slices slices_filled(const Cluster& cluster, const Replica& replica) {
   if (!replica.slice) return all_slices;
   return cluster.kind_of(replica.node, replica.gpus[0])
       .mig[replica.slice->profile]
@@ -32,7 +32,7 @@ bool is_on(const Placement& placement, const Slicer::Site& site) {
 }
 
 Berth berth_of(const Cluster& cluster, const Replica& replica, double worth, std::size_t size) {
-  return {slices_of(cluster, replica), worth, size, replica.slice ? replica.slice->start : 0};
+  return {slices_filled(cluster, replica), worth, size, replica.slice ? replica.slice->start : 0};
 }
 
 bool can_be_recut(const Sketch& sketch, JobId id) {
@@ -109,7 +109,7 @@ void Slicer::add_site(NodeId node, std::size_t gpu, std::vector<JobId> tenants) 
   site.fixed = taken_of(kind, stock);
   for (const JobId id : site.tenants) {
     const Course& course = state_->course(id);
-    site.fixed &= ~slices_of(state_->cluster(), sketch_->placement(id)[0]);
+    site.fixed &= ~slices_filled(state_->cluster(), sketch_->placement(id)[0]);
     site.needed += course.sizes[course.need].gpus();
   }
   if (site.fixed == all_slices) return;
@@ -142,7 +142,7 @@ Slices Slicer::closed_to(const Newcomer& job, const Site& site) const {
   access.narrow(site.node, stock);
   const bool was_there = !has.empty() && has[0].node == site.node;
   if (!was_there && !stock.host.covers(form.host)) return all_slices;
-  const Slices own = is_on(has, site) ? slices_of(state_->cluster(), has[0]) : 0;
+  const Slices own = is_on(has, site) ? slices_filled(state_->cluster(), has[0]) : 0;
   return taken_of(kind, stock.gpus[site.gpu]) & ~own;
 }
 
@@ -195,7 +195,7 @@ double Slicer::present_worth(const Site& site) {
   Slices taken = site.fixed;
   for (const JobId id : site.tenants) {
     worth += tenant(id).appraisal.as_sketched + worth_of_staying;
-    taken |= slices_of(state_->cluster(), sketch_->placement(id)[0]);
+    taken |= slices_filled(state_->cluster(), sketch_->placement(id)[0]);
   }
   return worth + Layouts(0, state_->rules.saving ? cost_of_a_gpu : 0).room_worth(taken);
 }

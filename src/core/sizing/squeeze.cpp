@@ -26,7 +26,7 @@ constexpr std::size_t most_first_sites = 3;
 bool is_due(const State& state, const Job& job, QueueId side) {
   const Charge has = state.job(job.id).account.planned;
   return std::ranges::any_of(job.form->variants, [&](const Variant& variant) {
-    const Charge charge = state.charge_of(*job.form, variant, job.form->least);
+    const Charge charge = state.least_charge(job, variant);
     const Usage after = state.shares.use(side).with(has, -1).with(charge);
     return !state.shares.use(side).gpus().any() || after.gpus() <= state.shares.share(side) ||
            state.shares.entitled(side, job.queue, after, charge);
@@ -90,7 +90,7 @@ bool put_all_back(Sketch& sketch, std::vector<JobId> lifted) {
 std::vector<Reach> reaches_for(const Sketch& sketch, const Job& job) {
   const State& state = sketch.state();
   const auto is_allowed = [&](const Variant& variant) {
-    return queues_allow(sketch, job, state.charge_of(*job.form, variant, job.form->least));
+    return queues_allow(sketch, job, state.least_charge(job, variant));
   };
   std::vector<Reach> reaches;
   if (std::ranges::none_of(job.form->variants, is_allowed)) reaches.push_back(Reach::own_queue);

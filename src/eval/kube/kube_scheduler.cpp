@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t quota_patience_ms = 60'000;
 
-std::string whole(MilliGpus gpus) { return std::to_string(gpus.value / one_gpu.value); }
+std::string gpu_quantity(MilliGpus gpus) { return std::to_string(gpus.value / one_gpu.value); }
 
 std::string devices_of(const std::string& name) {
   return name + ".deviceclass.resource.k8s.io/devices";
@@ -50,11 +50,11 @@ void make_limit(Stage& stage, const QueueRules& team) {
   const std::optional<MilliGpus> ceiling = ceiling_of(scenario, team);
   if (ceiling && !has_shares(scenario)) {
     const bool plugin = stage.offer == Offer::plugin;
-    hard[plugin ? "requests.nvidia.com/gpu" : devices_of(device_class)] = whole(*ceiling);
+    hard[plugin ? "requests.nvidia.com/gpu" : devices_of(device_class)] = gpu_quantity(*ceiling);
   }
   for (KindId kind = 0; kind < scenario.cluster.kinds.size(); ++kind) {
     if (const std::optional<MilliGpus> limit = by_model(scenario, team.limit, kind))
-      hard[devices_of(stage.class_of(kind))] = whole(*limit);
+      hard[devices_of(stage.class_of(kind))] = gpu_quantity(*limit);
   }
   if (!hard.empty()) make_quota(stage, "limit", team, {{"hard", hard}});
 }
@@ -69,7 +69,7 @@ void make_guarantee(Stage& stage, const QueueRules& team) {
   }
   if (!room || classes.empty() || stage.offer != Offer::plugin) return;
   Json spec;
-  spec["hard"]["requests.nvidia.com/gpu"] = whole(*room);
+  spec["hard"]["requests.nvidia.com/gpu"] = gpu_quantity(*room);
   spec["scopeSelector"]["matchExpressions"][0] = {
       {"scopeName", "PriorityClass"}, {"operator", "In"}, {"values", classes}};
   make_quota(stage, "guarantee", team, spec);

@@ -19,7 +19,7 @@ namespace {
 using Words = std::vector<std::string>;
 using Kind = ScenarioEvent::Kind;
 
-constexpr std::int64_t removal_patience_ms = 120'000;
+constexpr std::int64_t cancel_patience_ms = 120'000;
 
 std::string setting_of(const std::string& config, const std::string& key) {
   for (const std::string& line : split(config, "\n")) {
@@ -138,7 +138,7 @@ class Slurm : public System {
     if (partition_.empty()) return;
     run_command({"scancel", "--partition", partition_});
     for (const std::string& node : std::exchange(changed_, {})) resume(node);
-    const std::int64_t deadline = uptime_ms() + removal_patience_ms;
+    const std::int64_t deadline = uptime_ms() + cancel_patience_ms;
     while (!queue("JobID").empty() && uptime_ms() < deadline) rest();
     accounts_.remove();
     run_command({"scontrol", "delete", "PartitionName=" + std::exchange(partition_, "")});

@@ -24,7 +24,7 @@ namespace {
 constexpr std::array v1_hierarchies{"devices", "memory", "pids", "cpu", "cpuset", "name=systemd"};
 constexpr std::int64_t cpu_period_us = 100'000;
 
-std::string read(const std::string& path) { return try_read_file(path).value_or(""); }
+std::string read_or_empty(const std::string& path) { return try_read_file(path).value_or(""); }
 
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
@@ -40,7 +40,7 @@ void set_if_there(const std::string& path, const std::string& value) {
 
 // From a file of "name count" lines.
 std::int64_t count_in(const std::string& path, const std::string& name) {
-  const std::string text = "\n" + read(path);
+  const std::string text = "\n" + read_or_empty(path);
   const std::size_t at = text.find("\n" + name + " ");
   return at == std::string::npos ? 0 : std::strtoll(&text[at + name.size() + 2], nullptr, 10);
 }
@@ -59,10 +59,10 @@ std::set<std::string> distinct_folders(const Cgroup& cgroup) {
 
 // Version 1's cpuset starts empty, and takes no process until it is filled.
 void inherit_cpuset(const std::filesystem::path& folder) {
-  if (!trim(read(folder / "cpuset.mems")).empty()) return;
+  if (!trim(read_or_empty(folder / "cpuset.mems")).empty()) return;
   inherit_cpuset(folder.parent_path());
   for (const char* file : {"cpuset.cpus", "cpuset.mems"})
-    set(folder / file, read(folder.parent_path() / file));
+    set(folder / file, read_or_empty(folder.parent_path() / file));
 }
 
 void limit_memory(const Cgroup& cgroup, Mib size) {
@@ -93,7 +93,7 @@ void limit_cpu(const Cgroup& cgroup, Millicores cpus) {
 // By version 1's controller, or by `unified`, from a line of /proc/self/cgroup.
 std::map<std::string, std::string> own_paths() {
   std::map<std::string, std::string> paths;
-  std::istringstream lines(read("/proc/self/cgroup"));
+  std::istringstream lines(read_or_empty("/proc/self/cgroup"));
   for (std::string id, names, path; std::getline(lines, id, ':') &&
                                     std::getline(lines, names, ':') && std::getline(lines, path);) {
     for (const std::string& name : split(names.empty() ? Cgroup::unified : names, ","))
@@ -137,7 +137,7 @@ void Cgroup::create() const {
 bool Cgroup::controls(const std::string& controller) const {
   if (folders.contains(controller)) return true;
   return folders.contains(unified) &&
-         std::ranges::count(split(read(folder(unified) + "/cgroup.controllers"), " \n"),
+         std::ranges::count(split(read_or_empty(folder(unified) + "/cgroup.controllers"), " \n"),
                             controller) > 0;
 }
 
@@ -168,7 +168,7 @@ void Cgroup::admit(pid_t process) const {
 std::vector<pid_t> Cgroup::processes() const {
   if (folders.empty()) return {};
   const std::string path = folders.contains(unified) ? folder(unified) : folders.begin()->second;
-  std::istringstream numbers(read(path + "/cgroup.procs"));
+  std::istringstream numbers(read_or_empty(path + "/cgroup.procs"));
   return {std::istream_iterator<pid_t>(numbers), {}};
 }
 
@@ -204,7 +204,7 @@ bool Cgroup::ran_out_of_memory() const {
 std::optional<Mib> Cgroup::peak_memory() const {
   if (folders.empty()) return std::nullopt;
   const char* file = folders.contains("memory") ? "/memory.max_usage_in_bytes" : "/memory.peak";
-  const std::string bytes = read(home_of(*this, "memory") + file);
+  const std::string bytes = read_or_empty(home_of(*this, "memory") + file);
   if (bytes.empty()) return std::nullopt;
   return Mib{(std::strtoll(bytes.c_str(), nullptr, 10) + (1 << 20) - 1) >> 20};
 }
@@ -212,7 +212,7 @@ std::optional<Mib> Cgroup::peak_memory() const {
 Cgroup find_cgroup(const std::optional<std::string>& path) {
   std::map<std::string, std::string> own = own_paths();
   Cgroup found;
-  std::istringstream lines(read("/proc/self/mountinfo"));
+  std::istringstream lines(read_or_empty("/proc/self/mountinfo"));
   for (std::string line; std::getline(lines, line);) {
     // id parent device ROOT MOUNT-POINT ... - TYPE source OPTIONS
     const std::vector<std::string> fields = split(line, " ");

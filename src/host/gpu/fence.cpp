@@ -14,7 +14,7 @@
 namespace allot {
 namespace {
 
-constexpr const char* kept_as = "fence";
+constexpr const char* fence_key = "fence";
 
 std::vector<DeviceNumber> devices_of(const std::set<unsigned>& minors) {
   std::vector<DeviceNumber> devices;
@@ -31,7 +31,7 @@ Fence::Fence(Site& site)
       name_(fmt::format(
           "allot_{:09x}",
           stable_hash(std::filesystem::weakly_canonical(site.folder->path()).string()) >> 28)) {
-  for (const Json& kept : site.logbook.kept(kept_as)) {
+  for (const Json& kept : site.logbook.kept(fence_key)) {
     ever_[kept.at("folder")] = {kept.at("folder"), kept.at("v1"), 0,
                                 kept.at("minors").get<std::set<unsigned>>()};
   }
@@ -106,7 +106,7 @@ void Fence::save() const {
   Json list = Json::array();
   for (const auto& [folder, place] : ever_)
     list.push_back({{"folder", folder}, {"v1", place.v1}, {"minors", place.minors}});
-  site_->logbook.keep(kept_as, list);
+  site_->logbook.keep(fence_key, list);
 }
 
 }  // namespace allot

@@ -18,7 +18,7 @@
 namespace allot {
 namespace {
 
-constexpr const char* kept_as = "gpu_health";
+constexpr const char* health_key = "gpu_health";
 // A job can raise its own Xids without end, and throttling comes and goes.
 constexpr Millis time_between_repeats{60'000};
 constexpr Millis check_patience{1'800'000};
@@ -51,7 +51,7 @@ Health::Health(EventLoop& loop, Site& site, Jobs& jobs, Outages& outages)
       jobs_(&jobs),
       outages_(&outages),
       wards_(site.inventory.gpus.size()) {
-  const Json kept = site.logbook.kept(kept_as);
+  const Json kept = site.logbook.kept(health_key);
   for (std::size_t gpu = 0; gpu < wards_.size(); ++gpu) {
     if (!kept.contains(site.inventory.gpus[gpu].uuid)) continue;
     const Json& stored = kept[site.inventory.gpus[gpu].uuid];
@@ -238,7 +238,7 @@ void Health::record(std::size_t gpu, const char* event, const Json& fields) {
 
 // What is kept of GPUs that are absent now stays.
 void Health::save() {
-  Json kept = site_->logbook.kept(kept_as);
+  Json kept = site_->logbook.kept(health_key);
   for (std::size_t gpu = 0; gpu < wards_.size(); ++gpu) {
     const Ward& ward = wards_[gpu];
     Json stored{{"boot", boot_id()}, {"pardoned", ward.pardoned}};
@@ -250,7 +250,7 @@ void Health::save() {
     }
     kept[site_->inventory.gpus[gpu].uuid] = stored;
   }
-  site_->logbook.keep(kept_as, kept);
+  site_->logbook.keep(health_key, kept);
 }
 
 }  // namespace allot

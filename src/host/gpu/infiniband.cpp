@@ -9,10 +9,8 @@
 namespace allot {
 namespace {
 
-using std::filesystem::path;
-
-std::vector<path> entries_of(const path& folder) {
-  std::vector<path> entries;
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> entries;
   std::error_code error;
   for (std::filesystem::directory_iterator next(folder, error), end; !error && next != end;
        next.increment(error))
@@ -21,7 +19,7 @@ std::vector<path> entries_of(const path& folder) {
 }
 
 // A counter that a port lacks reads "N/A (no PMA)".
-std::optional<long long> number_at(const path& file) {
+std::optional<long long> number_at(const std::filesystem::path& file) {
   const std::string text = try_read_file(file).value_or("");
   long long number = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc())
@@ -33,9 +31,9 @@ std::optional<long long> number_at(const path& file) {
 
 InfinibandErrors read_infiniband_errors(const std::string& sysfs) {
   InfinibandErrors errors;
-  for (const path& adapter : entries_of(sysfs + "/class/infiniband")) {
+  for (const std::filesystem::path& adapter : entries_of(sysfs + "/class/infiniband")) {
     const auto numa = static_cast<int>(number_at(adapter / "device/numa_node").value_or(-1));
-    for (const path& port : entries_of(adapter / "ports")) {
+    for (const std::filesystem::path& port : entries_of(adapter / "ports")) {
       for (const char* counter :
            {"symbol_error", "link_error_recovery", "link_downed", "port_rcv_errors"}) {
         if (const auto count = number_at(port / "counters" / counter))

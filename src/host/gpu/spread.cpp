@@ -10,14 +10,14 @@
 namespace allot {
 namespace {
 
-using Gpus = std::set<std::size_t>;
+using GpuIndices = std::set<std::size_t>;
 
 struct Division {
   std::size_t groups = 0;   // that the GPUs are in
   std::size_t largest = 0;  // of all the machine's groups
 };
 
-Division divide(const Gpus& gpus, const Inventory& inventory, int GpuDevice::* group) {
+Division divide(const GpuIndices& gpus, const Inventory& inventory, int GpuDevice::* group) {
   std::set<int> used;
   for (const std::size_t gpu : gpus) used.insert(inventory.gpus[gpu].*group);
   Division division{used.size()};
@@ -28,7 +28,7 @@ Division divide(const Gpus& gpus, const Inventory& inventory, int GpuDevice::* g
   return division;
 }
 
-std::string spread_of(const Gpus& gpus, const Inventory& inventory) {
+std::string spread_of(const GpuIndices& gpus, const Inventory& inventory) {
   const Division islands = divide(gpus, inventory, &GpuDevice::island);
   if (islands.groups < 2) return "";
   if (islands.largest >= gpus.size()) {
@@ -49,7 +49,7 @@ std::string spread_of(const Gpus& gpus, const Inventory& inventory) {
 }  // namespace
 
 std::string needless_spread(const JobRecord& job, const Inventory& inventory) {
-  Gpus gpus;
+  GpuIndices gpus;
   std::string spread;
   for (const Grant& grant : job.grants) {
     // A service's replicas do not talk to one another, and MIG slices cannot use NVLink.

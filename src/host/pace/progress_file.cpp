@@ -17,7 +17,7 @@
 namespace allot {
 namespace {
 
-constexpr off_t tail_bytes = 1024;
+constexpr off_t last_lines_bytes = 1024;
 constexpr std::string_view digits = "0123456789";
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr double rounding = 0.011;  // of a percentage beside its fraction, as tqdm has them
@@ -128,9 +128,9 @@ ProgressReport read_progress_file(const std::string& path, uid_t owner) {
   struct stat facts{};
   if (fstat(file.get(), &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_uid != owner)
     return {.problem = "its progress file is not a plain file of its owner's"};
-  std::array<char, tail_bytes> tail{};
-  const ssize_t size =
-      pread(file.get(), tail.data(), tail.size(), std::max<off_t>(facts.st_size - tail_bytes, 0));
+  std::array<char, last_lines_bytes> tail{};
+  const ssize_t size = pread(file.get(), tail.data(), tail.size(),
+                             std::max<off_t>(facts.st_size - last_lines_bytes, 0));
   const std::string_view text(tail.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
   ProgressReport report = report_in(text);
   const std::int64_t seconds = std::clamp<std::int64_t>(facts.st_mtim.tv_sec, 0, INT64_MAX / 2000);

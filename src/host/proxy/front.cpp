@@ -40,8 +40,8 @@ void Front::listen(std::shared_ptr<Fd> listener) {
 }
 
 void Front::update(const Lineup& lineup, Time now) {
-  pool_.update(lineup, now);
-  pool_at_ = now;
+  backends_.update(lineup, now);
+  backends_at_ = now;
   for (const auto& [id, client] : clients_) {
     if (client.link->phase() == Link::Phase::doubting) ready_.insert(id);
   }
@@ -49,7 +49,7 @@ void Front::update(const Lineup& lineup, Time now) {
 
 void Front::close() {
   closed_ = true;
-  pool_at_ = {};
+  backends_at_ = {};
   watch_.reset();
   listener_.reset();
   for (const auto& [id, client] : clients_) ready_.insert(id);
@@ -61,8 +61,8 @@ bool Front::work(Time now) {
   if (sweep_at_ <= now) sweep(now);
   for (const ClientId id : std::exchange(ready_, {})) pump(id, now);
   dispatch(now);
-  if (line_.empty()) pool_.retire_idle(now);
-  pool_at_ = pool_.due(now);
+  if (line_.empty()) backends_.retire_idle(now);
+  backends_at_ = backends_.due(now);
   return true;
 }
 
@@ -147,7 +147,7 @@ void Front::pump(ClientId id, Time now) {
 
 void Front::dispatch(Time now) {
   while (!line_.empty()) {
-    const std::shared_ptr<Backend> backend = pool_.pick(now);
+    const std::shared_ptr<Backend> backend = backends_.pick(now);
     if (!backend) break;
     const ClientId id = line_.begin()->second;
     clients_.at(id).link->assign(backend, now);

@@ -22,7 +22,7 @@ struct Tabs {
 class Front {
  public:
   Front(EventLoop& loop, Tabs& tabs, const ServiceTerms& terms)
-      : loop_(&loop), tabs_(&tabs), terms_(terms), pool_(terms_) {}
+      : loop_(&loop), tabs_(&tabs), terms_(terms), backends_(terms_) {}
 
   void listen(std::shared_ptr<Fd> listener);
   void update(const Lineup& lineup, Time now);
@@ -31,10 +31,12 @@ class Front {
 
   // Does what the loop has found ready, and what is due. Returns whether there was anything.
   bool work(Time now);
-  Time due() const { return ready_.empty() ? std::min({accept_at_, sweep_at_, pool_at_}) : Time{}; }
+  Time due() const {
+    return ready_.empty() ? std::min({accept_at_, sweep_at_, backends_at_}) : Time{};
+  }
 
-  bool is_over() const { return closed_ && clients_.empty() && pool_.empty(); }
-  Demand demand() const { return pool_.demand(static_cast<int>(line_.size())); }
+  bool is_over() const { return closed_ && clients_.empty() && backends_.empty(); }
+  Demand demand() const { return backends_.demand(static_cast<int>(line_.size())); }
 
  private:
   using ClientId = std::uint64_t;
@@ -54,7 +56,7 @@ class Front {
   EventLoop* loop_;
   Tabs* tabs_;
   ServiceTerms terms_;
-  Pool pool_;
+  Backends backends_;
   std::shared_ptr<Fd> listener_;
   std::optional<EventLoop::Watch> watch_;
   std::map<ClientId, Client> clients_;
@@ -63,7 +65,7 @@ class Front {
   ClientId last_id_ = 0;
   Time accept_at_ = end_of_time;
   Time sweep_at_ = end_of_time;  // no link is due before
-  Time pool_at_ = end_of_time;
+  Time backends_at_ = end_of_time;
   bool closed_ = false;
 };
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "host/proxy/backends.hpp"
 #include "host/proxy/framing.hpp"
-#include "host/proxy/pool.hpp"
 #include "os/event_loop.hpp"
 
 namespace allot {

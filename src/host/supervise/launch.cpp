@@ -22,7 +22,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Exit::Fault, {{Exit::Fault::none, "none"},
 
 namespace {
 
-constexpr std::array stage_names{"prepare", "ready", "verify", "running"};
+constexpr std::array run_stage_names{"prepare", "ready", "verify", "running"};
 constexpr std::size_t most_message_bytes = 1000;
 
 Json to_json(const Stages& stages) {
@@ -48,12 +48,14 @@ RunStage next_stage(const Stages& stages, std::optional<RunStage> done) {
   return RunStage::running;
 }
 
-const char* to_string(RunStage stage) { return stage_names.at(static_cast<std::size_t>(stage)); }
+const char* to_string(RunStage stage) {
+  return run_stage_names.at(static_cast<std::size_t>(stage));
+}
 
 RunStage stage_named(const std::string& name) {
-  const auto* found = std::ranges::find(stage_names, name);
-  if (found == stage_names.end()) throw InputError(in_quotes(name) + " is no stage");
-  return static_cast<RunStage>(found - stage_names.begin());
+  const auto* found = std::ranges::find(run_stage_names, name);
+  if (found == run_stage_names.end()) throw InputError(in_quotes(name) + " is no stage");
+  return static_cast<RunStage>(found - run_stage_names.begin());
 }
 
 Json to_json(const Launch& launch) {

@@ -7,7 +7,7 @@
 namespace allot::kube {
 namespace {
 
-constexpr Millis least_rest{1000};
+constexpr Millis least_books_rest{1000};
 // Idleness and holds can change with no event.
 constexpr Millis longest_rest{30'000};
 // How long the journal may be silent, so that a later leader can tell a gap from a quiet time.
@@ -84,7 +84,7 @@ void Books::write(bool for_report) {
   if (for_report || store.appended() != lines) scene_->history.commit(*scene_);
   seen_ = {scene_->version, store.appended()};
   written_at_ = scene_->clock();
-  rest_until_ = written_at_ + std::max(least_rest, (written_at_ - began) * 50);
+  rest_until_ = written_at_ + std::max(least_books_rest, (written_at_ - began) * 50);
 }
 
 std::optional<Time> Books::tend() {

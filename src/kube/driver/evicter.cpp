@@ -9,7 +9,7 @@ namespace allot::kube {
 namespace {
 
 constexpr Millis shield_time{5000};
-constexpr Millis retry_time{2000};
+constexpr Millis eviction_retry_time{2000};
 
 std::vector<const Pod*> pods_of(const std::vector<Member*>& members) {
   std::vector<const Pod*> pods;
@@ -47,7 +47,7 @@ bool Evicter::evict(const std::vector<Victim>& victims) {
     allowed = false;
     if (victim.beneficiary == nullptr) continue;
     victim.beneficiary->thwarted_by = refuser;
-    victim.beneficiary->thwarted_until = victim.gang->shielded_until + retry_time;
+    victim.beneficiary->thwarted_until = victim.gang->shielded_until + eviction_retry_time;
   }
   for (const Victim& victim : victims) {
     victim.gang->reseat = true;
@@ -146,7 +146,7 @@ void Evicter::send(const Handle& round, const std::string& uid) {
     if (reply.ok() || reply.status == 404) {
       go_on(round);
     } else if (round->begun || reply.status == 0 || reply.status == 409 || reply.status == 504) {
-      scene_->at(scene_->clock() + retry_time, [this, round, uid] { send(round, uid); });
+      scene_->at(scene_->clock() + eviction_retry_time, [this, round, uid] { send(round, uid); });
     } else {
       note_refusal(reply);
       spare(*round);

@@ -9,7 +9,7 @@ namespace allot::kube {
 namespace {
 
 constexpr const char* claim_trouble = "its claim could not be written: ";
-constexpr Millis first_pause{1000};
+constexpr Millis first_launch_pause{1000};
 // A call that got no answer may yet take effect.
 constexpr Millis settling_time{2000};
 
@@ -338,7 +338,7 @@ void Launcher::give_up(Launch& launch) {
   Gang* gang = roster.gang(launch.gang);
   if (gang == nullptr) return;
   gang->delay = {};
-  if (launch.failure.any()) scene_->pause(*gang, launch.failure, first_pause);
+  if (launch.failure.any()) scene_->pause(*gang, launch.failure, first_launch_pause);
 }
 
 }  // namespace allot::kube

@@ -16,7 +16,7 @@ namespace {
 using telemetry::Stake;
 
 constexpr std::size_t points_a_job = 128;
-constexpr Millis time_slice{3};
+constexpr Millis observing_slice{3};
 
 std::string tag_of(const Gang& gang) {
   return fmt::format("{} {}", gang.career.started.value_or(long_ago).value,
@@ -94,7 +94,7 @@ std::optional<Time> Observer::tend() {
   feed_scheduler();
   sickbay_.apply();
   if (!in_round_ && scene_->now >= next_round_) begin_round();
-  const Time until = scene_->clock() + time_slice;
+  const Time until = scene_->clock() + observing_slice;
   while (in_round_ && !scraper_.busy() && scene_->clock() < until) in_round_ = step();
   // Saving costs as much as there are findings, so it waits for the end of the round.
   if ((!in_round_ || scraper_.busy()) && casebook_.save()) {

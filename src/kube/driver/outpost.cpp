@@ -10,7 +10,7 @@ using telemetry::Card;
 using telemetry::Stake;
 
 // A pod has a card, or some of it.
-struct Tenure {
+struct Lodging {
   const Member* member = nullptr;
   std::size_t card = 0;
   const Card::Part* part = nullptr;  // null if the exporter does not say which instance
@@ -31,9 +31,9 @@ class Matcher {
   }
 
   // Returns whether those are all that the pod has.
-  bool add_tenures(const Member& member, std::vector<Tenure>& tenures) const {
+  bool add_tenures(const Member& member, std::vector<Lodging>& tenures) const {
     const std::size_t first = tenures.size();
-    const std::vector<Tenure> labelled = by_label(member);
+    const std::vector<Lodging> labelled = by_label(member);
     std::size_t expected = member.gpus.size();
     for (const auto& [name, amount] : member.pod->size)
       expected += sevenths_of(name) > 0 ? static_cast<std::size_t>(amount) : 0;
@@ -47,7 +47,7 @@ class Matcher {
       tenures.insert(tenures.end(), labelled.begin(), labelled.end());
     }
     for (std::size_t at = 0; at < member.gpus.size() && first + at < tenures.size(); ++at) {
-      Tenure& tenure = tenures[first + at];
+      Lodging& tenure = tenures[first + at];
       tenure.gpu = member.gpus[at];
       tenure.gpus = 1;
       // A time-sliced GPU is offered several times over.
@@ -56,7 +56,7 @@ class Matcher {
     return tenures.size() - first >= expected;
   }
 
-  std::map<std::size_t, Outpost::Match> matches(const std::vector<Tenure>& tenures) const {
+  std::map<std::size_t, Outpost::Match> matches(const std::vector<Lodging>& tenures) const {
     std::map<std::size_t, Outpost::Match> found;
     std::set<std::size_t> left;
     for (std::size_t card = 0; card < cards_->size(); ++card) left.insert(card);
@@ -66,7 +66,7 @@ class Matcher {
     };
     for (std::size_t gpu = plugin_gpus_; gpu < machine().gpus.size(); ++gpu)
       match(gpu, card_at(gpu));
-    for (const Tenure& tenure : tenures) match(tenure.gpu, tenure.card);
+    for (const Lodging& tenure : tenures) match(tenure.gpu, tenure.card);
     // A device plugin's other GPUs get what is left: the free ones those that no pod is named on.
     for (const bool free : {true, false}) {
       for (std::size_t gpu = 0; gpu < plugin_gpus_ && !left.empty(); ++gpu) {
@@ -102,9 +102,9 @@ class Matcher {
     return card - cards_->begin();
   }
 
-  std::vector<Tenure> by_label(const Member& member) const {
+  std::vector<Lodging> by_label(const Member& member) const {
     const std::string name = member.pod->meta.full_name();
-    std::vector<Tenure> tenures;
+    std::vector<Lodging> tenures;
     for (std::size_t card = 0; card < cards_->size(); ++card) {
       for (const Card::Part& part : (*cards_)[card].parts) {
         if (!part.pods.contains(name)) continue;
@@ -116,8 +116,8 @@ class Matcher {
   }
 
   // Returns how many GPUs its claims draw on.
-  std::size_t add_claimed(const Member& member, const std::vector<Tenure>& labelled,
-                          std::vector<Tenure>& tenures) const {
+  std::size_t add_claimed(const Member& member, const std::vector<Lodging>& labelled,
+                          std::vector<Lodging>& tenures) const {
     const Claims& claims = scene_->world.claims;
     std::size_t draws = 0;
     for (const std::string& name : member.pod->claims) {
@@ -127,7 +127,7 @@ class Matcher {
         ++draws;
         const std::optional<Target> target = scene_->board().gpu_with(key);
         if (!target || target->node != node_) continue;
-        std::optional<Tenure> tenure = claimed(member, target->gpu.value_or(0), part, labelled);
+        std::optional<Lodging> tenure = claimed(member, target->gpu.value_or(0), part, labelled);
         if (!tenure) continue;
         // A claim that pods share counts once.
         if (held->bearer != member.uid()) tenure->gpus = tenure->fraction = 0;
@@ -137,15 +137,15 @@ class Matcher {
     return draws;
   }
 
-  std::optional<Tenure> claimed(const Member& member, std::size_t gpu, MilliGpus part,
-                                const std::vector<Tenure>& labelled) const {
+  std::optional<Lodging> claimed(const Member& member, std::size_t gpu, MilliGpus part,
+                                 const std::vector<Lodging>& labelled) const {
     const std::optional<std::size_t> card = card_at(gpu);
     if (!card) return std::nullopt;
     const double share = part.real() / one_gpu.real();
-    Tenure tenure{&member, *card, whole_of(*card), gpu, share, share, part < one_gpu};
+    Lodging tenure{&member, *card, whole_of(*card), gpu, share, share, part < one_gpu};
     if (!(*cards_)[*card].is_cut()) return tenure;
-    const bool one_instance = std::ranges::count(labelled, *card, &Tenure::card) == 1;
-    tenure.part = one_instance ? std::ranges::find(labelled, *card, &Tenure::card)->part : nullptr;
+    const bool one_instance = std::ranges::count(labelled, *card, &Lodging::card) == 1;
+    tenure.part = one_instance ? std::ranges::find(labelled, *card, &Lodging::card)->part : nullptr;
     tenure.shared = false;
     return tenure;
   }
@@ -158,9 +158,9 @@ class Matcher {
 };
 
 // How much of a card's compute pods have, other schedulers' included.
-double taken_of(const Card& card, std::size_t index, const std::vector<Tenure>& tenures) {
+double taken_of(const Card& card, std::size_t index, const std::vector<Lodging>& tenures) {
   double ours = 0;
-  for (const Tenure& tenure : tenures) ours += tenure.card == index ? tenure.fraction : 0;
+  for (const Lodging& tenure : tenures) ours += tenure.card == index ? tenure.fraction : 0;
   double named = 0;
   for (const Card::Part& part : card.parts)
     named += card.is_cut() && !part.pods.empty() ? part.fraction : 0;
@@ -173,7 +173,7 @@ telemetry::Reading part_of_power(telemetry::Reading reading, double part) {
   return reading;
 }
 
-Stake stake_of(const Tenure& tenure, const Card& card, double power_part, Time at) {
+Stake stake_of(const Lodging& tenure, const Card& card, double power_part, Time at) {
   Stake stake{tenure.member->node, tenure.gpu, tenure.gpus,
               part_of_power(card.reading, power_part)};
   stake.seen_at = at;
@@ -227,7 +227,7 @@ void Outpost::update(const Scene& scene, NodeId node, std::vector<Card> told, Ti
   cards = std::move(told);
   stakes.clear();
   const Matcher matcher(scene, node, cards);
-  std::vector<Tenure> tenures;
+  std::vector<Lodging> tenures;
   for (const Member* member : gpu_pods_on(scene, node)) {
     std::vector<Stake>& own = stakes[member->uid()];
     // A stake of which nothing is known keeps the others from passing for all that it has.
@@ -245,7 +245,7 @@ void Outpost::update(const Scene& scene, NodeId node, std::vector<Card> told, Ti
     const std::string& model = model_of(cluster, node, *this, index);
     const double taken = taken_of(card, index, tenures);
     double power_left = 1;
-    for (const Tenure& tenure : tenures) {
+    for (const Lodging& tenure : tenures) {
       if (tenure.card != index) continue;
       const double power_part = taken > 0 ? tenure.fraction / taken : 0;
       power_left -= power_part;

@@ -14,7 +14,7 @@ namespace {
 
 using telemetry::Card;
 
-constexpr const char* kept_as = "gpu_health";
+constexpr const char* health_key = "gpu_health";
 
 std::vector<std::string> symptoms_of(const Card& card, const XidResponses& responses) {
   std::vector<std::string> symptoms;
@@ -44,7 +44,7 @@ bool is_pardoned(const Node& node) { return value_of(node.labels, pardon_label) 
 Sickbay::Sickbay(Scene& scene, Evicter& evicter, const Monitoring& settings,
                  telemetry::Casebook& casebook)
     : scene_(&scene), evicter_(&evicter), settings_(&settings), casebook_(&casebook) {
-  for (const Json& stored : scene.history.kept(kept_as)) {
+  for (const Json& stored : scene.history.kept(health_key)) {
     faults_[stored.at("uuid")] = {stored.at("node"), stored.at("index"), stored.at("reason"),
                                   stored.at("remap_failed"), stored.at("uncorrected")};
   }
@@ -205,7 +205,7 @@ void Sickbay::save() {
                    {"remap_failed", fault.remap_failed},
                    {"uncorrected", fault.uncorrected}});
   }
-  scene_->history.keep(kept_as, all);
+  scene_->history.keep(health_key, all);
 }
 
 }  // namespace allot::kube

@@ -12,7 +12,7 @@
 namespace allot::kube {
 namespace {
 
-constexpr const char* kept_as = "absences";
+constexpr const char* absences_key = "absences";
 constexpr Millis retry_time{1000};
 
 // For a pod that is being deleted already, all that this can do is shorten its grace.
@@ -60,7 +60,7 @@ void Steward::follow(const Plan& plan) {
   using Names = std::set<std::string>;
   try {
     Store& store = scene_->history.store();
-    const Json kept = Json::parse(store.state(kept_as).value_or("{}"));
+    const Json kept = Json::parse(store.state(absences_key).value_or("{}"));
     Names closed = kept.value("closed", Names());
     Names withdrawn = kept.value("withdrawn", Names());
     const auto changes = [](Names& names, const std::string& name, bool is_in) {
@@ -84,7 +84,7 @@ void Steward::follow(const Plan& plan) {
       any = true;
     }
     if (!any) return;
-    store.put_state(kept_as, dump({{"closed", closed}, {"withdrawn", withdrawn}}));
+    store.put_state(absences_key, dump({{"closed", closed}, {"withdrawn", withdrawn}}));
     scene_->history.commit(*scene_);
   } catch (const std::runtime_error& error) {
     // The cluster is the truth, so this costs history and nothing else.

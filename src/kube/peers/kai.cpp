@@ -58,7 +58,7 @@ std::string label_of_level(const PeerReader& reader, const std::string& topology
 }
 
 // Returns whether it names one.
-bool read_topology(PeerReader& reader, Field constraint) {
+bool read_kai_topology(PeerReader& reader, Field constraint) {
   const std::string topology =
       first_of(constraint["topology"].text(), reader.mark("kai.scheduler/topology"));
   const auto read = [&](const char* key, const char* field, const char* annotation) {
@@ -93,7 +93,7 @@ int read_subgroups(PeerReader& reader, Field group) {
   return pods;
 }
 
-void read_gang(PeerReader& reader, const std::string& name, Field group, bool has_topology) {
+void read_kai_gang(PeerReader& reader, const std::string& name, Field group, bool has_topology) {
   const char* const override_key = "kai.scheduler/batch-min-member";
   if (!name.empty()) {
     const int of_parts = read_subgroups(reader, group);
@@ -107,7 +107,7 @@ void read_gang(PeerReader& reader, const std::string& name, Field group, bool ha
   }
 }
 
-void refuse_the_rest(PeerReader& reader, Field group) {
+void refuse_kai_rest(PeerReader& reader, Field group) {
   reader.refuse_marks(
       {"kai.scheduler/segment-size", "kai.scheduler/segment-topology-required-placement",
        "kai.scheduler/segment-topology-preferred-placement"},
@@ -141,8 +141,8 @@ void read_for_kai(PeerReader& reader) {
   // Run:ai has a queue for each project in each pool.
   if (const std::string& project = reader.mark("project"); named && !project.empty())
     reader.set("queue", pooled ? project + "-" + pool : project);
-  read_gang(reader, name, group, read_topology(reader, group["topologyConstraint"]));
-  refuse_the_rest(reader, group);
+  read_kai_gang(reader, name, group, read_kai_topology(reader, group["topologyConstraint"]));
+  refuse_kai_rest(reader, group);
 }
 
 }  // namespace allot::kube

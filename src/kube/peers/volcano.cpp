@@ -11,7 +11,7 @@ namespace {
 
 // With a hard constraint a gang stays in one HyperNode of that tier or a lower one. Returns whether
 // there is any constraint.
-bool read_topology(PeerReader& reader, Field stated) {
+bool read_volcano_topology(PeerReader& reader, Field stated) {
   std::string mode = stated["mode"].text();
   if (mode.empty()) mode = lower(reader.mark("volcano.sh/network-topology-mode"));
   const std::optional<int> marked = reader.number("volcano.sh/network-topology-highest-tier", 0);
@@ -37,7 +37,8 @@ bool read_topology(PeerReader& reader, Field stated) {
   return true;
 }
 
-void read_gang(PeerReader& reader, const std::string& name, Field group, bool has_topology) {
+void read_volcano_gang(PeerReader& reader, const std::string& name, Field group,
+                       bool has_topology) {
   if (!name.empty()) {
     std::int64_t of_tasks = 0;
     for (const auto& [task, least] : group["minTaskMember"].entries()) {
@@ -62,7 +63,7 @@ void read_preemptable(PeerReader& reader) {
   reader.set("preemptible", word == "true" || word == "t" || word == "1" ? "true" : "false");
 }
 
-void refuse_the_rest(PeerReader& reader, Field group) {
+void refuse_volcano_rest(PeerReader& reader, Field group) {
   if (!group["subGroupPolicy"].items().empty())
     reader.refuse("its PodGroup's subGroupPolicy", "give the whole group one networkTopology");
   reader.refuse_marks({"volcano.sh/cooldown-time"}, "policy.min_runtime shields all jobs alike");
@@ -87,8 +88,8 @@ void read_for_volcano(PeerReader& reader) {
   reader.set("queue", reader.mark("volcano.sh/queue-name"));
   reader.set_priority_of(PeerKind::priority_class, group["priorityClassName"].text());
   read_preemptable(reader);
-  read_gang(reader, name, group, read_topology(reader, group["networkTopology"]));
-  refuse_the_rest(reader, group);
+  read_volcano_gang(reader, name, group, read_volcano_topology(reader, group["networkTopology"]));
+  refuse_volcano_rest(reader, group);
 }
 
 }  // namespace allot::kube

@@ -23,9 +23,9 @@ struct Backend {
 };
 
 // The replicas of one service: which gets the next request, and which have been idle long enough.
-class Pool {
+class Backends {
  public:
-  explicit Pool(const ServiceTerms& terms) : terms_(&terms) {}
+  explicit Backends(const ServiceTerms& terms) : terms_(&terms) {}
 
   void update(const Lineup& lineup, Time now);
   // Null if none may be given another request now.

@@ -1,4 +1,4 @@
-#include "host/proxy/pool.hpp"
+#include "host/proxy/backends.hpp"
 
 #include <algorithm>
 
@@ -21,7 +21,7 @@ void Backend::refused(bool tried_ipv6, Time now) {
   if (++refusals > 1) resting_until = now + Millis{1 << std::min(refusals, 10)};
 }
 
-void Pool::update(const Lineup& lineup, Time now) {
+void Backends::update(const Lineup& lineup, Time now) {
   growing_ = lineup.growing;
   std::map<int, Crew> next;
   for (const Lineup::Crew& listed : lineup.crews) {
@@ -38,7 +38,7 @@ void Pool::update(const Lineup& lineup, Time now) {
   crews_ = std::move(next);
 }
 
-std::shared_ptr<Backend> Pool::pick(Time now) const {
+std::shared_ptr<Backend> Backends::pick(Time now) const {
   std::shared_ptr<Backend> best;
   for (const auto& [attempt, crew] : crews_) {
     for (const auto& backend : crew) {
@@ -50,7 +50,7 @@ std::shared_ptr<Backend> Pool::pick(Time now) const {
   return best;
 }
 
-Time Pool::sleeps_at(const Crew& crew) const {
+Time Backends::sleeps_at(const Crew& crew) const {
   Time used_at;
   for (const auto& backend : crew) {
     if (!backend->open || backend->busy > 0) return end_of_time;
@@ -60,7 +60,7 @@ Time Pool::sleeps_at(const Crew& crew) const {
 }
 
 // A service has its least number of replicas or none, or it would at once ask for more.
-void Pool::retire_idle(Time now) {
+void Backends::retire_idle(Time now) {
   std::ptrdiff_t open = 0;
   bool all_idle = !growing_;
   for (const auto& [attempt, crew] : crews_) {
@@ -75,7 +75,7 @@ void Pool::retire_idle(Time now) {
   }
 }
 
-Time Pool::due(Time now) const {
+Time Backends::due(Time now) const {
   Time next = end_of_time;
   const auto consider = [&](Time time) { next = time > now ? std::min(next, time) : next; };
   for (const auto& [attempt, crew] : crews_) {
@@ -85,7 +85,7 @@ Time Pool::due(Time now) const {
   return next;
 }
 
-Demand Pool::demand(int held) const {
+Demand Backends::demand(int held) const {
   Demand demand{.held = held};
   int excess = 0;
   for (const auto& [attempt, crew] : crews_) {
