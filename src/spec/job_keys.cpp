@@ -13,7 +13,7 @@ namespace allot {
 namespace {
 
 using Words = std::vector<std::string>;
-using Form = JobKey::Form;
+using As = JobKey::Form;
 
 std::string read_path(const Value& value) {
   if (value.as_text().empty()) value.fail("is not a path");
@@ -156,7 +156,7 @@ Json write(Checkpoint checkpoint) {
 }
 
 template <auto member, auto reader>
-constexpr JobKey key(const char* name, const char* type, Form form, const char* help,
+constexpr JobKey key(const char* name, const char* type, As form, const char* help,
                      const char* default_value) {
   return {name,
           type,
@@ -168,7 +168,7 @@ constexpr JobKey key(const char* name, const char* type, Form form, const char* 
 }
 
 template <auto member, auto reader>
-constexpr JobKey stage_key(const char* name, const char* type, Form form, const char* help) {
+constexpr JobKey stage_key(const char* name, const char* type, As form, const char* help) {
   return {name,
           type,
           form,
@@ -185,168 +185,166 @@ constexpr JobKey for_simulator(JobKey key) {
 
 using J = JobSpec;
 constexpr std::array all_job_keys{
-    key<&J::name, read_name>("name", "TEXT", Form::text, "What to call the job",
+    key<&J::name, read_name>("name", "TEXT", As::text, "What to call the job",
                              "the command's name"),
-    key<&J::queue, read_name>("queue", "TEXT", Form::text, "The queue that it waits in",
+    key<&J::queue, read_name>("queue", "TEXT", As::text, "The queue that it waits in",
                               "the user's"),
-    key<&J::command, read_command>("command", "COMMAND", Form::text,
+    key<&J::command, read_command>("command", "COMMAND", As::text,
                                    "A program and its arguments as a list, or one line for sh -c",
                                    "required on a server"),
-    key<&J::env, read_env>("env", "NAME=VALUE", Form::list,
+    key<&J::env, read_env>("env", "NAME=VALUE", As::list,
                            "Variables to add to the submitter's environment", "none"),
-    key<&J::workdir, read_path>("workdir", "FOLDER", Form::text, "Where the command runs",
+    key<&J::workdir, read_path>("workdir", "FOLDER", As::text, "Where the command runs",
                                 "the submitter's folder"),
-    key<&J::output, read_path>("output", "FILE", Form::text,
+    key<&J::output, read_path>("output", "FILE", As::text,
                                "A file for its output and errors, overwritten if it exists; "
                                "relative to workdir; {id} is the job's id",
                                "kept by the server"),
-    key<&J::image, read_path>("image", "IMAGE", Form::text,
+    key<&J::image, read_path>("image", "IMAGE", As::text,
                               "The container image; with it, the job runs on Kubernetes", "none"),
-    key<&J::gpus, read_gpus>("gpus", "NUMBER", Form::number,
+    key<&J::gpus, read_gpus>("gpus", "NUMBER", As::number,
                              "For each replica: 0, a fraction of one GPU (0.25) or whole GPUs",
                              "1"),
     key<&J::gpu_memory, read_gpu_memory>(
-        "gpu_memory", "SIZE", Form::number,
+        "gpu_memory", "SIZE", As::number,
         "In place of gpus: a share of one GPU with this much memory", "none"),
-    key<&J::mig, read_mig>("mig", "PROFILE", Form::text,
+    key<&J::mig, read_mig>("mig", "PROFILE", As::text,
                            "In place of gpus: a MIG slice, in full (1g.10gb) or by size (1g)",
                            "none"),
-    key<&J::models, read_names>("models", "MODELS", Form::list, "The GPU models that will do",
-                                "any"),
-    key<&J::prefer_models, read_names>("prefer_models", "MODELS", Form::list,
+    key<&J::models, read_names>("models", "MODELS", As::list, "The GPU models that will do", "any"),
+    key<&J::prefer_models, read_names>("prefer_models", "MODELS", As::list,
                                        "Models to try first, in order; the job never waits for one",
                                        "none"),
     key<&J::min_gpu_memory, read_size>(
-        "min_gpu_memory", "SIZE", Form::number,
+        "min_gpu_memory", "SIZE", As::number,
         "The least memory that each GPU must have, as sold: an H100 has 80G", "any"),
-    key<&J::cpus, read_cpus>("cpus", "NUMBER", Form::number, "Hardware threads for each replica",
+    key<&J::cpus, read_cpus>("cpus", "NUMBER", As::number, "Hardware threads for each replica",
                              "not reserved"),
-    key<&J::memory, read_size>("memory", "SIZE", Form::number, "Host RAM for each replica",
+    key<&J::memory, read_size>("memory", "SIZE", As::number, "Host RAM for each replica",
                                "not reserved"),
-    key<&J::disk, read_size>("disk", "SIZE", Form::number, "Scratch space for each replica",
+    key<&J::disk, read_size>("disk", "SIZE", As::number, "Scratch space for each replica",
                              "not reserved"),
-    key<&J::replicas, read_replicas>("replicas", "COUNT", Form::number,
+    key<&J::replicas, read_replicas>("replicas", "COUNT", As::number,
                                      "Copies of the command that start together or not at all",
                                      "1"),
     JobKey{
-        "min_replicas", "COUNT", Form::number,
+        "min_replicas", "COUNT", As::number,
         "Below replicas, it makes the job elastic: it runs at any size between the two", "replicas",
         [](const Value& value, JobSpec& job) { job.min_replicas = read_replicas(value); },
         [](const JobSpec& job) { return job.min_replicas > 0 ? Json(job.min_replicas) : Json(); }},
     key<&J::roles, read_roles>(
-        "roles", "LIST", Form::text,
+        "roles", "LIST", As::text,
         "In place of replicas: unlike parts, each with a name, replicas and its own resources",
         "none"),
-    key<&J::selector, read_labels>("selector", "LABEL=VALUE", Form::list,
+    key<&J::selector, read_labels>("selector", "LABEL=VALUE", As::list,
                                    "Node labels that must match", "any node"),
-    key<&J::within, read_names>("within", "LABELS", Form::list,
+    key<&J::within, read_names>("within", "LABELS", As::list,
                                 "Node labels whose values all replicas must share", "none"),
     key<&J::prefer_within, read_names>(
-        "prefer_within", "LABELS", Form::list,
+        "prefer_within", "LABELS", As::list,
         "Node labels of which the replicas should span few values; the job never waits for that",
         "none"),
-    key<&J::isolation, read_isolation>("isolation", "LEVEL", Form::text,
+    key<&J::isolation, read_isolation>("isolation", "LEVEL", As::text,
                                        "hardware: a MIG slice or a GPU to itself, even for a "
                                        "share; software: a shared GPU will do",
                                        "software"),
-    key<&J::priority, read_priority>("priority", "INTEGER", Form::number,
+    key<&J::priority, read_priority>("priority", "INTEGER", As::number,
                                      "Inside its queue, higher goes first", "0"),
     key<&J::preemptible, read_boolean>(
-        "preemptible", "BOOLEAN", Form::boolean,
+        "preemptible", "BOOLEAN", As::boolean,
         "It may be evicted and started again, and may therefore borrow idle quota", "false"),
     key<&J::checkpoint, read_checkpoint>(
-        "checkpoint", "WHEN", Form::number,
+        "checkpoint", "WHEN", As::number,
         "When it saves its work: signal (when told to stop), a period (30m) or none", "none"),
-    JobKey{"stop_signal", "SIGNAL", Form::text, "Sent to the main process to stop the job", "TERM",
+    JobKey{"stop_signal", "SIGNAL", As::text, "Sent to the main process to stop the job", "TERM",
            [](const Value& value, JobSpec& job) { job.stop_signal = read_signal(value); },
            [](const JobSpec& job) { return Json(format_signal(job.stop_signal)); }},
-    key<&J::stop_grace, read_duration>("stop_grace", "DURATION", Form::number,
+    key<&J::stop_grace, read_duration>("stop_grace", "DURATION", As::number,
                                        "How long after that signal all its processes are killed",
                                        "30s"),
     key<&J::restart_cost, read_duration>(
-        "restart_cost", "DURATION", Form::number,
+        "restart_cost", "DURATION", As::number,
         "Time without progress at each later start or change of size", "0"),
-    key<&J::time_limit, read_time_limit>("time_limit", "DURATION", Form::number,
+    key<&J::time_limit, read_time_limit>("time_limit", "DURATION", As::number,
                                          "Stop it after running this long, all its runs together",
                                          "none"),
     key<&J::max_wait, read_optional_duration>(
-        "max_wait", "DURATION", Form::number,
-        "Reject it after waiting this long for its first start", "none"),
+        "max_wait", "DURATION", As::number, "Reject it after waiting this long for its first start",
+        "none"),
     key<&J::idle_timeout, read_time_limit>(
-        "idle_timeout", "DURATION", Form::number,
+        "idle_timeout", "DURATION", As::number,
         "Stop it after it has left its GPUs idle this long; it is warned first", "none"),
-    key<&J::estimate, read_estimate>("estimate", "DURATION", Form::number,
+    key<&J::estimate, read_estimate>("estimate", "DURATION", As::number,
                                      "How long its work should take at full size", "none"),
     key<&J::deadline, read_deadline>(
-        "deadline", "WHEN", Form::number,
+        "deadline", "WHEN", As::number,
         "Finish by then: a duration from submission, or a date and time", "none"),
-    key<&J::speeds, read_speeds>("speeds", "SIZE=SPEED", Form::list,
+    key<&J::speeds, read_speeds>("speeds", "SIZE=SPEED", As::list,
                                  "The sizes it can run at, by slice (1g) or replica count, with "
                                  "speeds relative to full size",
                                  "none"),
     key<&J::port, read_port>(
-        "port", "PORT", Form::number,
+        "port", "PORT", As::number,
         "Makes it a service: allot listens there, on loopback unless it is ADDRESS:PORT", "none"),
     key<&J::sleep_after, read_optional_duration>(
-        "sleep_after", "DURATION", Form::number,
+        "sleep_after", "DURATION", As::number,
         "A service's replica that has been idle this long gives its GPUs back", "none"),
-    JobKey{"concurrency", "COUNT", Form::number,
+    JobKey{"concurrency", "COUNT", As::number,
            "The most requests that one replica of a service is given at once",
            "any on a server; 1 in a replay",
            [](const Value& value, JobSpec& job) { job.concurrency = read_replicas(value); },
            [](const JobSpec& job) { return job.concurrency > 0 ? Json(job.concurrency) : Json(); }},
-    stage_key<&Stages::prepare, read_script>("prepare", "COMMAND", Form::text,
+    stage_key<&Stages::prepare, read_script>("prepare", "COMMAND", As::text,
                                              "Run by sh -c before the command, at each start"),
     stage_key<&Stages::ready, read_probe>(
-        "ready", "PROBE", Form::text,
+        "ready", "PROBE", As::text,
         "A URL, tcp:PORT or a command; the job is starting until it passes"),
-    stage_key<&Stages::verify, read_script>("verify", "COMMAND", Form::text,
+    stage_key<&Stages::verify, read_script>("verify", "COMMAND", As::text,
                                             "Run once the job is ready, to check its answers"),
     stage_key<&Stages::live, read_probe>(
-        "live", "PROBE", Form::text, "Tried while the job runs; three failures in a row stop it"),
+        "live", "PROBE", As::text, "Tried while the job runs; three failures in a row stop it"),
     stage_key<&Stages::ready_timeout, read_time_limit>(
-        "ready_timeout", "DURATION", Form::number,
-        "Fail it if it is still starting after this long"),
-    key<&J::retries, read_retries>("retries", "COUNT", Form::number,
+        "ready_timeout", "DURATION", As::number, "Fail it if it is still starting after this long"),
+    key<&J::retries, read_retries>("retries", "COUNT", As::number,
                                    "How often it starts again after a failure, with growing pauses",
                                    "0"),
-    JobKey{"restart", "WHEN", Form::text,
+    JobKey{"restart", "WHEN", As::text,
            "always: it starts again whenever it exits, until it is cancelled", "never",
            [](const Value& value, JobSpec& job) { job.restart_always = read_restart(value); },
            [](const JobSpec& job) { return job.restart_always ? Json("always") : Json(); }},
-    key<&J::notify, read_script>("notify", "COMMAND", Form::text,
+    key<&J::notify, read_script>("notify", "COMMAND", As::text,
                                  "Run by sh -c when the job starts, ends, is evicted or is warned",
                                  "none"),
     key<&J::after, read_after>(
-        "after", "JOBS", Form::list,
+        "after", "JOBS", As::list,
         "Jobs that must succeed first; or ended:JOB, failed:JOB, started:JOB", "none"),
     key<&J::not_before, read_not_before>(
-        "not_before", "WHEN", Form::number,
+        "not_before", "WHEN", As::number,
         "Start no sooner: a duration from submission, or a date and time", "none"),
-    key<&J::array, read_indexes>("array", "RANGES", Form::text,
+    key<&J::array, read_indexes>("array", "RANGES", As::text,
                                  "Makes it one task for each index (0-99, 1,5-9 or 0-30:10), which "
                                  "fills in {index} in the command",
                                  "none"),
-    JobKey{"params", "FILE", Form::text,
+    JobKey{"params", "FILE", As::text,
            "Makes it one task for each row of a CSV file; a column lr fills in {lr} in the "
            "command, and is the variable lr",
            "none", [](const Value& value, JobSpec& job) { job.params = read_params(value); },
            [](const JobSpec& job) { return job.params ? Json(job.params->columns) : Json(); }},
     JobKey{
-        "max_parallel", "COUNT", Form::number, "The most of its tasks that run at once", "any",
+        "max_parallel", "COUNT", As::number, "The most of its tasks that run at once", "any",
         [](const Value& value, JobSpec& job) { job.max_parallel = read_replicas(value); },
         [](const JobSpec& job) { return job.max_parallel > 0 ? Json(job.max_parallel) : Json(); }},
-    for_simulator(key<&J::user, read_name>("user", "TEXT", Form::text, "Who submits it", "user")),
+    for_simulator(key<&J::user, read_name>("user", "TEXT", As::text, "Who submits it", "user")),
     for_simulator(
-        key<&J::submit, read_duration>("submit", "DURATION", Form::number, "When it arrives", "0")),
+        key<&J::submit, read_duration>("submit", "DURATION", As::number, "When it arrives", "0")),
     for_simulator(key<&J::duration, read_optional_duration>(
-        "duration", "DURATION", Form::number, "How long its work takes", "it never ends")),
-    for_simulator(key<&J::startup, read_duration>("startup", "DURATION", Form::number,
+        "duration", "DURATION", As::number, "How long its work takes", "it never ends")),
+    for_simulator(key<&J::startup, read_duration>("startup", "DURATION", As::number,
                                                   "From its start until the work begins", "0")),
-    for_simulator(key<&J::stop_time, read_duration>("stop_time", "DURATION", Form::number,
+    for_simulator(key<&J::stop_time, read_duration>("stop_time", "DURATION", As::number,
                                                     "From its eviction until it has exited", "0")),
     for_simulator(key<&J::requests, read_requests>(
-        "requests", "LIST", Form::text, "A service's requests, each with `at` and `duration`",
+        "requests", "LIST", As::text, "A service's requests, each with `at` and `duration`",
         "none")),
 };
 
