@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "api/views.hpp"
 #include "spec/text.hpp"
@@ -31,8 +32,8 @@ std::string ask_the_owner(const JobRecord& job) {
 }  // namespace
 
 bool Viewer::is_admin() const {
-  if (!admin_) admin_ = host_->is_admin(*caller_);
-  return *admin_;
+  if (!std::exchange(looked_up_, true)) admin_ = host_->is_admin(*caller_);
+  return admin_;
 }
 
 Json Viewer::job(const JobRecord& record) const {

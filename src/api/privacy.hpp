@@ -26,7 +26,9 @@ class Viewer {
  private:
   Host* host_;
   const Caller* caller_;
-  mutable std::optional<bool> admin_;  // finding out may take a look in the user database
+  // Finding out may take a look in the user database.
+  mutable bool looked_up_ = false;
+  mutable bool admin_ = false;
 };
 
 }  // namespace allot
