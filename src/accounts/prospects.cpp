@@ -171,19 +171,7 @@ Json headroom(const State& state) {
   return list;
 }
 
-}  // namespace
-
-Json gpus_to_json(GpuUnits gpus) {
-  return thousandths_to_json(std::llround(gpus.real() / in_units({1}).real()));
-}
-
-std::string rack_of(const Node& node) {
-  for (const auto& [label, value] : node.labels) {
-    if (label == "rack" || label.ends_with("/rack")) return value;
-  }
-  return "";
-}
-
+// By the names that sheets have.
 Figures gpus_by_class(const Accounts& accounts) {
   Figures gpus;
   for (NodeId node = 0; node < accounts.state().cluster().nodes.size(); ++node) {
@@ -195,6 +183,19 @@ Figures gpus_by_class(const Accounts& accounts) {
     }
   }
   return gpus;
+}
+
+}  // namespace
+
+Json gpus_to_json(GpuUnits gpus) {
+  return thousandths_to_json(std::llround(gpus.real() / in_units({1}).real()));
+}
+
+std::string rack_of(const Node& node) {
+  for (const auto& [label, value] : node.labels) {
+    if (label == "rack" || label.ends_with("/rack")) return value;
+  }
+  return "";
 }
 
 Json prospects(const Accounts& accounts) {

@@ -1,14 +1,10 @@
 #pragma once
 
 #include "accounts/accounts.hpp"
-#include "accounts/sheet.hpp"
 #include "spec/question.hpp"
 
 // What `allot report capacity` says of the present. docs/reports.md has the fields.
 namespace allot {
-
-// How many GPUs are in each class now, by the names that sheets have.
-Figures gpus_by_class(const Accounts& accounts);
 
 // `gpus`, `shortages`, `oversubscribed` and `headroom`.
 Json prospects(const Accounts& accounts);

@@ -43,7 +43,6 @@ std::string payer_of(const std::vector<std::string>& key, const std::string& by,
 // A class, with all its causes.
 double class_sum(const Figures& figures, const std::string& name);
 Figures total_of(const Sheet& sheet);
-// To a thousandth.
 // Seconds as hours, to a millionth.
 Json hours(double seconds);
 // Null if none was measured.

@@ -15,10 +15,15 @@ Value body_of(const Request& request) {
   return to_value(body);
 }
 
-std::int64_t number_in(const Request& request, const char* name) {
+std::optional<Value> value_in(const Request& request, const char* name) {
   const auto found = request.query.find(name);
-  if (found == request.query.end()) return 0;
-  return read_integer({Value::Kind::text, name, found->second}, 0, unlimited);
+  if (found == request.query.end()) return std::nullopt;
+  return Value{Value::Kind::text, name, found->second};
+}
+
+std::int64_t number_in(const Request& request, const char* name) {
+  const std::optional<Value> value = value_in(request, name);
+  return value ? read_integer(*value, 0, unlimited) : 0;
 }
 
 std::string bearer_token(const Request& request) {

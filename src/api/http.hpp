@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "host/caller.hpp"
@@ -48,7 +49,9 @@ struct Request {
 Response json_response(const Json& json, unsigned status = 200);
 // Throws InputError unless it is a JSON object, within the limits.
 Value body_of(const Request& request);
-// A number of the query; zero if it is absent.
+// A parameter of the query.
+std::optional<Value> value_in(const Request& request, const char* name);
+// The same as a number; zero if it is absent.
 std::int64_t number_in(const Request& request, const char* name);
 // Empty if the request has none.
 std::string bearer_token(const Request& request);

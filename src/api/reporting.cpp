@@ -61,19 +61,14 @@ class ReportErrand : public Errand {
   Timer timer_;
 };
 
-std::optional<Value> value_in(const Request& request, const char* name) {
-  const auto found = request.query.find(name);
-  if (found == request.query.end()) return std::nullopt;
-  return Value{Value::Kind::text, name, found->second};
-}
-
-}  // namespace
-
+// The query's `from` or `to`, in the journal's time.
 std::optional<Time> time_in(const Request& request, const char* name, const Store& journal) {
   const std::optional<Value> value = value_in(request, name);
   if (!value) return std::nullopt;
   return read_past_instant(*value, {wall_clock_ms()}) - journal.origin();
 }
+
+}  // namespace
 
 ReportQuery report_query_of(const Request& request, const Store& journal) {
   const std::string name = request.path.substr(request.path.rfind('/') + 1);

@@ -8,9 +8,6 @@
 // What a server's routes and a cluster's share of reports and the journal.
 namespace allot {
 
-// The query's `from` or `to`, in the journal's time.
-std::optional<Time> time_in(const Request& request, const char* name, const Store& journal);
-
 // That of GET /v1/reports/NAME.
 ReportQuery report_query_of(const Request& request, const Store& journal);
 // Whether it is to say how things stand, too.

@@ -63,13 +63,13 @@ Answer exec(Host& host, const Request& request, const JobRecord& job) {
 
 Answer join(Host& host, const Request& request, const JobRecord& job) {
   const JobRecord* occupant = host.jobs().occupant_of(job.id);
-  host.jobs().admit(occupant ? occupant->id : job.id,
-                    text_in(to_value(parse_json(request.body)), "tag"), request.peer.pid);
+  host.jobs().admit(occupant ? occupant->id : job.id, text_in(body_of(request), "tag"),
+                    request.peer.pid);
   return json_response({{"id", job.id}});
 }
 
 Answer report_stage(Host& host, const Request& request, const JobRecord& job) {
-  const Value body = to_value(parse_json(request.body));
+  const Value body = body_of(request);
   host.jobs().report_stage(job.id, stage_named(text_in(body, "stage")), text_in(body, "tag"));
   return json_response({{"id", job.id}});
 }

@@ -69,7 +69,6 @@ class Host {
 
   EventLoop& loop() { return *loop_; }
   Site& site() { return site_; }
-  Equipment& equipment() { return equipment_; }
   Warden& warden() { return warden_; }
   Observer& observer() { return observer_; }
   Books& books() { return books_; }

@@ -81,13 +81,14 @@ std::vector<const JobRecord*> Observer::holders() const {
 }
 
 void Observer::feed_scheduler() {
-  // One machine's GPUs are few enough to be looked at before each decision.
+  // The feed tells of throttling only once an interval. One machine's GPUs are few enough to be
+  // looked at before each decision.
   for (std::size_t gpu = 0; patrol_ && gpu < site_->node().gpus.size(); ++gpu)
     site_->scheduler.set_throttled({0, gpu}, reading_of(Target{0, gpu}).is_throttled());
   telemetry::PowerFeed::ReadGauge read;
   if (patrol_)
     read = [this](const Target& gpu) {
-      return telemetry::PowerFeed::Gauge{reading_of(gpu), sustained_draw(gpu)};
+      return telemetry::PowerFeed::Gauge{reading_of(gpu), gauges_.draw_of(gpu.gpu.value_or(0))};
     };
   power_.tend(site_->scheduler, site_->settings.config, site_->now(), read);
 }
@@ -188,9 +189,5 @@ Reading Observer::reading_of(const Target& gpu) const {
 }
 
 Json Observer::series_view(JobId job) const { return monitor_.series_view(job); }
-
-std::optional<telemetry::Mean> Observer::sustained_draw(const Target& gpu) const {
-  return gauges_.draw_of(gpu.gpu.value_or(0));
-}
 
 }  // namespace allot

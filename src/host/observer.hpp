@@ -29,10 +29,8 @@ class Observer {
   // What has been measured since the last call.
   std::vector<Metered> take_metered() { return gauges_.take_metered(); }
 
-  // REQUIRES, in both: the target is a GPU.
+  // REQUIRES: the target is a GPU.
   telemetry::Reading reading_of(const Target& gpu) const;
-  // Its mean watts over `policy.sustain`. Nothing if it is not being measured.
-  std::optional<telemetry::Mean> sustained_draw(const Target& gpu) const;
   telemetry::Reading reading_of(JobId job) const { return monitor_.reading_of(job, date()); }
   Json series_view(JobId job) const;
   const telemetry::Casebook& findings() const { return casebook_; }

@@ -218,16 +218,6 @@ void Outages::withhold(std::size_t gpu, Obstacle obstacle, const std::string& re
       scheduler_actor, fields);
 }
 
-std::vector<std::string> Outages::withheld() const {
-  std::vector<std::string> lines;
-  for (std::size_t gpu = 0; gpu < obstacles_.size(); ++gpu) {
-    if (obstacles_[gpu].empty()) continue;
-    const auto& [obstacle, reason] = *obstacles_[gpu].begin();
-    lines.push_back(fmt::format("GPU {} is {}: {}", gpu, to_string(obstacle), reason));
-  }
-  return lines;
-}
-
 void Outages::clear_out(std::size_t gpu, const std::string& reason, std::optional<Millis> grace) {
   const Eviction cause = eviction_for({true, reason}, name_of({0, gpu}), site_->now());
   for (const JobId id : jobs_on(site_->scheduler.state(), {0, gpu}))

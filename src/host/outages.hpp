@@ -73,8 +73,6 @@ class Outages {
   const std::map<Obstacle, std::string>& obstacles_of(std::size_t gpu) const {
     return obstacles_[gpu];
   }
-  // "GPU 2 is occupied: ..." for each that has an obstacle.
-  std::vector<std::string> withheld() const;
   // Stops the jobs on a GPU that has failed. They wait again.
   void clear_out(std::size_t gpu, const std::string& reason, std::optional<Millis> grace);
   // Called by `end` for each GPU that has the obstacle `failed`, to lift it.

@@ -28,15 +28,6 @@ void write_file(const std::string& path, std::string_view bytes) {
   write_all(file.get(), bytes, path);
 }
 
-void write_file_durably(const std::string& folder, const std::string& name,
-                        std::string_view bytes) {
-  const std::string path = folder + "/" + name;
-  write_file(path + ".new", bytes);
-  sync_path(path + ".new");
-  std::filesystem::rename(path + ".new", path);
-  sync_path(folder);
-}
-
 void sync_path(const std::string& path) {
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
   if (fsync(file.get()) != 0) throw_errno(path);

@@ -10,8 +10,6 @@ namespace allot {
 std::optional<std::string> try_read_file(const std::string& path);
 // Creates or replaces a file that only its owner can read.
 void write_file(const std::string& path, std::string_view bytes);
-// As `write_file`, but after a crash the file is whole or absent, and after the call it is whole.
-void write_file_durably(const std::string& folder, const std::string& name, std::string_view bytes);
 void sync_path(const std::string& path);
 // Makes a folder and its parents. One that it makes at `path` is open to its owner alone.
 void make_private_folder(const std::string& path);

@@ -21,6 +21,7 @@ class Gauges {
 
   // All its figures are missing if it is stale.
   telemetry::Reading reading_of(std::size_t gpu) const;
+  // Its mean watts over `policy.sustain`. Nothing if it is not being measured.
   std::optional<telemetry::Mean> draw_of(std::size_t gpu) const;
   // One for each of its GPUs, with the mean loads since the last call.
   std::vector<telemetry::Stake> take_stakes(const JobRecord& job);
