@@ -25,11 +25,6 @@ bool may_run_again(const JobSpec& spec) {
          spec.retries > 0 || spec.restart_always || spec.sleep_after;
 }
 
-std::vector<fs::path> entries_of(const std::string& folder) {
-  std::error_code absent;
-  return {fs::directory_iterator(folder, absent), {}};
-}
-
 void kill_quietly(const Cgroup& cgroup) {
   try {
     cgroup.kill();

@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <set>
 
+#include "os/files.hpp"
+
 namespace allot {
 namespace {
 
@@ -17,13 +19,10 @@ void remove_oldest_logs(const std::string& folder, uid_t user, std::int64_t limi
                         const std::set<JobId>& spared) {
   std::map<JobId, std::pair<std::string, std::int64_t>> logs;
   std::int64_t total = 0;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
+  for (const std::filesystem::path& file : entries_of(folder)) {
     struct stat log{};
-    if (stat(entry->path().c_str(), &log) != 0 || log.st_uid != user || log.st_size == 0) continue;
-    logs[std::strtoll(entry->path().filename().c_str(), nullptr, 10)] = {entry->path(),
-                                                                         log.st_size};
+    if (stat(file.c_str(), &log) != 0 || log.st_uid != user || log.st_size == 0) continue;
+    logs[std::strtoll(file.filename().c_str(), nullptr, 10)] = {file, log.st_size};
     total += log.st_size;
   }
   // A job that came after the list of those to spare is spared too.

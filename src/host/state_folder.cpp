@@ -16,10 +16,9 @@ namespace allot {
 namespace {
 
 void refuse_newer_attempts(const std::string& folder) {
-  std::error_code absent;
-  for (const auto& attempt : std::filesystem::directory_iterator(folder, absent)) {
-    const std::string format = try_read_file(attempt.path() / attempt_format_file).value_or("");
-    refuse_newer(attempt.path(), std::strtoll(format.c_str(), nullptr, 10), attempt_format);
+  for (const std::filesystem::path& attempt : entries_of(folder)) {
+    const std::string format = try_read_file(attempt / attempt_format_file).value_or("");
+    refuse_newer(attempt, std::strtoll(format.c_str(), nullptr, 10), attempt_format);
   }
 }
 

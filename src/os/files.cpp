@@ -4,8 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "os/fd.hpp"
 
 namespace allot {
@@ -31,6 +29,15 @@ void write_file(const std::string& path, std::string_view bytes) {
 void sync_path(const std::string& path) {
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
   if (fsync(file.get()) != 0) throw_errno(path);
+}
+
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator next(folder, error), end; !error && next != end;
+       next.increment(error))
+    entries.push_back(next->path());
+  return entries;
 }
 
 void make_private_folder(const std::string& path) {

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "os/crypto.hpp"
+#include "os/files.hpp"
 #include "os/process.hpp"
 #include "spec/json.hpp"
 
@@ -69,12 +70,9 @@ std::optional<Claim> read_claim(const std::string& path) {
 std::vector<Claim> read_claims(const std::vector<std::string>& folders) {
   std::vector<Claim> claims;
   for (const std::string& folder : folders) {
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-         entry.increment(error)) {
-      if (!entry->path().filename().string().starts_with(prefix)) continue;
-      if (std::optional<Claim> claim = read_claim(entry->path()))
-        claims.push_back(std::move(*claim));
+    for (const std::filesystem::path& file : entries_of(folder)) {
+      if (!file.filename().string().starts_with(prefix)) continue;
+      if (std::optional<Claim> claim = read_claim(file)) claims.push_back(std::move(*claim));
     }
   }
   return claims;

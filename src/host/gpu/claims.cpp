@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 #include "host/gpu/processes.hpp"
 #include "os/files.hpp"
+#include "os/process.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
@@ -35,15 +35,11 @@ GpuUse use_of(const JobRecord& job) {
 // Any process of theirs may therefore be the job's.
 bool has_process(uid_t owner, const std::string& tag) {
   if (access("/proc/1", F_OK) != 0 && owner != geteuid()) return true;  // they are hidden
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry("/proc", error), end; !error && entry != end;
-       entry.increment(error)) {
-    const auto pid = static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
+  return std::ranges::any_of(all_pids(), [&](pid_t pid) {
     struct stat status{};
-    if (pid <= 0 || stat(entry->path().c_str(), &status) != 0 || status.st_uid != owner) continue;
-    if (owner != geteuid() || has_in_environment(pid, tag)) return true;
-  }
-  return false;
+    return stat(fmt::format("/proc/{}", pid).c_str(), &status) == 0 && status.st_uid == owner &&
+           (owner != geteuid() || has_in_environment(pid, tag));
+  });
 }
 
 bool still_runs(const GpuUse& use, uid_t owner) {

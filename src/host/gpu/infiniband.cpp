@@ -2,21 +2,11 @@
 
 #include <charconv>
 #include <filesystem>
-#include <vector>
 
 #include "os/files.hpp"
 
 namespace allot {
 namespace {
-
-std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> entries;
-  std::error_code error;
-  for (std::filesystem::directory_iterator next(folder, error), end; !error && next != end;
-       next.increment(error))
-    entries.push_back(next->path());
-  return entries;
-}
 
 // A counter that a port lacks reads "N/A (no PMA)".
 std::optional<long long> number_at(const std::filesystem::path& file) {
