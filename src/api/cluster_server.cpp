@@ -1,14 +1,12 @@
 #include "api/cluster_server.hpp"
 
 #include <sys/epoll.h>
-#include <unistd.h>
-
-#include <array>
 
 #include "api/built_in.hpp"
 #include "api/cluster_orders.hpp"
 #include "api/cluster_routes.hpp"
 #include "api/metrics.hpp"
+#include "host/machine.hpp"
 #include "os/crypto.hpp"
 #include "os/process.hpp"
 #include "os/users.hpp"
@@ -21,11 +19,7 @@ using Verdict = kube::Reviewer::Verdict;
 constexpr std::int64_t release_patience_ms = 3000;
 
 // A pod's host name is its own name, which tells an operator where the leader is.
-std::string identity() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return host.data() + ("_" + random_hex(4));
-}
+std::string identity() { return machine_name() + "_" + random_hex(4); }
 
 // Callers over TCP have no uid. They are limited by their tokens, in a few groups.
 std::optional<Response> admit(Request& request) {

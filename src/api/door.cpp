@@ -4,7 +4,7 @@
 
 #include "api/built_in.hpp"
 #include "host/host.hpp"
-#include "os/http_client.hpp"
+#include "os/tcp_socket.hpp"
 #include "spec/text.hpp"
 
 namespace allot {

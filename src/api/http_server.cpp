@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -89,9 +88,7 @@ std::string url_of(const Endpoint& at, bool tls) {
 
 // `most`, or this part of the descriptors if that is less.
 std::size_t within_descriptors(std::size_t most, std::size_t one_in) {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  return std::min<std::size_t>(most, files.rlim_cur / one_in);
+  return std::min(most, descriptor_limit() / one_in);
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include <nlohmann/json.hpp>
 
 #include "os/process.hpp"
+#include "os/spawning.hpp"
 #include "os/timer.hpp"
 #include "spec/json.hpp"
 
@@ -37,17 +38,14 @@ Fd spawn_reader(const Fd& channel) {
     posix_spawn_file_actions_adddup2(&actions, channel.get(), fd);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   posix_spawn_file_actions_addchdir_np(&actions, "/");
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  const SpawnAttributes attributes(true);
 
   std::string program = "allot";
   std::string command = "read-output";
   const std::array<char*, 3> arguments{program.data(), command.data(), nullptr};
   pid_t child = 0;
-  const int error = posix_spawn(&child, "/proc/self/exe", &actions, &attributes, arguments.data(),
-                                &arguments.back());
-  posix_spawnattr_destroy(&attributes);
+  const int error = posix_spawn(&child, "/proc/self/exe", &actions, attributes.get(),
+                                arguments.data(), &arguments.back());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a reader");
   // The pid is still the child's, because that waits for its order.

@@ -1,9 +1,8 @@
 #include "api/submitter.hpp"
 
 #include <filesystem>
-#include <sstream>
 
-#include "os/files.hpp"
+#include "os/process.hpp"
 #include "os/users.hpp"
 #include "spec/units.hpp"
 
@@ -25,16 +24,6 @@ Submitter plain_submitter(const Request& request) {
   if (user->home.starts_with('/') && (std::filesystem::exists(user->home, unknown) || unknown))
     submitter.folder = user->home;
   return submitter;
-}
-
-std::optional<uid_t> effective_uid_of(pid_t pid) {
-  const std::string status = try_read_file("/proc/" + std::to_string(pid) + "/status").value_or("");
-  const std::size_t line = status.find("\nUid:");
-  if (line == std::string::npos) return std::nullopt;
-  uid_t real = 0;
-  uid_t effective = 0;
-  std::istringstream(status.substr(line + 5)) >> real >> effective;
-  return effective;
 }
 
 // The process that connected may have ended since, and its pid have gone to someone else's.

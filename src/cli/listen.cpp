@@ -7,7 +7,6 @@
 
 #include "host/state_folder.hpp"
 #include "os/files.hpp"
-#include "os/http_client.hpp"
 #include "os/tcp_socket.hpp"
 #include "spec/units.hpp"
 

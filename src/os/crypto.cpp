@@ -6,6 +6,7 @@
 
 #include "os/fd.hpp"
 #include "os/shared_library.hpp"
+#include "os/tcp_socket.hpp"
 
 namespace allot {
 namespace {
@@ -81,9 +82,7 @@ Certificate::Certificate(std::string chain, std::string key)
 }
 
 bool Certificate::names(const std::string& host) const {
-  const bool bracketed = host.starts_with('[') && host.ends_with(']');
-  const std::string name = bracketed ? host.substr(1, host.size() - 2) : host;
-  return gnutls().x509_crt_check_hostname(leaf_.get(), name.c_str()) != 0;
+  return gnutls().x509_crt_check_hostname(leaf_.get(), without_brackets(host).c_str()) != 0;
 }
 
 }  // namespace allot

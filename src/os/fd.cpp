@@ -1,5 +1,6 @@
 #include "os/fd.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,6 +41,17 @@ std::string read_up_to(int fd, std::size_t most, const std::string& what) {
     bytes.append(buffer.data(), static_cast<std::size_t>(got));
   }
   return bytes;
+}
+
+std::string read_last(int fd, std::size_t most, const std::string& what) {
+  lseek(fd, std::max<off_t>(lseek(fd, 0, SEEK_END) - static_cast<off_t>(most), 0), SEEK_SET);
+  return read_up_to(fd, most, what);
+}
+
+std::size_t descriptor_limit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return files.rlim_cur;
 }
 
 }  // namespace allot

@@ -33,5 +33,10 @@ class Fd {
 void write_all(int fd, std::string_view bytes, const std::string& what);
 // Reads to the end, or until it has `most` bytes.
 std::string read_up_to(int fd, std::size_t most, const std::string& what);
+// The last `most` bytes of a file.
+std::string read_last(int fd, std::size_t most, const std::string& what);
+
+// How many descriptors this process may have open.
+std::size_t descriptor_limit();
 
 }  // namespace allot

@@ -1,13 +1,11 @@
 #include "os/http_client.hpp"
 
-#include <arpa/inet.h>
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
 
 #include "os/curl.hpp"
+#include "os/tcp_socket.hpp"
 
 namespace allot {
 namespace {
@@ -161,15 +159,6 @@ void http_requests(const std::vector<HttpCall>& calls, std::size_t at_once,
 
 bool is_loopback_url(const std::string& url) {
   return is_loopback_host(url_part(url, CURLUPART_HOST));
-}
-
-bool is_loopback_host(std::string host) {
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (in_addr v4{}; inet_pton(AF_INET, host.c_str(), &v4) == 1)
-    return ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET;
-  if (in6_addr v6{}; inet_pton(AF_INET6, host.c_str(), &v6) == 1)
-    return std::ranges::equal(v6.s6_addr, in6addr_loopback.s6_addr);
-  return strcasecmp(host.c_str(), "localhost") == 0;
 }
 
 }  // namespace allot

@@ -42,7 +42,5 @@ void http_requests(const std::vector<HttpCall>& calls, std::size_t at_once,
 
 // Whether the URL's host is `localhost` or a loopback address. Throws if it is not a URL.
 bool is_loopback_url(const std::string& url);
-// The same for a host's name or address alone; an IPv6 address may be in brackets.
-bool is_loopback_host(std::string host);
 
 }  // namespace allot

@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pwd.h>
+#include <pthread.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@
 #include <sstream>
 
 #include "os/files.hpp"
+#include "os/users.hpp"
 
 namespace allot {
 namespace {
@@ -110,6 +112,13 @@ bool catches_signal(pid_t pid, int signal) {
          0;
 }
 
+std::optional<uid_t> effective_uid_of(pid_t pid) {
+  std::istringstream ids(status_field(pid, "Uid"));
+  uid_t real = 0;
+  uid_t effective = 0;
+  return ids >> real >> effective ? std::optional(effective) : std::nullopt;
+}
+
 bool runs_only_as(pid_t pid, uid_t uid) {
   const std::string id = std::to_string(uid);
   return status_field(pid, "Uid") == id + "\t" + id + "\t" + id + "\t" + id;
@@ -123,12 +132,24 @@ void rank_for_oom_killer(pid_t pid, bool has_reserved) {
   [[maybe_unused]] const ssize_t written = write(file.get(), score.data(), score.size());
 }
 
+int exit_code_of(int status) {
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 Fd signal_fd(std::initializer_list<int> signals) {
   sigset_t set;
   sigemptyset(&set);
   for (const int signal : signals) sigaddset(&set, signal);
   sigprocmask(SIG_BLOCK, &set, nullptr);
   return {signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"};
+}
+
+sigset_t block_all_signals() {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  return before;
 }
 
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
@@ -144,8 +165,8 @@ std::string boot_id() {
 }
 
 std::string user_name(uid_t uid) {
-  const passwd* entry = getpwuid(uid);
-  return entry ? entry->pw_name : std::to_string(uid);
+  const std::optional<User> user = find_user(uid);
+  return user ? user->name : std::to_string(uid);
 }
 
 std::int64_t uptime_ms() {

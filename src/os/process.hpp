@@ -35,13 +35,19 @@ bool has_in_environment(pid_t pid, const std::string& entry);
 void kill_by_environment(const std::string& entry);
 
 bool catches_signal(pid_t pid, int signal);
+std::optional<uid_t> effective_uid_of(pid_t pid);
 // Whether all the user ids of the process are this one.
 bool runs_only_as(pid_t pid, uid_t uid);
 // When the machine runs out of memory, processes that have reserved none are killed first.
 void rank_for_oom_killer(pid_t pid, bool has_reserved);
 
+// As a shell reports a wait status.
+int exit_code_of(int status);
+
 // Blocks the signals, and returns a descriptor to read them from.
 Fd signal_fd(std::initializer_list<int> signals);
+// In the calling thread. Returns the mask that it had.
+sigset_t block_all_signals();
 
 // The path of this program.
 std::string own_program();

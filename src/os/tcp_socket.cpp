@@ -1,11 +1,14 @@
 #include "os/tcp_socket.hpp"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <strings.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <random>
@@ -52,10 +55,22 @@ std::istringstream network_setting(const std::string& name, const char* otherwis
 
 }  // namespace
 
+std::string without_brackets(const std::string& host) {
+  return host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host;
+}
+
+bool is_loopback_host(const std::string& host) {
+  const std::string name = without_brackets(host);
+  if (in_addr v4{}; inet_pton(AF_INET, name.c_str(), &v4) == 1)
+    return ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET;
+  if (in6_addr v6{}; inet_pton(AF_INET6, name.c_str(), &v6) == 1)
+    return std::ranges::equal(v6.s6_addr, in6addr_loopback.s6_addr);
+  return strcasecmp(name.c_str(), "localhost") == 0;
+}
+
 Fd listen_on(const std::string& host, int port) {
   const std::string what = "cannot listen on " + host + ":" + std::to_string(port);
-  const bool bracketed = host.starts_with('[') && host.ends_with(']');
-  const std::string name = bracketed ? host.substr(1, host.size() - 2) : host;
+  const std::string name = without_brackets(host);
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(name.c_str(), std::to_string(port).c_str(), &hints, &found);

@@ -7,6 +7,11 @@
 
 namespace allot {
 
+// An IPv6 address may be in brackets, as in a URL.
+std::string without_brackets(const std::string& host);
+// Whether it is `localhost` or a loopback address.
+bool is_loopback_host(const std::string& host);
+
 // Listens at the first address of `host`. Port 0 takes a free one. Throws std::runtime_error.
 Fd listen_on(const std::string& host, int port);
 

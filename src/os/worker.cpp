@@ -4,19 +4,18 @@
 #include <sys/eventfd.h>
 
 #include <condition_variable>
-#include <csignal>
 #include <deque>
 #include <mutex>
 #include <thread>
 #include <vector>
 
+#include "os/process.hpp"
+
 namespace allot {
 
 struct Worker::Mailbox {
   void work() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    block_all_signals();
     while (const Task task = next()) {
       Sequel sequel = task();
       if (!sequel) continue;

@@ -67,7 +67,7 @@ class Carer {
     pid_t child = 0;
     while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
       if (tasks_.erase(child) == 0) continue;
-      const int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+      const int code = exit_code_of(status);
       if (!giving_up_) status_ = std::max(status_, code);
       if (care_->patience) kill_at_ = std::min(kill_at_, uptime_ms() + care_->patience->value);
       if (code == 0 || !care_->kill_on_bad_exit) continue;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/amounts.hpp"
+#include "os/process.hpp"
 
 // Work that may never return, for the time before the loop runs.
 
@@ -20,10 +21,7 @@ template <class Work>
 auto start_errand(Work work) {
   std::packaged_task<decltype(work())()> task(std::move(work));
   auto result = task.get_future();
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
+  const sigset_t before = block_all_signals();
   std::thread(std::move(task)).detach();
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return result;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -22,16 +21,9 @@ namespace allot {
 namespace {
 
 constexpr int status_fd = 3;
-constexpr off_t most_output = 65'536;
+constexpr std::size_t most_output = 65'536;
 // The server cannot wait for its children, so an outer shell writes down how the inner one ended.
 constexpr const char* outer_script = R"(/bin/sh -c "$0" sh "$@" 3>&-; echo $? >&3)";
-
-void close_from(int first) {
-  if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  for (int fd = first; static_cast<rlim_t>(fd) < files.rlim_cur; ++fd) close(fd);
-}
 
 bool take(const Account& account) {
   return syscall(SYS_setgroups, account.groups.size(), account.groups.data()) == 0 &&
@@ -48,7 +40,7 @@ bool take(const Account& account) {
   dup2(line, status_fd);
   fcntl(status_fd, F_SETFD, 0);
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-  close_from(status_fd + 1);
+  closefrom(status_fd + 1);
   char go = 0;
   if (read(status_fd, &go, 1) != 1 || chdir("/") != 0) _exit(1);
   if (command.account && geteuid() == 0 && !take(*command.account)) _exit(1);
@@ -58,11 +50,6 @@ bool take(const Account& account) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   execve(words[0], words, environment);
   _exit(1);
-}
-
-std::string tail_of(const Fd& file) {
-  lseek(file.get(), std::max<off_t>(lseek(file.get(), 0, SEEK_END) - most_output, 0), SEEK_SET);
-  return read_up_to(file.get(), most_output, "a command's output");
 }
 
 ShellResult run(const ShellCommand& command) {
@@ -96,7 +83,7 @@ ShellResult run(const ShellCommand& command) {
   }
   char status = 0;
   const bool succeeded = read(line.get(), &status, 1) == 1 && status == '0';
-  return {succeeded, tail_of(output)};
+  return {succeeded, read_last(output.get(), most_output, "a command's output")};
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -20,14 +19,8 @@ constexpr Millis sweep_pause{20};    // a sweep looks at every link
 
 }  // namespace
 
-Tabs::Tabs() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  most_in_all = files.rlim_cur / 4;
-  most_each = std::min(most_in_all / 3, most_user_links);
-}
-
 std::ptrdiff_t Tabs::room_for(uid_t user) {
+  const std::size_t most_each = std::min(most_in_all / 3, most_user_links);
   std::size_t all = 0;
   for (const auto& [uid, tab] : by_user) all += tab.links;
   return std::min(static_cast<std::ptrdiff_t>(most_each - by_user[user].links),

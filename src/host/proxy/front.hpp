@@ -9,13 +9,11 @@ namespace allot {
 
 // The descriptors that connections to services may take. Each takes two.
 struct Tabs {
-  Tabs();
   // How many more connections the user's services may have; negative if they have too many.
   std::ptrdiff_t room_for(uid_t user);
 
   std::map<uid_t, Tab> by_user;
-  std::size_t most_each = 0;
-  std::size_t most_in_all = 0;
+  std::size_t most_in_all = descriptor_limit() / 4;
 };
 
 // One service in the proxy: its port, its clients, and the line of their requests.

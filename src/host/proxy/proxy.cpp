@@ -4,7 +4,6 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
-#include <csignal>
 #include <mutex>
 #include <thread>
 
@@ -74,9 +73,7 @@ class Proxy::Thread {
   }
 
   void run() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    block_all_signals();
     while (true) {
       for (const auto& task : take_tasks()) task();
       if (stopped_) return;

@@ -17,14 +17,12 @@
 namespace allot {
 namespace {
 
-constexpr off_t quoted_bytes = 200;
+constexpr std::size_t quoted_bytes = 200;
 constexpr std::int64_t least_period_ms = 20;
 
 std::string last_line(const Fd& report) {
-  lseek(report.get(), std::max<off_t>(lseek(report.get(), 0, SEEK_END) - quoted_bytes, 0),
-        SEEK_SET);
   const std::vector<std::string> lines =
-      split(read_up_to(report.get(), quoted_bytes, "a probe's output"), "\n");
+      split(read_last(report.get(), quoted_bytes, "a probe's output"), "\n");
   return lines.empty() ? "" : lines.back();
 }
 

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "os/fd.hpp"
+#include "os/process.hpp"
 #include "os/spawning.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
@@ -48,10 +49,6 @@ void open_output(const std::string& path, bool append) {
 }
 
 }  // namespace
-
-int exit_code_of(int status) {
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
 
 std::string describe_status(int status) {
   return WIFSIGNALED(status) ? "was killed by signal " + format_signal(WTERMSIG(status))

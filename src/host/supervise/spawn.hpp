@@ -15,8 +15,6 @@ struct StartupError : std::runtime_error {
   int code;
 };
 
-// As a shell reports a wait status.
-int exit_code_of(int status);
 // "exited with status 3", or "was killed by signal KILL".
 std::string describe_status(int status);
 
