@@ -8,6 +8,7 @@
 
 #include "cli/connect.hpp"
 #include "cli/output.hpp"
+#include "os/process.hpp"
 #include "spec/job.hpp"
 
 namespace allot {
@@ -78,11 +79,9 @@ void print_notes(const std::string& label, const Json& told) {
 }
 
 Json this_submitter() {
-  std::vector<std::string> environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
   const mode_t mask = umask(0);
   umask(mask);
-  return {{"environment", bytes_to_json(environment)},
+  return {{"environment", bytes_to_json(own_environment())},
           {"folder", bytes_to_json(std::filesystem::current_path().string())},
           {"umask", mask}};
 }

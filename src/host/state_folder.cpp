@@ -1,7 +1,6 @@
 #include "host/state_folder.hpp"
 
 #include <fcntl.h>
-#include <pwd.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -11,6 +10,8 @@
 #include "host/supervise/format.hpp"
 #include "journal/format.hpp"
 #include "os/files.hpp"
+#include "os/process.hpp"
+#include "os/users.hpp"
 
 namespace allot {
 namespace {
@@ -25,12 +26,11 @@ void refuse_newer_attempts(const std::string& folder) {
 }  // namespace
 
 std::string default_state_folder() {
-  const char* state = std::getenv("XDG_STATE_HOME");
-  if (state && *state == '/') return std::string(state) + "/allot";
-  const char* home = std::getenv("HOME");
-  const passwd* user = home ? nullptr : getpwuid(getuid());
-  if (home == nullptr) home = user ? user->pw_dir : "";
-  return std::string(home) + "/.local/state/allot";
+  if (const std::string state = variable("XDG_STATE_HOME"); state.starts_with('/'))
+    return state + "/allot";
+  std::string home = variable("HOME");
+  if (home.empty()) home = find_user(getuid()).value_or(User{}).home;
+  return home + "/.local/state/allot";
 }
 
 StateFolder::StateFolder(const std::string& path) : path_(std::filesystem::absolute(path)) {

@@ -154,6 +154,12 @@ sigset_t block_all_signals() {
 
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
+std::vector<std::string> own_environment() {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  return entries;
+}
+
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";

@@ -51,7 +51,9 @@ sigset_t block_all_signals();
 
 // The path of this program.
 std::string own_program();
-// One of its environment; empty if it is not set.
+// All its variables, as "NAME=value".
+std::vector<std::string> own_environment();
+// One of them; empty if it is not set.
 std::string variable(const char* name);
 std::string boot_id();
 std::string user_name(uid_t uid);

@@ -1,13 +1,12 @@
 #include "os/systemd.hpp"
 
-#include <cstdlib>
-
+#include "os/process.hpp"
 #include "os/shared_library.hpp"
 
 namespace allot {
 
 void tell_systemd_ready() {
-  if (std::getenv("NOTIFY_SOCKET") == nullptr) return;
+  if (variable("NOTIFY_SOCKET").empty()) return;
   SharedLibrary("libsystemd.so.0").symbol<int(int, const char*)>("sd_notify")(0, "READY=1");
 }
 

@@ -74,8 +74,7 @@ void take_from(Options& options, const char* name, const char* option) {
 
 // What `--export` leaves out of a step. The job's own variables stay.
 void narrow_environment(const Options& options) {
-  Words all;
-  for (char** entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
+  const Words all = own_environment();
   for (const std::string& entry : all) {
     if (!entry.starts_with("SLURM") && !entry.starts_with("ALLOT_") && !entry.starts_with("CUDA_"))
       unsetenv(entry.substr(0, entry.find('=')).c_str());

@@ -11,6 +11,7 @@
 #include "host/gpu/shell.hpp"
 #include "host/gpu/symptoms.hpp"
 #include "journal/event.hpp"
+#include "os/process.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 #include "telemetry/xids.hpp"
@@ -35,10 +36,9 @@ bool has_instance(const Tenant& tenant, const GpuDevice& gpu, unsigned instance)
 // The server's own, with just this GPU in view.
 std::vector<std::string> environment_for(const GpuDevice& gpu) {
   std::vector<std::string> variables{"ALLOT_GPUS=" + gpu.uuid, "CUDA_VISIBLE_DEVICES=" + gpu.uuid};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    if (!variable.starts_with("ALLOT_GPUS=") && !variable.starts_with("CUDA_VISIBLE_DEVICES="))
-      variables.emplace_back(variable);
+  for (const std::string& entry : own_environment()) {
+    if (!entry.starts_with("ALLOT_GPUS=") && !entry.starts_with("CUDA_VISIBLE_DEVICES="))
+      variables.push_back(entry);
   }
   return variables;
 }

@@ -5,12 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "host/gpu/shell.hpp"
 #include "host/gpu/stable_hash.hpp"
 #include "os/fd.hpp"
+#include "os/process.hpp"
 #include "spec/text.hpp"
 
 // A daemon's folder is the server's. It holds a link to the control program, which a shepherd has
@@ -58,8 +58,8 @@ void make_folder(const MpsDaemon& daemon, const std::string& program) {
 }  // namespace
 
 std::string find_mps_program() {
-  const char* path = std::getenv("PATH");
-  for (const std::string& folder : split(path ? path : system_path, ":")) {
+  const std::string path = variable("PATH");
+  for (const std::string& folder : split(path.empty() ? system_path : path, ":")) {
     std::string program = folder + "/" + program_name;
     if (folder.starts_with('/') && access(program.c_str(), X_OK) == 0) return program;
   }

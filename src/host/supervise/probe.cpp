@@ -96,8 +96,8 @@ void try_probe(const std::string& probe) {
 }
 
 std::string with_own_port(std::string probe) {
-  const char* port = std::getenv("ALLOT_PORT");
-  if (port == nullptr || probe_kind(probe) == ProbeKind::command) return probe;
+  const std::string port = variable("ALLOT_PORT");
+  if (port.empty() || probe_kind(probe) == ProbeKind::command) return probe;
   for (const std::string_view mark : {"${ALLOT_PORT}", "$ALLOT_PORT"}) {
     for (std::size_t at = 0; (at = probe.find(mark, at)) != std::string::npos; ++at)
       probe.replace(at, mark.size(), port);
