@@ -25,10 +25,11 @@ Fd connect_to_server(const std::string& socket) {
                                ": a server serves only the user who started it, unless that is "
                                "root and others may enter the socket's folder");
     }
-    throw ServerDown(fmt::format("no server at {} ({}). {}", socket, error.code().message(),
-                                 socket.starts_with("/run/allot/")
-                                     ? "See why with: systemctl status allot"
-                                     : "Start one with: allot serve"));
+    const bool is_systems =
+        socket.starts_with(std::filesystem::path(system_socket).remove_filename().native());
+    throw ServerDown(fmt::format(
+        "no server at {} ({}). {}", socket, error.code().message(),
+        is_systems ? "See why with: systemctl status allot" : "Start one with: allot serve"));
   }
 }
 

@@ -11,6 +11,9 @@
 
 namespace allot {
 
+// Where the units in deploy/ have the machine's server listen.
+inline constexpr const char* system_socket = "/run/allot/allot.sock";
+
 // No server answered.
 struct ServerDown : std::runtime_error {
   using std::runtime_error::runtime_error;

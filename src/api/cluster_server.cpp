@@ -177,9 +177,7 @@ void ClusterServer::serve_until(const Fd& signals) {
       return !inquiry || response.has_value();
     });
     http_.send();
-    const std::optional<std::int64_t> http_ms = http_.idle_ms();
-    // An empty optional is the lesser, but means no limit.
-    loop_.wait(leader_ms && http_ms ? std::min(leader_ms, http_ms) : std::max(leader_ms, http_ms));
+    loop_.wait(sooner_of(leader_ms, http_.idle_ms()));
   }
   watch.reset();
   step_down();

@@ -190,7 +190,7 @@ class HttpServer::Daemons {
     for (MHD_Daemon* daemon : daemons_) {
       MHD_UNSIGNED_LONG_LONG timeout = 0;
       if (mhd_.get_timeout(daemon, &timeout) == MHD_YES)
-        least = std::min(least.value_or(INT64_MAX), static_cast<std::int64_t>(timeout));
+        least = sooner_of(least, static_cast<std::int64_t>(timeout));
     }
     return least;
   }

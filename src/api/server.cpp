@@ -2,7 +2,6 @@
 
 #include <sys/epoll.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "api/door.hpp"
@@ -38,10 +37,7 @@ void Server::serve_until(const Fd& signals) {
           host_->books().close(*host_);
           return;
         }
-        const auto host_ms = host_->idle_ms();
-        const auto http_ms = http_.idle_ms();
-        // An empty optional is the lesser, but means no limit.
-        loop_.wait(host_ms && http_ms ? std::min(host_ms, http_ms) : std::max(host_ms, http_ms));
+        loop_.wait(sooner_of(host_->idle_ms(), http_.idle_ms()));
       } catch (const WriteFailed& error) {
         start_again(error.what());
       }

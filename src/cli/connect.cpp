@@ -17,8 +17,6 @@
 namespace allot {
 namespace {
 
-constexpr const char* system_socket = "/run/allot/allot.sock";
-
 std::string named_socket(const Arguments& arguments) {
   const std::optional<Value> flag = arguments.value("socket");
   if (flag && flag->text.empty()) flag->fail("is not a path");

@@ -40,7 +40,7 @@ void announce(Host& host, const std::string& socket) {
   const std::optional<std::string> closed = root ? closed_folder_above(socket) : std::nullopt;
   if (closed) {
     note("other users cannot reach the socket, because they may not enter " + *closed +
-         "; to serve them, give --socket /run/allot/allot.sock");
+         "; to serve them, give --socket " + system_socket);
   }
   if (struct stat state{}; stat(site.folder->path().c_str(), &state) == 0 &&
                            (state.st_uid != geteuid() || (state.st_mode & S_IWOTH) != 0)) {

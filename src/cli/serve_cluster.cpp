@@ -35,7 +35,7 @@ kube::Options cluster_options(const Arguments& arguments) {
     options.peers.answer_to(*names);
   const std::string state = arguments.has("state") ? path("state") : default_state_folder();
   options.journal =
-      std::filesystem::absolute(state) / (options.shadow ? "shadow.db" : "cluster.db");
+      std::filesystem::absolute(state) / (options.shadow ? shadow_journal : cluster_journal);
   return options;
 }
 

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "host/state_folder.hpp"
 #include "journal/format.hpp"
 #include "os/files.hpp"
 #include "spec/text.hpp"
@@ -18,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A server's, a cluster's, and that of shadow mode.
-constexpr std::array journal_names{"journal.db", "cluster.db", "shadow.db"};
 // Under this name a journal keeps the folder that its jobs run from.
 constexpr const char* home_name = "home";
 // In place of the boot in which a job started, and of its tag.
@@ -67,7 +65,7 @@ void copy_logs(const fs::path& from, const fs::path& to, Backup& made) {
 
 std::vector<fs::path> journals_in(const fs::path& folder) {
   std::vector<fs::path> found;
-  for (const char* name : journal_names) {
+  for (const char* name : {server_journal, cluster_journal, shadow_journal}) {
     if (access((folder / name).c_str(), R_OK) == 0) {
       found.push_back(folder / name);
     } else if (errno == EACCES) {

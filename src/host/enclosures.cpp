@@ -259,7 +259,7 @@ void Enclosures::sweep() {
   for (const auto& [id, entry] : entries_) names.insert(name_of(*entry.job));
   const Cgroup& root = site_->confinement.root();
   for (const std::string& name : root.children()) {
-    if (name.starts_with("notify-") ||
+    if (name.starts_with(notify_prefix) ||
         (name.starts_with("job-") && !names.contains(name.substr(4))))
       discard(root.child(name));
   }

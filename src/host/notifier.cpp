@@ -57,8 +57,8 @@ void Notifier::send_next(uid_t user) {
 }
 
 void Notifier::send(Outbox& outbox, Notice notice) {
-  const std::string name = fmt::format("notify-{}-{}", wall_clock_ms(), ++sent_);
-  const Attempt attempt(site_->folder->path() + "/attempts/" + name);
+  const std::string name = fmt::format("{}{}-{}", notify_prefix, wall_clock_ms(), ++sent_);
+  const Attempt attempt(site_->folder->attempts() + "/" + name);
   const Cgroup cgroup = notice.launch.cgroup = site_->confinement.root().child(name);
   const auto tidy = [this, attempt, cgroup] {
     attempt.remove();

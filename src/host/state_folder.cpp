@@ -35,7 +35,7 @@ std::string default_state_folder() {
 
 StateFolder::StateFolder(const std::string& path) : path_(std::filesystem::absolute(path)) {
   refuse_newer_journal(journal());
-  refuse_newer_attempts(path_ + "/attempts");
+  refuse_newer_attempts(attempts());
   make_private_folder(path_);
   lock_ = Fd(open((path_ + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), path_ + "/lock");
   // A child that a killed server was starting has the lock too, until its `exec`.
@@ -46,18 +46,18 @@ StateFolder::StateFolder(const std::string& path) : path_(std::filesystem::absol
     usleep(20'000);
   }
   make_private_folder(path_ + "/logs");
-  make_private_folder(path_ + "/attempts");
+  make_private_folder(attempts());
 }
 
 Attempt StateFolder::attempt(JobId job, int number) const {
-  return Attempt(path_ + "/attempts/" + std::to_string(job) +
+  return Attempt(attempts() + "/" + std::to_string(job) +
                  (number > 1 ? "." + std::to_string(number) : ""));
 }
 
 void StateFolder::remove_attempts_except(const std::set<std::string>& folders) const {
-  for (const auto& entry : std::filesystem::directory_iterator(path_ + "/attempts")) {
+  for (const auto& entry : std::filesystem::directory_iterator(attempts())) {
     const JobId job = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
-    const bool ours = job > 0 || entry.path().filename().string().starts_with("notify-");
+    const bool ours = job > 0 || entry.path().filename().string().starts_with(notify_prefix);
     if (ours && !folders.contains(entry.path())) Attempt(entry.path()).remove();
   }
 }

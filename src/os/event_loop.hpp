@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -39,5 +40,11 @@ class EventLoop {
   std::map<std::uint64_t, std::function<void()>> callbacks_;
   std::uint64_t next_id_ = 0;
 };
+
+// Of two timeouts for `EventLoop::wait`, where none means no limit.
+inline std::optional<std::int64_t> sooner_of(std::optional<std::int64_t> one_ms,
+                                             std::optional<std::int64_t> other_ms) {
+  return one_ms && other_ms ? std::min(one_ms, other_ms) : std::max(one_ms, other_ms);
+}
 
 }  // namespace allot
