@@ -6,22 +6,20 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
+#include "host/restore.hpp"
 #include "host/state_folder.hpp"
+#include "journal/database.hpp"
 #include "journal/format.hpp"
+#include "os/fd.hpp"
 #include "os/files.hpp"
 #include "spec/text.hpp"
+#include "spec/value.hpp"
 
 namespace allot {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Under this name a journal keeps the folder that its jobs run from.
-constexpr const char* home_name = "home";
-// In place of the boot in which a job started, and of its tag.
-constexpr const char* elsewhere = "elsewhere";
 
 void copy_journal(const fs::path& from, const fs::path& to, Backup& made) {
   refuse_newer_journal(from);
@@ -29,7 +27,7 @@ void copy_journal(const fs::path& from, const fs::path& to, Backup& made) {
   Database(from, Database::Mode::read).run("VACUUM INTO ?", {to.native()});
   Database copy(to, Database::Mode::write);
   if (copy.number("SELECT count(*) FROM sqlite_schema WHERE name = 'state'") > 0)
-    copy.write("INSERT OR REPLACE INTO state VALUES (?, '\"a backup\"')", {home_name});
+    copy.write("INSERT OR REPLACE INTO state VALUES (?, '\"a backup\"')", {home_state});
   copy.commit();
   made.events += copy.number("SELECT count(*) FROM events");
   made.jobs += copy.number("SELECT count(*) FROM jobs");
@@ -109,23 +107,5 @@ Backup back_up(const std::string& state_folder, const std::string& to, bool with
     throw std::runtime_error(std::string("no backup was made: ") + error.what());
   }
 }
-
-bool take_in_copy(Logbook& logbook, const std::string& state_folder) {
-  const Json here = bytes_to_json(fs::weakly_canonical(state_folder).string());
-  const Json home = logbook.kept(home_name);
-  if (home == here) return false;
-  logbook.keep(home_name, here);
-  return !home.is_null();
-}
-
-void disown(JobRecord& job) {
-  if (job.submitter.client) job.submitter.client->birth = elsewhere;
-  job.boot = job.tag = elsewhere;
-  job.cgroup = {};
-  job.access.mps_folders.clear();
-  job.enclosure = {.built = true, .checkpoints = job.enclosure.checkpoints};
-}
-
-bool is_disowned(const JobRecord& job) { return job.boot == elsewhere; }
 
 }  // namespace allot

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/backup.hpp"
+#include "host/restore.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 

@@ -1,7 +1,7 @@
 // How `Jobs` takes over from the last server that used the state folder.
 
-#include "host/backup.hpp"
 #include "host/jobs.hpp"
+#include "host/restore.hpp"
 
 namespace allot {
 

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "core/inspection.hpp"
-#include "host/backup.hpp"
 #include "host/endings.hpp"
 #include "host/jobs.hpp"
+#include "host/restore.hpp"
 #include "journal/event.hpp"
 #include "os/crypto.hpp"
 
