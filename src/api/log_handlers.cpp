@@ -3,6 +3,7 @@
 
 #include "api/handlers.hpp"
 #include "api/output_reader.hpp"
+#include "host/launches.hpp"
 #include "spec/text.hpp"
 
 namespace allot::handlers {

@@ -5,6 +5,8 @@
 
 #include <vector>
 
+#include "host/launches.hpp"
+
 namespace allot {
 namespace {
 

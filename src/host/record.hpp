@@ -210,12 +210,6 @@ JobState state_named(const std::string& name);
 std::string serialise(const JobRecord& job);
 JobRecord parse_record(const std::string& text);
 
-// What the job's present attempt runs.
-Launch launch_for(const JobRecord& job);
-// The file that a job's `output` names; empty if it has none.
-std::string output_path(const JobRecord& job);
-// That of all its processes.
-std::vector<std::string> common_environment(const JobRecord& job);
 // The journal's fields for an eviction.
 Json fields_of(const std::optional<Eviction>& cause);
 

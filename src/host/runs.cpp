@@ -5,6 +5,7 @@
 #include "core/inspection.hpp"
 #include "host/endings.hpp"
 #include "host/jobs.hpp"
+#include "host/launches.hpp"
 #include "host/restore.hpp"
 #include "journal/event.hpp"
 #include "os/crypto.hpp"
