@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/caller.hpp"
-#include "host/gpu/equipment.hpp"
+#include "host/gpu/gpu_keys.hpp"
 #include "spec/explain.hpp"
 #include "spec/limits.hpp"
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "host/diagnostic.hpp"
 #include "host/gpu/equipment.hpp"
 #include "host/site.hpp"
 #include "os/timer.hpp"

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "host/gpu/devices.hpp"
 #include "host/launches.hpp"
 
 namespace allot {

@@ -6,7 +6,8 @@
 #include <array>
 #include <filesystem>
 
-#include "host/gpu/equipment.hpp"
+#include "host/gpu/devices.hpp"
+#include "host/stable_hash.hpp"
 #include "os/files.hpp"
 #include "spec/text.hpp"
 
@@ -44,12 +45,9 @@ void move_processes_to_leaf(const Cgroup& unit) {
 
 }  // namespace
 
-// FNV-1a, because the name must be the same in every version.
 std::string Confinement::name_for(const std::string& state_folder) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : std::filesystem::weakly_canonical(state_folder).string())
-    hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return fmt::format("allot-{:016x}", hash);
+  return fmt::format("allot-{:016x}",
+                     stable_hash(std::filesystem::weakly_canonical(state_folder).string()));
 }
 
 Confinement::Confinement(const std::optional<std::string>& delegated,

@@ -5,15 +5,9 @@
 #include <vector>
 
 #include "host/confine/cgroup.hpp"
+#include "host/diagnostic.hpp"
 
 namespace allot {
-
-// A line of `allot check`.
-struct Diagnostic {
-  std::string check;
-  std::string status;  // ok, warn or fail
-  std::string detail;
-};
 
 // Where a server makes its jobs' cgroups, and what those can hold a job to on this machine.
 class Confinement {

@@ -8,7 +8,6 @@
 #include <optional>
 #include <sstream>
 
-#include "host/gpu/equipment.hpp"
 #include "os/files.hpp"
 
 namespace allot {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "host/diagnostic.hpp"
 #include "host/gpu/patrol.hpp"
 
 // The lines of `allot check` that are about GPUs.

@@ -52,9 +52,4 @@ class Equipment {
   std::map<std::size_t, std::set<std::string>> uncut_users_;
 };
 
-// Throws InputError for a key that these GPUs cannot honour.
-void check_gpu_keys(const JobSpec& spec, const Site& site);
-// The rules for a process that was given no GPU.
-DeviceRules no_gpu_devices();
-
 }  // namespace allot

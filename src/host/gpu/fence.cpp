@@ -9,7 +9,7 @@
 
 #include "core/tenure.hpp"
 #include "host/gpu/devices.hpp"
-#include "host/gpu/stable_hash.hpp"
+#include "host/stable_hash.hpp"
 
 namespace allot {
 namespace {

@@ -1,10 +1,9 @@
-// Which of a job's keys this machine's GPUs can honour.
+#include "host/gpu/gpu_keys.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "host/gpu/equipment.hpp"
 #include "host/gpu/idleness.hpp"
 #include "spec/mig.hpp"
 #include "spec/models.hpp"

@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "host/gpu/shell.hpp"
-#include "host/gpu/stable_hash.hpp"
+#include "host/stable_hash.hpp"
 #include "os/fd.hpp"
 #include "os/process.hpp"
 #include "spec/text.hpp"

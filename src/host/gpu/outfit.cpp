@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "host/gpu/devices.hpp"
-#include "host/gpu/equipment.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
