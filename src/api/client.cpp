@@ -74,7 +74,7 @@ std::string body_or_throw(HttpReply reply, const std::string& server) {
 
 }  // namespace
 
-Client::Client(const std::string& socket) : socket_(std::filesystem::absolute(socket)) {}
+Client::Client(const std::string& socket) : address_(std::filesystem::absolute(socket)) {}
 
 Json Client::get(const std::string& path) const { return Json::parse(get_bytes(path)); }
 
@@ -114,17 +114,17 @@ std::string Client::request(const char* method, const std::string& path,
                       reply.body.find("standing by") != std::string::npos;
        ++draws)
     reply = ask_remote(*remote_, method, path, body);
-  return body_or_throw(std::move(reply), socket_);
+  return body_or_throw(std::move(reply), address_);
 }
 
 Fd Client::send(const char* method, const std::string& path, const std::string& body) const {
   if (remote_) throw std::runtime_error("that works only on the server's own machine");
   check_size(body);
-  Fd connection = connect_to_server(socket_);
+  Fd connection = connect_to_server(address_);
   // A request may hold the whole environment, so it goes to nobody who could not read that anyway.
   if (const uid_t owner = peer_of(connection.get()).uid; owner != geteuid() && owner != 0) {
     throw std::runtime_error(
-        fmt::format("the server at {} serves only {}, who started it", socket_, user_name(owner)));
+        fmt::format("the server at {} serves only {}, who started it", address_, user_name(owner)));
   }
   const std::string text = fmt::format(
       "{} {} HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{}", method,
@@ -140,10 +140,10 @@ Fd Client::send(const char* method, const std::string& path, const std::string& 
 }
 
 std::string Client::receive(const Fd& connection) const {
-  const std::string gone = "the server at " + socket_ + " stopped before it answered";
+  const std::string gone = "the server at " + address_ + " stopped before it answered";
   std::string reply;
   try {
-    reply = read_up_to(connection.get(), std::string::npos, socket_);
+    reply = read_up_to(connection.get(), std::string::npos, address_);
   } catch (const std::system_error&) {
     throw ServerDown(gone);
   }
@@ -155,7 +155,7 @@ std::string Client::receive(const Fd& connection) const {
     throw ServerDown(gone);
 
   const auto status = static_cast<int>(std::strtol(head.c_str() + head.find(' ') + 1, nullptr, 10));
-  return body_or_throw({status, std::move(body)}, socket_);
+  return body_or_throw({status, std::move(body)}, address_);
 }
 
 Json despite_restarts(int seconds, const std::function<Json()>& request) {

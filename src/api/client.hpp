@@ -39,10 +39,10 @@ struct Remote {
 class Client {
  public:
   explicit Client(const std::string& socket);
-  explicit Client(Remote remote) : socket_(remote.url), remote_(std::move(remote)) {}
+  explicit Client(Remote remote) : address_(remote.url), remote_(std::move(remote)) {}
 
   // The socket's path, or the URL.
-  const std::string& socket() const { return socket_; }
+  const std::string& address() const { return address_; }
   std::string token() const { return remote_ ? remote_->token : ""; }
   bool is_remote() const { return remote_.has_value(); }
 
@@ -61,7 +61,7 @@ class Client {
  private:
   std::string request(const char* method, const std::string& path, const std::string& body) const;
 
-  std::string socket_;
+  std::string address_;
   std::optional<Remote> remote_;
 };
 

@@ -53,20 +53,20 @@ Fd spawn_reader(const Fd& channel) {
 }
 
 // It goes by the channel, because anyone can read a process's arguments.
-std::string order_for(const Reading& reading) {
-  const Excerpt& excerpt = reading.excerpt;
-  return dump({{"path", bytes_to_json(reading.path)},
-               {"uid", reading.owner.uid},
-               {"gid", reading.owner.gid},
-               {"groups", reading.owner.groups},
+std::string order_for(const OutputFile& file) {
+  const Excerpt& excerpt = file.excerpt;
+  return dump({{"path", bytes_to_json(file.path)},
+               {"uid", file.owner.uid},
+               {"gid", file.owner.gid},
+               {"groups", file.owner.groups},
                {"offset", excerpt.offset},
                {"tail", excerpt.tail ? Json(*excerpt.tail) : Json()}});
 }
 
 class Reader final : public Errand {
  public:
-  Reader(EventLoop& loop, Reading reading, std::function<void(Response)> reply)
-      : reading_(std::move(reading)), reply_(std::move(reply)), timer_(loop, [this] {
+  Reader(EventLoop& loop, OutputFile file, std::function<void(Response)> reply)
+      : file_(std::move(file)), reply_(std::move(reply)), timer_(loop, [this] {
           finish(refusal(504, "did not answer within " + std::to_string(patience_seconds) + " s"));
         }) {
     std::array<int, 2> ends{};
@@ -76,7 +76,7 @@ class Reader final : public Errand {
     const Fd theirs(ends[1]);
     watch_.emplace(loop, ours.get(), EPOLLIN, [this] { receive(); });
     child_ = spawn_reader(theirs);
-    const std::string order = order_for(reading_);
+    const std::string order = order_for(file_);
     // If this fails the child finds no whole order, and says so.
     send(ours.get(), order.data(), order.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     shutdown(ours.get(), SHUT_WR);
@@ -100,14 +100,13 @@ class Reader final : public Errand {
     const char outcome = bytes_.empty() ? '\0' : bytes_.back();
     if (!bytes_.empty()) bytes_.pop_back();
     if (outcome == was_read) return {200, std::move(bytes_), "application/octet-stream"};
-    if (outcome == was_absent && reading_.may_be_absent)
-      return {200, "", "application/octet-stream"};
+    if (outcome == was_absent && file_.may_be_absent) return {200, "", "application/octet-stream"};
     if (outcome != was_absent && outcome != was_refused) bytes_ = "its reader was stopped";
     return refusal(409, "is not a readable file: " + bytes_);
   }
 
   Response refusal(unsigned status, const std::string& problem) const {
-    return error_response(status, reading_.description + ", which " + problem);
+    return error_response(status, file_.description + ", which " + problem);
   }
 
   void finish(Response response) const {
@@ -115,7 +114,7 @@ class Reader final : public Errand {
     reply(std::move(response));
   }
 
-  Reading reading_;
+  OutputFile file_;
   std::function<void(Response)> reply_;
   Timer timer_;
   std::optional<EventLoop::Watch> watch_;
@@ -152,9 +151,9 @@ std::string read_excerpt(int file, const Excerpt& excerpt) {
   return read_up_to(file, static_cast<std::size_t>(most), "read");
 }
 
-std::unique_ptr<Errand> start_reading(EventLoop& loop, Reading reading,
+std::unique_ptr<Errand> start_reading(EventLoop& loop, OutputFile file,
                                       std::function<void(Response)> reply) {
-  return std::make_unique<Reader>(loop, std::move(reading), std::move(reply));
+  return std::make_unique<Reader>(loop, std::move(file), std::move(reply));
 }
 
 void read_for_server() {

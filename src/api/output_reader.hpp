@@ -18,7 +18,7 @@ struct Excerpt {
 std::string read_excerpt(int file, const Excerpt& excerpt);
 
 // A file that a user has named. The server never opens it: a child does, with that user's rights.
-struct Reading {
+struct OutputFile {
   std::string path;
   Account owner;
   Excerpt excerpt;
@@ -27,7 +27,7 @@ struct Reading {
 };
 
 // Starts the child, and has the loop `reply` with its result or, after a while, without.
-std::unique_ptr<Errand> start_reading(EventLoop& loop, Reading reading,
+std::unique_ptr<Errand> start_reading(EventLoop& loop, OutputFile file,
                                       std::function<void(Response)> reply);
 
 // The child, `allot read-output`.

@@ -20,7 +20,7 @@ std::string state_folder(const Arguments& arguments) {
   try {
     return client.get("/v1/server").at("state_folder");
   } catch (const ServerDown&) {
-    throw ServerDown("no server answers at " + client.socket() +
+    throw ServerDown("no server answers at " + client.address() +
                      "; to back up one that is stopped, name its folder with --state");
   }
 }

@@ -72,7 +72,7 @@ Json ask_server(const Client& client, Diagnostics& diagnostics) {
     const Json server = client.get("/v1/server");
     diagnostics.add(
         "server", "ok",
-        "allot " + cell(server["version"]) + " at " + client.socket() +
+        "allot " + cell(server["version"]) + " at " + client.address() +
             (is_of_cluster(server) ? ", for the cluster at " + cell(server["kubernetes"])
                                    : ", state in " + cell(server.at("state_folder"))));
     for (const Json& warning : server.value("warnings", Json()))

@@ -17,7 +17,7 @@ Json make_link(const Client& client, const std::optional<Value>& expires) {
     if (expires) expires->fail("has no effect with ALLOT_SERVER: the link has ALLOT_TOKEN");
     client.get("/v1/server?brief=1");
     note("the link has your ALLOT_TOKEN in it");
-    return link_to(client.socket(), client.token());
+    return link_to(client.address(), client.token());
   }
   const std::optional<Millis> lasts =
       expires ? read_optional_duration(*expires) : Millis{43'200'000};

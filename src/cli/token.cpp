@@ -28,9 +28,7 @@ int create(const Arguments& arguments) {
   } else {
     print_line(made.at("token"));
     note("that is token " + cell(made.at("id")) +
-         ", and is not shown again. Whoever has it can run "
-         "commands as " +
-         cell(made.at("user")));
+         ", and is not shown again. Whoever has it can run commands as " + cell(made.at("user")));
   }
   return 0;
 }

@@ -110,12 +110,12 @@ void Observer::tend() {
 void Observer::follow_changes() {
   mind_faulty_gpus(*site_, *outages_, patrol_, casebook_);
   std::set<JobId> holding;
-  std::map<JobId, Attempt> attempts;
+  std::map<JobId, Subject> subjects;
   for (const JobRecord* job : holders()) {
     holding.insert(public_id(job->id));
-    attempts.insert(attempts_.extract(job->id));
+    subjects.insert(subjects_.extract(job->id));
   }
-  attempts_ = std::move(attempts);
+  subjects_ = std::move(subjects);
   has_subjects_ = patrol_ != nullptr || (!holding.empty() && site_->confinement.root());
   monitor_.keep_only([&](JobId job) { return holding.contains(job); }, date());
 }
@@ -165,23 +165,23 @@ void Observer::add_to_run(const JobRecord& job, const Survey& survey, telemetry:
   run.ready = run.ready && job.state == JobState::running;
   if (run.spread.empty()) run.spread = needless_spread(job, site_->inventory);
 
-  Attempt& attempt = attempts_[job.id];
-  if (attempt.tag != job.tag) attempt = {job.tag};
+  Subject& subject = subjects_[job.id];
+  if (subject.tag != job.tag) subject = {job.tag};
   const std::vector<telemetry::Stake> stakes = gauges_.take_stakes(job);
-  attempt.idle.observe(job.state == JobState::running ? stakes : std::vector<telemetry::Stake>{});
+  subject.idle.observe(job.state == JobState::running ? stakes : std::vector<telemetry::Stake>{});
   run.stakes.insert(run.stakes.end(), stakes.begin(), stakes.end());
   const auto counted = survey.find(job.tag);
   if (counted == survey.end()) return;
-  if (const std::optional<Consumption> before = std::exchange(attempt.consumption, counted->second))
+  if (const std::optional<Consumption> before = std::exchange(subject.consumption, counted->second))
     add_host_figures(rates_between(*before, counted->second), run.host);
 }
 
 bool Observer::is_idle(JobId job) const {
-  const auto attempt = attempts_.find(job);
+  const auto subject = subjects_.find(job);
   const auto record = jobs_->live().find(job);
-  return attempt != attempts_.end() && record != jobs_->live().end() &&
-         record->second.tag == attempt->second.tag &&
-         attempt->second.idle.idle_for() >= site_->settings.config.monitoring.idle_after;
+  return subject != subjects_.end() && record != jobs_->live().end() &&
+         record->second.tag == subject->second.tag &&
+         subject->second.idle.idle_for() >= site_->settings.config.monitoring.idle_after;
 }
 
 Reading Observer::reading_of(const Target& gpu) const {

@@ -37,7 +37,7 @@ class Observer {
 
  private:
   // Of one attempt of a job, or of a crew.
-  struct Attempt {
+  struct Subject {
     std::string tag;
     telemetry::IdleClock idle;
     std::optional<Consumption> consumption;
@@ -60,7 +60,7 @@ class Observer {
   Gauges gauges_;
   telemetry::Casebook casebook_;
   telemetry::Monitor monitor_;
-  std::map<JobId, Attempt> attempts_;
+  std::map<JobId, Subject> subjects_;
   std::int64_t events_seen_ = -1;
   bool has_subjects_ = false;
   std::optional<Time> due_;  // when the timer is set for

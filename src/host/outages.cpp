@@ -143,8 +143,8 @@ bool Outages::end(const Target& target, const std::string& actor) {
   return true;
 }
 
-Outages::Clearance Outages::withdraw(Millis grace, const std::string& reason,
-                                     const std::string& actor) {
+Outages::Evacuation Outages::withdraw(Millis grace, const std::string& reason,
+                                      const std::string& actor) {
   const Time now = site_->now();
   withdrawal_ = {false, "by " + actor + (reason.empty() ? "" : ": " + reason), "withdrawn"};
   site_->scheduler.set_withdrawn(0, true, now);
@@ -157,14 +157,14 @@ Outages::Clearance Outages::withdraw(Millis grace, const std::string& reason,
   const Eviction cause{
       "withdraw", node, std::nullopt,
       leaving_sentence(node, "withdraw") + (reason.empty() ? "" : " (" + reason + ")"), now};
-  Clearance clearance;
+  Evacuation evacuation;
   for (const JobId id : jobs_on(site_->scheduler.state(), {})) {
     const Millis own = std::min(grace, jobs_->live().at(id).spec.stop_grace);
-    clearance.jobs.insert(public_id(id));
-    clearance.grace = std::max(clearance.grace, own);
+    evacuation.jobs.insert(public_id(id));
+    evacuation.grace = std::max(evacuation.grace, own);
     jobs_->clear_out(id, cause, own, actor);
   }
-  return clearance;
+  return evacuation;
 }
 
 bool Outages::end_withdrawal(const std::string& actor) {

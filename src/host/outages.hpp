@@ -57,12 +57,12 @@ class Outages {
   bool end(const Target& target, const std::string& actor);
 
   // The jobs that are stopping there, and the longest that one may take.
-  struct Clearance {
+  struct Evacuation {
     std::set<JobId> jobs;
     Millis grace;
   };
   // The owner's own outage. It lasts across restarts, and neither it nor a drain lifts the other.
-  Clearance withdraw(Millis grace, const std::string& reason, const std::string& actor);
+  Evacuation withdraw(Millis grace, const std::string& reason, const std::string& actor);
   // Returns whether the machine was withdrawn.
   bool end_withdrawal(const std::string& actor);
   // After each decision: journals the machine's closing or opening.

@@ -4,12 +4,12 @@
 
 namespace allot::telemetry {
 
-void Meter::add(const Account& account, double gpus, const Reading& reading, Millis lasted) {
+void Meter::add(const Payer& payer, double gpus, const Reading& reading, Millis lasted) {
   if (!lasted.any() || (!reading.power_watts && (!reading.load || gpus == 0))) return;
   const double seconds = lasted.real() / 1000;
-  const auto [entry, added] = totals_.try_emplace(account);
+  const auto [entry, added] = totals_.try_emplace(payer);
   Metered& total = entry->second;
-  if (added) total = {account[0], account[1], account[2], account[3]};
+  if (added) total = {payer[0], payer[1], payer[2], payer[3]};
   if (reading.load) {
     total.measured_gpu_seconds += gpus * seconds;
     total.used_gpu_seconds += gpus * seconds * *reading.load / 100;
@@ -20,7 +20,7 @@ void Meter::add(const Account& account, double gpus, const Reading& reading, Mil
 std::vector<Metered> Meter::take() {
   std::vector<Metered> all;
   all.reserve(totals_.size());
-  for (auto& [account, total] : std::exchange(totals_, {})) all.push_back(std::move(total));
+  for (auto& [payer, total] : std::exchange(totals_, {})) all.push_back(std::move(total));
   return all;
 }
 

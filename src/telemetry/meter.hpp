@@ -14,15 +14,15 @@ namespace allot::telemetry {
 class Meter {
  public:
   // The node, the model, the user and the queue.
-  using Account = std::array<std::string, 4>;
+  using Payer = std::array<std::string, 4>;
 
   // `gpus` were allocated for that long, at the reading's load and power. What no job had is zero
   // GPUs.
-  void add(const Account& account, double gpus, const Reading& reading, Millis lasted);
+  void add(const Payer& payer, double gpus, const Reading& reading, Millis lasted);
   std::vector<Metered> take();
 
  private:
-  std::map<Account, Metered> totals_;
+  std::map<Payer, Metered> totals_;
 };
 
 }  // namespace allot::telemetry

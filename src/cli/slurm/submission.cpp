@@ -50,7 +50,7 @@ Json job_for(const Client& client, const Options& options, const std::string& na
     job.env.push_back(variables::script + ("=" + script->text));
   }
   if (!client.is_remote())
-    job.env.push_back("ALLOT_SOCKET=" + std::filesystem::absolute(client.socket()).string());
+    job.env.push_back("ALLOT_SOCKET=" + std::filesystem::absolute(client.address()).string());
   if (!options.has("quiet")) std::ranges::for_each(job.notes, note);
   Words command{client.is_remote() ? "allot" : own_program(), "slurm", "job"};
   command.insert(command.end(), words.begin(), words.end());

@@ -34,8 +34,7 @@ std::string spread_of(const GpuIndices& gpus, const Inventory& inventory) {
   if (islands.largest >= gpus.size()) {
     return fmt::format(
         "Its GPUs {} are on {} NVLink islands, so they talk over PCIe; the machine has an island "
-        "of "
-        "{} GPUs.",
+        "of {} GPUs.",
         fmt::join(gpus, ", "), islands.groups, islands.largest);
   }
   const Division numa = divide(gpus, inventory, &GpuDevice::numa);
