@@ -108,7 +108,7 @@ void check_values(const Command& command, const Words& words) {
 
 void read_flags(const CLI::App& app, const Command& command, Arguments& arguments) {
   for (const Flag& flag : command.flags) {
-    std::string name = flag.name.substr(flag.name.find("--"));
+    std::string name = flag.long_name();
     const Words& given = app.get_option(name)->results();
     if (given.empty()) continue;
     if (given.size() > 1 && !flag.repeatable && !flag.type.empty())
@@ -123,8 +123,7 @@ void read_operands(const CLI::App& app, const Command& command, Arguments& argum
   for (const std::string& word : app.remaining()) {
     if (word.size() > 1 && word.starts_with('-')) {
       Words known{"--help"};
-      for (const Flag& flag : command.flags)
-        known.push_back(flag.name.substr(flag.name.find("--")));
+      for (const Flag& flag : command.flags) known.push_back(flag.long_name());
       refuse("flag", word.substr(0, word.find('=')), known);
     }
     if (arguments.operands.size() == wanted.most) {
@@ -146,6 +145,18 @@ std::optional<Value> Arguments::value(const std::string& key) const {
 }
 
 Words Arguments::all(const std::string& key) const { return has(key) ? flags.at(key) : Words(); }
+
+std::string Arguments::filled_text(const std::string& key, const char* problem) const {
+  const std::optional<Value> given = value(key);
+  if (given && given->text.empty()) given->fail(problem);
+  return given ? given->text : "";
+}
+
+void Arguments::forbid(std::initializer_list<const char*> keys, const std::string& problem) const {
+  for (const char* key : keys) {
+    if (has(key)) throw InputError(flag_for(key) + " " + problem);
+  }
+}
 
 std::string operands_of(const Command& command) {
   std::string operands = command.operands.name + (command.operands.most > 1 ? "..." : "");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ struct Flag {
   std::string help;
   bool repeatable = false;
   bool boolean = false;  // alone it means true, and only `true` or `false` may follow as its value
+
+  // "--follow"
+  std::string long_name() const { return name.substr(name.find("--")); }
 };
 
 // What was typed. Flags are found by their keys: "time_limit".
@@ -26,6 +30,10 @@ struct Arguments {
   bool has(const std::string& key) const { return flags.contains(key); }
   std::optional<Value> value(const std::string& key) const;
   std::vector<std::string> all(const std::string& key) const;
+  // Empty if the flag is absent. One that is given but empty is refused with `problem`.
+  std::string filled_text(const std::string& key, const char* problem) const;
+  // Throws InputError, as "--flag `problem`", if any of these was given.
+  void forbid(std::initializer_list<const char*> keys, const std::string& problem) const;
 };
 
 struct Operands {

@@ -36,8 +36,6 @@ _allot() {
 if [[ $funcstack[1] == _allot ]]; then _allot "$@"; else compdef _allot allot; fi
 )script";
 
-std::string long_name(const Flag& flag) { return flag.name.substr(flag.name.find("--")); }
-
 Words from_server(const Words& typed, const std::string& path, const char* field) {
   Arguments arguments;
   const auto socket = std::ranges::find(typed, "--socket");
@@ -48,7 +46,7 @@ Words from_server(const Words& typed, const std::string& path, const char* field
 }
 
 Words values_of(const Flag& flag, const Words& typed) {
-  const std::string name = long_name(flag);
+  const std::string name = flag.long_name();
   if (name == "--queue") return from_server(typed, "/v1/queues", "name");
   if (name == "--after") return from_server(typed, "/v1/jobs", "id");
   if (name == "--name" && typed[0] == "cancel") return from_server(typed, "/v1/jobs", "name");
@@ -75,13 +73,13 @@ Words candidates(Words& typed) {
   const std::size_t equals = word.starts_with("--") ? word.find('=') : std::string::npos;
   const bool joined = equals != std::string::npos;
   const auto flag = std::ranges::find(
-      command->flags, joined ? word.substr(0, equals) : typed[typed.size() - 2], long_name);
+      command->flags, joined ? word.substr(0, equals) : typed[typed.size() - 2], &Flag::long_name);
   if (flag != command->flags.end() && !flag->type.empty() && (joined || !flag->boolean)) {
     if (joined) typed.back().erase(0, equals + 1);
     return values_of(*flag, typed);
   }
   if (word.starts_with('-')) {
-    std::ranges::transform(command->flags, std::back_inserter(found), long_name);
+    std::ranges::transform(command->flags, std::back_inserter(found), &Flag::long_name);
     found.emplace_back("--help");
     return found;
   }

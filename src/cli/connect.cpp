@@ -18,9 +18,8 @@ namespace allot {
 namespace {
 
 std::string named_socket(const Arguments& arguments) {
-  const std::optional<Value> flag = arguments.value("socket");
-  if (flag && flag->text.empty()) flag->fail("is not a path");
-  return flag ? flag->text : variable("ALLOT_SOCKET");
+  return arguments.has("socket") ? arguments.filled_text("socket", "is not a path")
+                                 : variable("ALLOT_SOCKET");
 }
 
 std::string url_of(std::string server) {

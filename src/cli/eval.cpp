@@ -28,9 +28,7 @@ const std::map<std::string, std::string>& system_flags() {
 }
 
 std::string stated_text(const Arguments& arguments, const char* key, const std::string& otherwise) {
-  const std::optional<Value> flag = arguments.value(key);
-  if (flag && flag->text.empty()) flag->fail("is empty");
-  return flag ? flag->text : otherwise;
+  return arguments.has(key) ? arguments.filled_text(key, "is empty") : otherwise;
 }
 
 std::string read_system(const Arguments& arguments) {

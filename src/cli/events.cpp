@@ -38,9 +38,7 @@ std::string detail_of(const Json& event) {
 std::deque<Json> account_events(const Client& client, const Arguments& arguments) {
   std::deque<Json> all;
   if (!arguments.has("accounts")) return all;
-  for (const char* key : {"job", "node", "queue"}) {
-    if (arguments.has(key)) throw InputError(flag_for(key) + " does not apply to --accounts");
-  }
+  arguments.forbid({"job", "node", "queue"}, "does not apply to --accounts");
   if (!arguments.has("json")) throw InputError("--accounts goes with --json");
   // An empty event tells a reader until when the last of the others is known to hold.
   const std::optional<Time> to = read_span(arguments, Millis{}).second;

@@ -55,9 +55,8 @@ int serve(const Arguments& arguments) {
     prepare_process();
     return serve_cluster(arguments);
   }
-  for (const char* key : {"kubeconfig", "shadow", "labels_of", "replace", "scheduler_names"}) {
-    if (arguments.has(key)) throw InputError(flag_for(key) + " goes with --kubernetes");
-  }
+  arguments.forbid({"kubeconfig", "shadow", "labels_of", "replace", "scheduler_names"},
+                   "goes with --kubernetes");
   const std::optional<Value> file = arguments.value("config");
   Settings settings = file ? read_settings(file->text) : Settings{};
   if (const std::optional<Value> cgroup = arguments.value("cgroup")) {
@@ -65,11 +64,10 @@ int serve(const Arguments& arguments) {
       cgroup->fail("is not a path such as /system.slice/allot-jobs.service");
     settings.cgroup = cgroup->text;
   }
-  const std::optional<Value> state = arguments.value("state");
-  if (state && state->text.empty()) state->fail("is not a path");
+  const std::string state = arguments.filled_text("state", "is not a path");
   const std::string socket = std::filesystem::absolute(own_socket(arguments));
   const std::optional<Value> pretend = arguments.value("pretend");
-  const std::string state_path = state ? state->text : default_state_folder();
+  const std::string state_path = state.empty() ? default_state_folder() : state;
   const auto find_gpus = [&] { return pretend ? pretend_gpus(*pretend) : discover_gpus(); };
 
   const std::optional<TcpListener> tcp = open_tcp_listener(arguments);

@@ -16,15 +16,8 @@ namespace allot {
 namespace {
 
 kube::Options cluster_options(const Arguments& arguments) {
-  for (const char* key : {"pretend", "cgroup"}) {
-    if (arguments.has(key))
-      throw InputError(flag_for(key) + " is for one server, not for --kubernetes");
-  }
-  const auto path = [&](const char* key) {
-    const std::optional<Value> value = arguments.value(key);
-    if (value && value->text.empty()) value->fail("is not a path");
-    return value ? value->text : "";
-  };
+  arguments.forbid({"pretend", "cgroup"}, "is for one server, not for --kubernetes");
+  const auto path = [&](const char* key) { return arguments.filled_text(key, "is not a path"); };
   kube::Options options{
       .kubeconfig = path("kubeconfig"), .shadow = arguments.has("shadow"), .note = note};
   if (arguments.has("config")) options.settings = kube::read_settings(path("config"));

@@ -167,9 +167,7 @@ int submit(const Arguments& arguments) {
     submit_to_cluster(arguments, jobs, flags);
     return 0;
   }
-  for (const char* key : {"kubeconfig", "namespace"}) {
-    if (arguments.has(key)) throw InputError(flag_for(key) + " goes with --image");
-  }
+  arguments.forbid({"kubeconfig", "namespace"}, "goes with --image");
   const Client client = connect(arguments);
   const int status = send(client, arguments, jobs, flags, this_submitter());
   if (status == 0 && arguments.operands.empty() && !client.is_remote()) {

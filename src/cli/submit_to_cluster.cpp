@@ -19,12 +19,6 @@ namespace {
 
 constexpr std::int64_t verdict_patience_ms = 10'000;
 
-std::string text_of(const Arguments& arguments, const std::string& key) {
-  const std::optional<Value> flag = arguments.value(key);
-  if (flag && flag->text.empty()) flag->fail("names nothing");
-  return flag ? flag->text : "";
-}
-
 JobSpec job_of(const Value& given, const Value& flags) {
   JobSpec job = read_job(flags, read_job(given, {}, Driver::server), Driver::server);
   if (job.image.empty()) {
@@ -85,10 +79,8 @@ std::string create(EventLoop& loop, kube::Client& client, const std::string& pat
 
 void submit_to_cluster(const Arguments& arguments, const std::vector<Value>& jobs,
                        const Value& flags) {
-  for (const char* key : {"dry_run", "socket"}) {
-    if (arguments.has(key))
-      throw InputError(flag_for(key) + " is for a server; a job with an image goes to Kubernetes");
-  }
+  arguments.forbid({"dry_run", "socket"},
+                   "is for a server; a job with an image goes to Kubernetes");
   std::vector<JobSpec> specs;
   std::vector<std::string> manifests;
   for (const Value& job : jobs) {
@@ -98,9 +90,10 @@ void submit_to_cluster(const Arguments& arguments, const std::vector<Value>& job
 
   std::signal(SIGPIPE, SIG_IGN);
   EventLoop loop;
-  kube::Client client(loop, text_of(arguments, "kubeconfig"));
-  const std::string space =
-      arguments.has("namespace") ? text_of(arguments, "namespace") : client.home();
+  kube::Client client(loop, arguments.filled_text("kubeconfig", "names nothing"));
+  const std::string space = arguments.has("namespace")
+                                ? arguments.filled_text("namespace", "names nothing")
+                                : client.home();
   const std::string path = "/apis/batch/v1/namespaces/" + kube::url_encoded(space) + "/jobs";
   // So that a fault in one of several creates none.
   for (std::size_t index = 0; jobs.size() > 1 && index < jobs.size(); ++index)

@@ -65,9 +65,7 @@ int revoke(const Arguments& arguments) {
 int token(const Arguments& arguments) {
   const std::vector<std::string>& words = arguments.operands;
   if (words[0] == "create") return create(arguments);
-  for (const char* key : {"user", "name", "expires"}) {
-    if (arguments.has(key)) throw InputError(flag_for(key) + " goes with `create`");
-  }
+  arguments.forbid({"user", "name", "expires"}, "goes with `create`");
   if (words[0] == "list" && words.size() == 1) return list_tokens(arguments);
   if (words[0] == "revoke" && words.size() == 2) return revoke(arguments);
   throw InputError("unexpected " + in_quotes(join(words, " ")) +
