@@ -34,9 +34,9 @@ std::string meant_by(const std::string& typed, const Words& known) {
   return applies ? habit->second : nearest(typed, known);
 }
 
-[[noreturn]] void refuse(const char* what, const std::string& typed, const Words& known) {
-  throw InputError(std::string("unknown ") + what + " " + in_quotes(typed) + "; did you mean " +
-                   meant_by(typed, known) + "?");
+std::string unknown(const char* what, const std::string& typed, const Words& known) {
+  return std::string("unknown ") + what + " " + in_quotes(typed) + "; did you mean " +
+         meant_by(typed, known) + "?";
 }
 
 const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
@@ -46,7 +46,7 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
   for (const Command& command : commands) {
     if (!command.help.empty()) known.push_back(command.name);
   }
-  refuse("command", name, known);
+  throw InputError(unknown("command", name, known));
 }
 
 void print_overview(const std::vector<Command>& commands, std::FILE* to) {
@@ -124,7 +124,12 @@ void read_operands(const CLI::App& app, const Command& command, Arguments& argum
     if (word.size() > 1 && word.starts_with('-')) {
       Words known{"--help"};
       for (const Flag& flag : command.flags) known.push_back(flag.long_name());
-      refuse("flag", word.substr(0, word.find('=')), known);
+      // As in `allot submit python train.py --lr 3`.
+      const bool may_follow_command =
+          command.takes_command && !arguments.command && arguments.operands.size() > wanted.least;
+      throw InputError(
+          unknown("flag", word.substr(0, word.find('=')), known) +
+          (may_follow_command ? " If it is not meant for allot, put -- before the command" : ""));
     }
     if (arguments.operands.size() == wanted.most) {
       throw InputError("unexpected " + in_quotes(word) +

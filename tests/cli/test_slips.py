@@ -55,10 +55,17 @@ def test_the_line_that_is_suggested_for_a_script_runs_it(server, write):
 @pytest.mark.parametrize("arguments, hint", [
     ("logs train", "allot ps --all lists the ids"), ("why 8.1", "a task such as 12_3"),
     ("submit train.py", "allot submit -- python train.py"),
+    ("submit python train.py --lr 3", "put -- before the command"),
+    ("submit python train.py --gpus 3", "put -- before the command"),
     ("submit --params lr=0.1,0.01 -- true", "give a CSV file"),
     ("check --kubernetes", "goes with --config")])
 def test_a_refusal_says_what_would_work(arguments, hint):
     assert hint in refusal(*arguments.split())
+
+
+@pytest.mark.parametrize("arguments", ["submit --gpu 1", "submit job.yaml --gpu 1 -- true"])
+def test_a_misspelt_flag_that_follows_no_command_gets_only_its_spelling(arguments):
+    assert refusal(*arguments.split()).endswith("did you mean --gpus?\n")
 
 
 def test_help_says_what_an_id_is_and_claims_no_defaults_for_an_update():
