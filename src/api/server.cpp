@@ -70,6 +70,7 @@ void Server::pass() {
   if (changed) http_.answer_open(handler);
   http_.send();
   note_disk();
+  note_faults();
 }
 
 // Memory is ahead of the journal, as in a crash, and is set right in the same way.
@@ -87,6 +88,18 @@ void Server::note_disk() {
   const std::optional<std::string>& shortage = host_->site().logbook.headroom().shortage();
   if (std::exchange(disk_was_full_, shortage.has_value()) == shortage.has_value()) return;
   note_(shortage ? "no job is taken or started: " + *shortage : "the disk has space again");
+}
+
+void Server::note_faults() {
+  for (std::size_t gpu = 0; gpu < host_->site().inventory.gpus.size(); ++gpu) {
+    const std::map<Obstacle, std::string>& obstacles = host_->outages().obstacles_of(gpu);
+    const auto fault = obstacles.find(Obstacle::failed);
+    if (fault == obstacles.end()) {
+      failed_gpus_.erase(gpu);
+    } else if (failed_gpus_.insert(gpu).second) {
+      note_("GPU " + std::to_string(gpu) + " has failed, and is out of service: " + fault->second);
+    }
+  }
 }
 
 }  // namespace allot

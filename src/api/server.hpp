@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "api/http_server.hpp"
@@ -28,6 +29,7 @@ class Server {
   void pass();
   void start_again(const std::string& failure);
   void note_disk();
+  void note_faults();
 
   const StateFolder* folder_;
   std::function<Inventory()> find_gpus_;
@@ -37,6 +39,7 @@ class Server {
   std::unique_ptr<Host> host_;
   HttpServer http_;
   bool disk_was_full_ = false;
+  std::set<std::size_t> failed_gpus_;  // that the operator has been told of
 };
 
 }  // namespace allot
