@@ -21,6 +21,15 @@
 namespace allot {
 namespace {
 
+std::vector<pid_t> all_pids() {
+  std::vector<pid_t> pids;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const auto pid = static_cast<pid_t>(std::strtol(entry.path().filename().c_str(), nullptr, 10));
+    if (pid > 0) pids.push_back(pid);
+  }
+  return pids;
+}
+
 std::optional<std::string> proc_file(pid_t pid, const char* name) {
   return try_read_file("/proc/" + std::to_string(pid) + "/" + name);
 }
@@ -62,15 +71,6 @@ Fd open_process(const ProcessId& process) {
 
 void signal_process(int process_fd, int signal) {
   syscall(SYS_pidfd_send_signal, process_fd, signal, nullptr, 0);
-}
-
-std::vector<pid_t> all_pids() {
-  std::vector<pid_t> pids;
-  for (const std::filesystem::path& entry : entries_of("/proc")) {
-    const auto pid = static_cast<pid_t>(std::strtol(entry.filename().c_str(), nullptr, 10));
-    if (pid > 0) pids.push_back(pid);
-  }
-  return pids;
 }
 
 std::vector<pid_t> children_of(pid_t parent) {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 
 #include "host/gpu/processes.hpp"
@@ -35,9 +36,10 @@ GpuUse use_of(const JobRecord& job) {
 // Any process of theirs may therefore be the job's.
 bool has_process(uid_t owner, const std::string& tag) {
   if (access("/proc/1", F_OK) != 0 && owner != geteuid()) return true;  // they are hidden
-  return std::ranges::any_of(all_pids(), [&](pid_t pid) {
+  return std::ranges::any_of(entries_of("/proc"), [&](const std::filesystem::path& entry) {
+    const auto pid = static_cast<pid_t>(std::strtol(entry.filename().c_str(), nullptr, 10));
     struct stat status{};
-    return stat(fmt::format("/proc/{}", pid).c_str(), &status) == 0 && status.st_uid == owner &&
+    return pid > 0 && stat(entry.c_str(), &status) == 0 && status.st_uid == owner &&
            (owner != geteuid() || has_in_environment(pid, tag));
   });
 }
