@@ -1,8 +1,9 @@
+#include "accounts/fits.hpp"
+
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
-#include "accounts/prospects.hpp"
 #include "spec/answer.hpp"
 #include "spec/limits.hpp"
 #include "spec/text.hpp"

@@ -11,12 +11,6 @@ Json prospects(const Accounts& accounts);
 // shortages.cpp: what keeps free GPUs from the jobs that wait, and where.
 Json shortages(const Accounts& accounts);
 
-// fits.cpp: how many replicas of such a job would start now, with no eviction. It is tried on a
-// copy of the scheduler. `ranked`: this driver gives each job a rank.
-Json replicas_that_fit(const Question& question, JobSpec job, bool ranked);
-// The job keys that it goes by.
-const std::vector<std::string>& fit_keys();
-
 // The value of the node's label `rack`, or of one that ends in `/rack`; empty if it has none.
 std::string rack_of(const Node& node);
 Json gpus_to_json(GpuUnits gpus);

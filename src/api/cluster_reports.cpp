@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "accounts/fits.hpp"
 #include "accounts/overview.hpp"
 #include "accounts/prospects.hpp"
 #include "api/cluster_routes.hpp"

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
-#include "accounts/prospects.hpp"
+#include "accounts/fits.hpp"
 #include "os/process.hpp"
 #include "os/timer.hpp"
 #include "os/worker.hpp"

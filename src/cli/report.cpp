@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "accounts/copy.hpp"
+#include "accounts/fits.hpp"
 #include "accounts/prospects.hpp"
 #include "cli/connect.hpp"
 #include "cli/job_flags.hpp"

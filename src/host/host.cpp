@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "accounts/prospects.hpp"
+#include "accounts/fits.hpp"
 #include "core/inspection.hpp"
 #include "core/rehearsal.hpp"
 #include "host/admission.hpp"
