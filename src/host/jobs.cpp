@@ -94,9 +94,9 @@ void Jobs::cancel(JobId id, const std::string& actor) {
   } else if (job.is_array()) {
     stop_array(job, cancelled, actor);
   } else if (job.state == JobState::waiting) {
-    end(found->second, std::move(cancelled), actor);
+    end(job, std::move(cancelled), actor);
   } else {
-    stop(found->second, std::move(cancelled), actor);
+    stop(job, std::move(cancelled), actor);
   }
 }
 

@@ -175,6 +175,7 @@ struct JobRecord {
     return waited + (state == JobState::waiting ? now - since : Millis{});
   }
   Millis ran_by(Time now) const { return past.ran + (is_under_way() ? now - since : Millis{}); }
+  bool is_out_of_time(Time now) const { return spec.time_limit && ran_by(now) >= *spec.time_limit; }
   // For all the replicas that it has now.
   HostResources reserved() const;
   // Closes the books on its present run or wait.

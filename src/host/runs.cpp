@@ -210,7 +210,7 @@ void Jobs::conclude(JobRecord& job, Ending ending) {
     return;
   }
   const Time now = site_->now();
-  if (job.spec.time_limit && job.ran_by(now) >= *job.spec.time_limit) {
+  if (job.is_out_of_time(now)) {
     end(job, time_limit_ending(job), scheduler_actor);
     return;
   }
@@ -245,7 +245,7 @@ void Jobs::rest(JobRecord& job) {
 
 void Jobs::resume(JobRecord& job, bool ran) {
   const Time now = site_->now();
-  if (job.spec.time_limit && job.ran_by(now) >= *job.spec.time_limit) {
+  if (job.is_out_of_time(now)) {
     end(job, time_limit_ending(job), scheduler_actor);
     return;
   }

@@ -8,7 +8,7 @@
 
 namespace allot {
 
-// The journal's events, as both drivers write them. docs/journal.md describes the format.
+// The journal's events, as all drivers write them. docs/journal.md describes the format.
 
 // `{"t": 600, "event": "finish", "job": "big"}`, and then the fields of `more`.
 Json make_event(Time t, const char* event, const std::string& job, const Json& more);

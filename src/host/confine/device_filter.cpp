@@ -21,11 +21,8 @@ namespace allot {
 namespace {
 
 std::set<unsigned> character_majors() {
-  std::istringstream lines(try_read_file("/proc/devices").value_or(""));
   std::set<unsigned> majors;
-  for (std::string line; std::getline(lines, line) && !line.starts_with("Block");)
-    majors.insert(static_cast<unsigned>(std::strtoul(line.c_str(), nullptr, 10)));
-  majors.erase(0);
+  for (const auto& [driver, number] : character_drivers()) majors.insert(number);
   return majors;
 }
 
@@ -158,6 +155,16 @@ void allow_from(const std::filesystem::path& folder, const std::string& rule) {
 }
 
 }  // namespace
+
+std::multimap<std::string, unsigned> character_drivers() {
+  std::istringstream lines(try_read_file("/proc/devices").value_or(""));
+  std::multimap<std::string, unsigned> drivers;
+  for (std::string line; std::getline(lines, line) && !line.starts_with("Block");) {
+    const auto number = static_cast<unsigned>(std::strtoul(line.c_str(), nullptr, 10));
+    if (number > 0) drivers.emplace(line.substr(line.rfind(' ') + 1), number);
+  }
+  return drivers;
+}
 
 // Version 1 knows no exception to an exception, so all is denied and the rest allowed again.
 void filter_devices_v1(const std::string& folder, const DeviceRules& rules) {

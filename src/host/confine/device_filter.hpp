@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,9 @@ struct DeviceNumber {
 
   bool operator==(const DeviceNumber&) const = default;
 };
+
+// The major numbers that the kernel has given to character devices, by their drivers' names.
+std::multimap<std::string, unsigned> character_drivers();
 
 // Of the devices with a `guarded` major number, only the `allowed` can be opened. All other devices
 // are left alone.

@@ -6,7 +6,6 @@
 
 #include <cstdlib>
 #include <optional>
-#include <sstream>
 
 #include "os/files.hpp"
 
@@ -17,12 +16,9 @@ constexpr unsigned control_minor = 255;
 
 // The driver takes a free number each time that it is loaded.
 std::optional<unsigned> caps_major() {
-  std::istringstream lines(try_read_file("/proc/devices").value_or(""));
-  for (std::string line; std::getline(lines, line) && !line.starts_with("Block");) {
-    if (line.ends_with(" nvidia-caps"))
-      return static_cast<unsigned>(std::strtoul(line.c_str(), nullptr, 10));
-  }
-  return std::nullopt;
+  const std::multimap<std::string, unsigned> drivers = character_drivers();
+  const auto caps = drivers.find("nvidia-caps");
+  return caps == drivers.end() ? std::nullopt : std::optional(caps->second);
 }
 
 // From lines such as "gpu0/gi1/access 12".
