@@ -1,7 +1,7 @@
 #pragma once
 
 #include "accounts/accounts.hpp"
-#include "spec/question.hpp"
+#include "spec/json.hpp"
 
 // What `allot report capacity` says of the present. docs/reports.md has the fields.
 namespace allot {
