@@ -1,14 +1,12 @@
 #include "api/cluster_server.hpp"
 
 #include <sys/epoll.h>
-#include <unistd.h>
-
-#include <array>
 
 #include "api/built_in.hpp"
 #include "api/cluster_orders.hpp"
 #include "api/cluster_routes.hpp"
 #include "api/metrics.hpp"
+#include "host/machine.hpp"
 #include "os/crypto.hpp"
 #include "os/process.hpp"
 #include "os/users.hpp"
@@ -21,11 +19,7 @@ using Verdict = kube::Reviewer::Verdict;
 constexpr std::int64_t release_patience_ms = 3000;
 
 // A pod's host name is its own name, which tells an operator where the leader is.
-std::string identity() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return host.data() + ("_" + random_hex(4));
-}
+std::string identity() { return machine_name() + "_" + random_hex(4); }
 
 // Callers over TCP have no uid. They are limited by their tokens, in a few groups.
 std::optional<Response> admit(Request& request) {
@@ -183,9 +177,7 @@ void ClusterServer::serve_until(const Fd& signals) {
       return !inquiry || response.has_value();
     });
     http_.send();
-    const std::optional<std::int64_t> http_ms = http_.idle_ms();
-    // An empty optional is the lesser, but means no limit.
-    loop_.wait(leader_ms && http_ms ? std::min(leader_ms, http_ms) : std::max(leader_ms, http_ms));
+    loop_.wait(sooner_of(leader_ms, http_.idle_ms()));
   }
   watch.reset();
   step_down();

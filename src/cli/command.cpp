@@ -34,9 +34,9 @@ std::string meant_by(const std::string& typed, const Words& known) {
   return applies ? habit->second : nearest(typed, known);
 }
 
-[[noreturn]] void refuse(const char* what, const std::string& typed, const Words& known) {
-  throw InputError(std::string("unknown ") + what + " " + in_quotes(typed) + "; did you mean " +
-                   meant_by(typed, known) + "?");
+std::string unknown(const char* what, const std::string& typed, const Words& known) {
+  return std::string("unknown ") + what + " " + in_quotes(typed) + "; did you mean " +
+         meant_by(typed, known) + "?";
 }
 
 const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
@@ -46,7 +46,7 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
   for (const Command& command : commands) {
     if (!command.help.empty()) known.push_back(command.name);
   }
-  refuse("command", name, known);
+  throw InputError(unknown("command", name, known));
 }
 
 void print_overview(const std::vector<Command>& commands, std::FILE* to) {
@@ -108,7 +108,7 @@ void check_values(const Command& command, const Words& words) {
 
 void read_flags(const CLI::App& app, const Command& command, Arguments& arguments) {
   for (const Flag& flag : command.flags) {
-    std::string name = flag.name.substr(flag.name.find("--"));
+    std::string name = flag.long_name();
     const Words& given = app.get_option(name)->results();
     if (given.empty()) continue;
     if (given.size() > 1 && !flag.repeatable && !flag.type.empty())
@@ -123,9 +123,13 @@ void read_operands(const CLI::App& app, const Command& command, Arguments& argum
   for (const std::string& word : app.remaining()) {
     if (word.size() > 1 && word.starts_with('-')) {
       Words known{"--help"};
-      for (const Flag& flag : command.flags)
-        known.push_back(flag.name.substr(flag.name.find("--")));
-      refuse("flag", word.substr(0, word.find('=')), known);
+      for (const Flag& flag : command.flags) known.push_back(flag.long_name());
+      // As in `allot submit python train.py --lr 3`.
+      const bool may_follow_command =
+          command.takes_command && !arguments.command && arguments.operands.size() > wanted.least;
+      throw InputError(
+          unknown("flag", word.substr(0, word.find('=')), known) +
+          (may_follow_command ? " If it is not meant for allot, put -- before the command" : ""));
     }
     if (arguments.operands.size() == wanted.most) {
       throw InputError("unexpected " + in_quotes(word) +
@@ -146,6 +150,18 @@ std::optional<Value> Arguments::value(const std::string& key) const {
 }
 
 Words Arguments::all(const std::string& key) const { return has(key) ? flags.at(key) : Words(); }
+
+std::string Arguments::filled_text(const std::string& key, const char* problem) const {
+  const std::optional<Value> given = value(key);
+  if (given && given->text.empty()) given->fail(problem);
+  return given ? given->text : "";
+}
+
+void Arguments::forbid(std::initializer_list<const char*> keys, const std::string& problem) const {
+  for (const char* key : keys) {
+    if (has(key)) throw InputError(flag_for(key) + " " + problem);
+  }
+}
 
 std::string operands_of(const Command& command) {
   std::string operands = command.operands.name + (command.operands.most > 1 ? "..." : "");

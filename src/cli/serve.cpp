@@ -40,7 +40,7 @@ void announce(Host& host, const std::string& socket) {
   const std::optional<std::string> closed = root ? closed_folder_above(socket) : std::nullopt;
   if (closed) {
     note("other users cannot reach the socket, because they may not enter " + *closed +
-         "; to serve them, give --socket /run/allot/allot.sock");
+         "; to serve them, give --socket " + system_socket);
   }
   if (struct stat state{}; stat(site.folder->path().c_str(), &state) == 0 &&
                            (state.st_uid != geteuid() || (state.st_mode & S_IWOTH) != 0)) {
@@ -55,9 +55,8 @@ int serve(const Arguments& arguments) {
     prepare_process();
     return serve_cluster(arguments);
   }
-  for (const char* key : {"kubeconfig", "shadow", "labels_of", "replace", "scheduler_names"}) {
-    if (arguments.has(key)) throw InputError(flag_for(key) + " goes with --kubernetes");
-  }
+  arguments.forbid({"kubeconfig", "shadow", "labels_of", "replace", "scheduler_names"},
+                   "goes with --kubernetes");
   const std::optional<Value> file = arguments.value("config");
   Settings settings = file ? read_settings(file->text) : Settings{};
   if (const std::optional<Value> cgroup = arguments.value("cgroup")) {
@@ -65,11 +64,10 @@ int serve(const Arguments& arguments) {
       cgroup->fail("is not a path such as /system.slice/allot-jobs.service");
     settings.cgroup = cgroup->text;
   }
-  const std::optional<Value> state = arguments.value("state");
-  if (state && state->text.empty()) state->fail("is not a path");
+  const std::string state = arguments.filled_text("state", "is not a path");
   const std::string socket = std::filesystem::absolute(own_socket(arguments));
   const std::optional<Value> pretend = arguments.value("pretend");
-  const std::string state_path = state ? state->text : default_state_folder();
+  const std::string state_path = state.empty() ? default_state_folder() : state;
   const auto find_gpus = [&] { return pretend ? pretend_gpus(*pretend) : discover_gpus(); };
 
   const std::optional<TcpListener> tcp = open_tcp_listener(arguments);

@@ -25,11 +25,6 @@ bool may_run_again(const JobSpec& spec) {
          spec.retries > 0 || spec.restart_always || spec.sleep_after;
 }
 
-std::vector<fs::path> entries_of(const std::string& folder) {
-  std::error_code absent;
-  return {fs::directory_iterator(folder, absent), {}};
-}
-
 void kill_quietly(const Cgroup& cgroup) {
   try {
     cgroup.kill();
@@ -264,7 +259,7 @@ void Enclosures::sweep() {
   for (const auto& [id, entry] : entries_) names.insert(name_of(*entry.job));
   const Cgroup& root = site_->confinement.root();
   for (const std::string& name : root.children()) {
-    if (name.starts_with("notify-") ||
+    if (name.starts_with(notify_prefix) ||
         (name.starts_with("job-") && !names.contains(name.substr(4))))
       discard(root.child(name));
   }

@@ -81,13 +81,14 @@ std::vector<const JobRecord*> Observer::holders() const {
 }
 
 void Observer::feed_scheduler() {
-  // One machine's GPUs are few enough to be looked at before each decision.
+  // The feed tells of throttling only once an interval. One machine's GPUs are few enough to be
+  // looked at before each decision.
   for (std::size_t gpu = 0; patrol_ && gpu < site_->node().gpus.size(); ++gpu)
     site_->scheduler.set_throttled({0, gpu}, reading_of(Target{0, gpu}).is_throttled());
   telemetry::PowerFeed::ReadGauge read;
   if (patrol_)
     read = [this](const Target& gpu) {
-      return telemetry::PowerFeed::Gauge{reading_of(gpu), sustained_draw(gpu)};
+      return telemetry::PowerFeed::Gauge{reading_of(gpu), gauges_.draw_of(gpu.gpu.value_or(0))};
     };
   power_.tend(site_->scheduler, site_->settings.config, site_->now(), read);
 }
@@ -109,12 +110,12 @@ void Observer::tend() {
 void Observer::follow_changes() {
   mind_faulty_gpus(*site_, *outages_, patrol_, casebook_);
   std::set<JobId> holding;
-  std::map<JobId, Attempt> attempts;
+  std::map<JobId, Subject> subjects;
   for (const JobRecord* job : holders()) {
     holding.insert(public_id(job->id));
-    attempts.insert(attempts_.extract(job->id));
+    subjects.insert(subjects_.extract(job->id));
   }
-  attempts_ = std::move(attempts);
+  subjects_ = std::move(subjects);
   has_subjects_ = patrol_ != nullptr || (!holding.empty() && site_->confinement.root());
   monitor_.keep_only([&](JobId job) { return holding.contains(job); }, date());
 }
@@ -164,23 +165,23 @@ void Observer::add_to_run(const JobRecord& job, const Survey& survey, telemetry:
   run.ready = run.ready && job.state == JobState::running;
   if (run.spread.empty()) run.spread = needless_spread(job, site_->inventory);
 
-  Attempt& attempt = attempts_[job.id];
-  if (attempt.tag != job.tag) attempt = {job.tag};
+  Subject& subject = subjects_[job.id];
+  if (subject.tag != job.tag) subject = {job.tag};
   const std::vector<telemetry::Stake> stakes = gauges_.take_stakes(job);
-  attempt.idle.observe(job.state == JobState::running ? stakes : std::vector<telemetry::Stake>{});
+  subject.idle.observe(job.state == JobState::running ? stakes : std::vector<telemetry::Stake>{});
   run.stakes.insert(run.stakes.end(), stakes.begin(), stakes.end());
   const auto counted = survey.find(job.tag);
   if (counted == survey.end()) return;
-  if (const std::optional<Consumption> before = std::exchange(attempt.consumption, counted->second))
+  if (const std::optional<Consumption> before = std::exchange(subject.consumption, counted->second))
     add_host_figures(rates_between(*before, counted->second), run.host);
 }
 
 bool Observer::is_idle(JobId job) const {
-  const auto attempt = attempts_.find(job);
+  const auto subject = subjects_.find(job);
   const auto record = jobs_->live().find(job);
-  return attempt != attempts_.end() && record != jobs_->live().end() &&
-         record->second.tag == attempt->second.tag &&
-         attempt->second.idle.idle_for() >= site_->settings.config.monitoring.idle_after;
+  return subject != subjects_.end() && record != jobs_->live().end() &&
+         record->second.tag == subject->second.tag &&
+         subject->second.idle.idle_for() >= site_->settings.config.monitoring.idle_after;
 }
 
 Reading Observer::reading_of(const Target& gpu) const {
@@ -188,9 +189,5 @@ Reading Observer::reading_of(const Target& gpu) const {
 }
 
 Json Observer::series_view(JobId job) const { return monitor_.series_view(job); }
-
-std::optional<telemetry::Mean> Observer::sustained_draw(const Target& gpu) const {
-  return gauges_.draw_of(gpu.gpu.value_or(0));
-}
 
 }  // namespace allot

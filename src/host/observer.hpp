@@ -29,17 +29,15 @@ class Observer {
   // What has been measured since the last call.
   std::vector<Metered> take_metered() { return gauges_.take_metered(); }
 
-  // REQUIRES, in both: the target is a GPU.
+  // REQUIRES: the target is a GPU.
   telemetry::Reading reading_of(const Target& gpu) const;
-  // Its mean watts over `policy.sustain`. Nothing if it is not being measured.
-  std::optional<telemetry::Mean> sustained_draw(const Target& gpu) const;
   telemetry::Reading reading_of(JobId job) const { return monitor_.reading_of(job, date()); }
   Json series_view(JobId job) const;
   const telemetry::Casebook& findings() const { return casebook_; }
 
  private:
   // Of one attempt of a job, or of a crew.
-  struct Attempt {
+  struct Subject {
     std::string tag;
     telemetry::IdleClock idle;
     std::optional<Consumption> consumption;
@@ -62,7 +60,7 @@ class Observer {
   Gauges gauges_;
   telemetry::Casebook casebook_;
   telemetry::Monitor monitor_;
-  std::map<JobId, Attempt> attempts_;
+  std::map<JobId, Subject> subjects_;
   std::int64_t events_seen_ = -1;
   bool has_subjects_ = false;
   std::optional<Time> due_;  // when the timer is set for

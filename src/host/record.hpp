@@ -175,6 +175,7 @@ struct JobRecord {
     return waited + (state == JobState::waiting ? now - since : Millis{});
   }
   Millis ran_by(Time now) const { return past.ran + (is_under_way() ? now - since : Millis{}); }
+  bool is_out_of_time(Time now) const { return spec.time_limit && ran_by(now) >= *spec.time_limit; }
   // For all the replicas that it has now.
   HostResources reserved() const;
   // Closes the books on its present run or wait.
@@ -210,12 +211,6 @@ JobState state_named(const std::string& name);
 std::string serialise(const JobRecord& job);
 JobRecord parse_record(const std::string& text);
 
-// What the job's present attempt runs.
-Launch launch_for(const JobRecord& job);
-// The file that a job's `output` names; empty if it has none.
-std::string output_path(const JobRecord& job);
-// That of all its processes.
-std::vector<std::string> common_environment(const JobRecord& job);
 // The journal's fields for an eviction.
 Json fields_of(const std::optional<Eviction>& cause);
 

@@ -10,6 +10,7 @@
 
 #include "host/gpu/processes.hpp"
 #include "os/files.hpp"
+#include "os/process.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
@@ -35,15 +36,12 @@ GpuUse use_of(const JobRecord& job) {
 // Any process of theirs may therefore be the job's.
 bool has_process(uid_t owner, const std::string& tag) {
   if (access("/proc/1", F_OK) != 0 && owner != geteuid()) return true;  // they are hidden
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry("/proc", error), end; !error && entry != end;
-       entry.increment(error)) {
-    const auto pid = static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
+  return std::ranges::any_of(entries_of("/proc"), [&](const std::filesystem::path& entry) {
+    const auto pid = static_cast<pid_t>(std::strtol(entry.filename().c_str(), nullptr, 10));
     struct stat status{};
-    if (pid <= 0 || stat(entry->path().c_str(), &status) != 0 || status.st_uid != owner) continue;
-    if (owner != geteuid() || has_in_environment(pid, tag)) return true;
-  }
-  return false;
+    return pid > 0 && stat(entry.c_str(), &status) == 0 && status.st_uid == owner &&
+           (owner != geteuid() || has_in_environment(pid, tag));
+  });
 }
 
 bool still_runs(const GpuUse& use, uid_t owner) {
