@@ -6,7 +6,6 @@
 
 #include "spec/calendar.hpp"
 #include "spec/nodes.hpp"
-#include "spec/sources.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 

@@ -99,11 +99,6 @@ std::vector<Part> JobSpec::parts() const {
   return all;
 }
 
-const Value* stated(const Value& map, std::string_view key) {
-  const Value* value = map.find(key);
-  return value && value->kind != Value::Kind::null ? value : nullptr;
-}
-
 void check_min_replicas(const Value& given, const JobSpec& job) {
   const Value* least = stated(given, "min_replicas");
   if (least && job.min_replicas > job.replicas)

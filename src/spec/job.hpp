@@ -139,8 +139,6 @@ const JobKey* find_job_key(std::string_view name);
 // Of these a job gives at most one.
 inline constexpr std::array<const char*, 3> gpu_keys{"gpus", "gpu_memory", "mig"};
 
-// A key of a map, unless it is absent or empty.
-const Value* stated(const Value& map, std::string_view key);
 // Reads a map of job keys over `defaults`.
 JobSpec read_job(const Value& given, JobSpec defaults, Driver driver);
 // The same for a map of `defaults`, in which some keys have no place.

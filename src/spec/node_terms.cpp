@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "spec/calendar.hpp"
-#include "spec/job.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 #include "spec/words.hpp"

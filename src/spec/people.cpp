@@ -17,9 +17,8 @@ std::string some_of(const std::string& noun, std::vector<std::string> names) {
 }
 
 std::vector<std::string> names_at(const Value& map, const char* key) {
-  const Value* list = map.find(key);
-  if (list == nullptr || list->kind == Value::Kind::null) return {};
-  return read_names(*list);
+  const Value* list = stated(map, key);
+  return list ? read_names(*list) : std::vector<std::string>{};
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <set>
 
-#include "spec/job.hpp"
 #include "spec/limits.hpp"
 #include "spec/models.hpp"
 #include "spec/text.hpp"

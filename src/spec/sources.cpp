@@ -24,14 +24,6 @@ std::string configured_source(const JobKey& key, const JobSpec& job, const Confi
 
 }  // namespace
 
-std::vector<std::string> stated_keys(const Value& map) {
-  std::vector<std::string> keys;
-  for (const Value& entry : map.as_map()) {
-    if (entry.kind != Value::Kind::null) keys.push_back(entry.key);
-  }
-  return keys;
-}
-
 Labels sources_of(const JobSpec& job, const std::vector<std::string>& given, const Config& config) {
   Labels sources;
   for (const JobKey& key : job_keys()) {

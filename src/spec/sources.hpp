@@ -4,8 +4,6 @@
 
 namespace allot {
 
-std::vector<std::string> stated_keys(const Value& map);
-
 // Where each of a job's settings came from, in words, unless it is allot's own default. `given` are
 // the keys that the job stated itself.
 Labels sources_of(const JobSpec& job, const std::vector<std::string>& given, const Config& config);

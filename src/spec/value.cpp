@@ -65,14 +65,9 @@ void Value::fail_unsupported() const {
                                label_of(*this)));
 }
 
-void Value::check_keys(const std::vector<std::string>& known,
-                       const std::vector<std::string>& planned) const {
+void Value::check_keys(const std::vector<std::string>& known) const {
   for (const Value& entry : as_map()) {
-    if (std::ranges::count(known, entry.key) > 0) continue;
-    if (std::ranges::count(planned, entry.key) > 0) entry.fail_unsupported();
-    std::vector<std::string> all = known;
-    all.insert(all.end(), planned.begin(), planned.end());
-    entry.fail_unknown(all);
+    if (std::ranges::count(known, entry.key) == 0) entry.fail_unknown(known);
   }
 }
 
@@ -91,6 +86,19 @@ const std::vector<Value>& Value::as_list() const {
 const std::vector<Value>& Value::as_map() const {
   if (kind != Kind::map && kind != Kind::null) fail("is not a map of `key: value` pairs");
   return items;
+}
+
+const Value* stated(const Value& map, std::string_view key) {
+  const Value* value = map.find(key);
+  return value && value->kind != Value::Kind::null ? value : nullptr;
+}
+
+std::vector<std::string> stated_keys(const Value& map) {
+  std::vector<std::string> keys;
+  for (const Value& entry : map.as_map()) {
+    if (entry.kind != Value::Kind::null) keys.push_back(entry.key);
+  }
+  return keys;
 }
 
 std::string read_input_file(const std::string& path) {

@@ -45,17 +45,20 @@ struct Value {
   [[noreturn]] void fail_at(std::string wrong, std::string_view problem) const;
   // Throws for a key that is none of `known`, and suggests the nearest.
   [[noreturn]] void fail_unknown(const std::vector<std::string>& known) const;
-  // Throws for a name of allot's interface whose feature this version lacks.
+  // Throws for a key that is valid elsewhere, and that allot would not honour. It shows no value.
   [[noreturn]] void fail_unsupported() const;
-  // Throws unless this is a map of `known` keys. Those in `planned` are refused as unsupported.
-  void check_keys(const std::vector<std::string>& known,
-                  const std::vector<std::string>& planned = {}) const;
+  // Throws unless this is a map of `known` keys.
+  void check_keys(const std::vector<std::string>& known) const;
 
   // These throw if the value is of another kind. Null is an empty list or map.
   const std::string& as_text() const;
   const std::vector<Value>& as_list() const;
   const std::vector<Value>& as_map() const;
 };
+
+// A key of a map, unless it is absent or empty.
+const Value* stated(const Value& map, std::string_view key);
+std::vector<std::string> stated_keys(const Value& map);
 
 // The text of an input file, without a byte-order mark. It must be UTF-8.
 std::string read_input_file(const std::string& path);
