@@ -44,6 +44,8 @@ class Listing {
 
  private:
   void add_name(const Value& entry) {
+    // By its spelling, the nearest key would be `groups`.
+    if (const Value* gpus = entry.find("gpus")) gpus->fail_unknown({"quota"});
     entry.check_keys({"name", "parent", "quota", "limit", "lend", "weight", "turn", "defaults",
                       "max", "users", "groups", "namespaces"});
     const Value* name = entry.find("name");

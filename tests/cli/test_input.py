@@ -128,6 +128,7 @@ def test_bad_nodes(write, nodes, message):
     ("queues:\n- {name: a}\n- {name: a}", 'c.yaml:3: name: "a" is also the name of the queue on'),
     ("queues: {a: {quota: 1}}", "queues: this map is not a list"),
     ("queues: [{name: a, qouta: 1}]", 'did you mean "quota"?'),
+    ("queues: [{name: a, gpus: 4}]", 'unknown key "gpus" with value "4"; did you mean "quota"?'),
     ("queues: [{name: a, parent: a}]", "makes a cycle of parents: a -> a"),
     ("queues: [{name: a, quota: -1}]", 'quota: "-1" must not be negative'),
     ("queues: [{name: a, quota: 50%}]", 'quota: "50%" is not a number'),
