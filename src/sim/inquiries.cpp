@@ -47,12 +47,7 @@ Inquiry read_inquiry(const Value& value, const Scenario& scenario) {
   Value name = value;
   name.text.resize(mark);
   const auto job = std::ranges::find(scenario.jobs, name.text, &JobSpec::name);
-  if (job == scenario.jobs.end()) {
-    std::vector<std::string> names;
-    names.reserve(scenario.jobs.size());
-    for (const JobSpec& each : scenario.jobs) names.push_back(each.name);
-    name.fail(names.empty() ? "is not a job" : "is not a job; " + suggestion(name.text, names));
-  }
+  if (job == scenario.jobs.end()) fail_unknown_job(name, scenario);
   Value time = value;
   time.text.erase(0, mark + 1);
   const Time at = read_duration(time);

@@ -63,10 +63,7 @@ constexpr auto known_watts = std::to_array<std::pair<std::string_view, std::int6
 
 // A name that was copied from a page may have no-break spaces.
 std::vector<std::string> words_of(std::string_view name) {
-  std::string text = lower(name);
-  for (std::size_t at = 0; (at = text.find("\u00a0", at)) != std::string::npos;)
-    text[at] = text[at + 1] = ' ';
-  return split(text, " -_/()");
+  return split(replace_all(lower(name), "\u00a0", " "), " -_/()");
 }
 
 const KnownModel* find_model(std::string_view model) {

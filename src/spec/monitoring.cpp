@@ -63,11 +63,7 @@ std::string read_url(const Value& map) {
 }
 
 void check_placeholders(const Value& given, const Monitoring::Dcgm& dcgm) {
-  std::string rest = dcgm.url;
-  for (const std::string_view known : {"{node}", "{ip}"}) {
-    for (std::size_t at = rest.find(known); at != std::string::npos; at = rest.find(known))
-      rest.erase(at, known.size());
-  }
+  const std::string rest = replace_all(replace_all(dcgm.url, "{node}", ""), "{ip}", "");
   if (rest.find_first_of("{}") != std::string::npos)
     given.fail_at("url", "can have no placeholder but {node} and {ip}");
   if (rest == dcgm.url)

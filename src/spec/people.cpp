@@ -8,12 +8,8 @@
 namespace allot {
 namespace {
 
-std::string some_of(const std::string& noun, std::vector<std::string> names) {
-  constexpr std::size_t most = 8;
-  const std::size_t all = names.size();
-  names.resize(std::min(all, most));
-  return noun + (all > 1 ? "s " : " ") + printable(join(names, ", ")) +
-         (all > most ? " and " + std::to_string(all - most) + " more" : "");
+std::string some_of(const std::string& noun, const std::vector<std::string>& names) {
+  return noun + (names.size() > 1 ? "s " : " ") + printable(join_at_most(names, 8));
 }
 
 std::vector<std::string> names_at(const Value& map, const char* key) {

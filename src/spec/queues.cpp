@@ -14,13 +14,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-std::string choices(Names names) {
-  constexpr std::size_t most = 12;
-  const std::size_t all = names.size();
-  if (all <= most) return join(names, ", ");
-  names.resize(most);
-  return fmt::format("{} and {} more", join(names, ", "), all - most);
-}
+std::string choices(Names names) { return join_at_most(std::move(names), 12); }
 
 // The entries of `queues`, which may come in any order, and how they hang together.
 class Listing {

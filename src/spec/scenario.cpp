@@ -88,10 +88,7 @@ class JobList {
     if (found != indexes_.end()) return found->second;
     if (const auto array = scenario_->arrays.find(name.text); array != scenario_->arrays.end())
       name.fail("is an array; name a task, such as " + scenario_->jobs[array->second.first].name);
-    std::vector<std::string> names;
-    names.reserve(scenario_->jobs.size());
-    for (const JobSpec& job : scenario_->jobs) names.push_back(job.name);
-    name.fail(names.empty() ? "is not a job" : "is not a job; " + suggestion(name.text, names));
+    fail_unknown_job(name, *scenario_);
   }
 
  private:
@@ -223,6 +220,12 @@ void read_expectation(const Value& entry, const JobList& jobs, Scenario& scenari
 
 const char* to_string(ScenarioEvent::Kind kind) {
   return event_names.at(static_cast<std::size_t>(kind));
+}
+
+void fail_unknown_job(const Value& name, const Scenario& scenario) {
+  std::vector<std::string> names(scenario.jobs.size());
+  std::ranges::transform(scenario.jobs, names.begin(), &JobSpec::name);
+  name.fail(names.empty() ? "is not a job" : "is not a job; " + suggestion(name.text, names));
 }
 
 Scenario read_scenario(const Value& document, const std::vector<std::string>& node_files,

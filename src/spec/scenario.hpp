@@ -49,6 +49,9 @@ struct Scenario {
   std::map<std::string, Watts> draws;           // by job: on each of its GPUs
 };
 
+// Throws for a name that none of the scenario's jobs has, and suggests the nearest.
+[[noreturn]] void fail_unknown_job(const Value& name, const Scenario& scenario);
+
 // Reads a scenario, and adds the nodes and jobs of CSV files after its own.
 Scenario read_scenario(const Value& document, const std::vector<std::string>& node_files = {},
                        const std::vector<std::string>& job_files = {});

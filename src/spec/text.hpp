@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,12 @@ std::string lower(std::string_view text);
 // The pieces between any of the separators, trimmed. Empty ones are dropped.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+// "a, b and 3 more", if there are more than `most`.
+std::string join_at_most(std::vector<std::string> parts, std::size_t most);
+// REQUIRES: `from` is not empty.
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+// Nothing unless all of the text is one, in decimal and with no sign but a minus.
+std::optional<std::int64_t> parse_integer(std::string_view text);
 // "1 GPU", "2 GPUs".
 std::string count_of(long long count, std::string_view noun);
 

@@ -181,10 +181,7 @@ class KubeSystem : public System {
   }
 
   std::string without_prefix(std::string text) const {
-    const std::string prefix = stage_.prefix + "-";
-    for (std::size_t at = text.find(prefix); at != std::string::npos; at = text.find(prefix, at))
-      text.erase(at, prefix.size());
-    return text;
+    return replace_all(std::move(text), stage_.prefix + "-", "");
   }
 
   // They would count toward shares, and their jobs could be evicted for a scenario's.

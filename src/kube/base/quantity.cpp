@@ -1,5 +1,7 @@
 #include "kube/base/quantity.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -85,12 +87,6 @@ std::int64_t in_units_of(Nanos unit, Nanos nanos) {
       std::clamp<Nanos>((nanos + away_from_zero) / unit, -largest_whole, largest_whole));
 }
 
-std::string digits_of(Nanos number) {
-  std::string digits;
-  for (; number > 0; number /= 10) digits.insert(0, 1, static_cast<char>('0' + number % 10));
-  return digits;
-}
-
 }  // namespace
 
 std::int64_t Quantity::whole() const { return in_units_of(billion, nanos); }
@@ -105,7 +101,7 @@ std::string Quantity::text() const {
   const auto spelled = [](Nanos number, int base, const auto& suffixes) {
     std::size_t step = 0;
     for (; number % base == 0 && step + 1 < suffixes.size(); ++step) number /= base;
-    return digits_of(number) + suffixes.at(step);
+    return fmt::format("{}{}", number, suffixes.at(step));
   };
   std::string in_tens = spelled(nanos, 1000, decimal);
   if (nanos % (1024 * billion) != 0) return in_tens;

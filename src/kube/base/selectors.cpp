@@ -1,19 +1,16 @@
 #include "kube/base/selectors.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <charconv>
 #include <optional>
+
+#include "spec/text.hpp"
 
 namespace allot::kube {
 namespace {
 
 std::optional<std::int64_t> whole_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
+  return parse_integer(text);
 }
 
 bool all_accept(const std::vector<Requirement>& requirements, const Labels& labels) {
@@ -52,7 +49,7 @@ bool Requirement::accepts(const std::string* value) const {
 std::string Requirement::words() const {
   if (op == "Exists") return key;
   if (op == "DoesNotExist") return "!" + key;
-  const std::string list = fmt::format("{}", fmt::join(values, ","));
+  const std::string list = join(values, ",");
   if (op == "Gt") return key + ">" + list;
   if (op == "Lt") return key + "<" + list;
   if (values.size() == 1) return key + (op == "In" ? "=" : "!=") + list;

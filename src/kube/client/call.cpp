@@ -1,5 +1,7 @@
 #include "kube/client/call.hpp"
 
+#include <fmt/format.h>
+
 #include <cctype>
 
 #include "kube/base/field.hpp"
@@ -17,14 +19,13 @@ std::string Reply::message() const {
 }
 
 std::string url_encoded(std::string_view text) {
-  constexpr std::string_view digits = "0123456789ABCDEF";
   std::string encoded;
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
     if (std::isalnum(byte) != 0 || letter == '-' || letter == '_' || letter == '.') {
       encoded += letter;
     } else {
-      encoded += {'%', digits[byte >> 4U], digits[byte & 15U]};
+      encoded += fmt::format("%{:02X}", unsigned{byte});
     }
   }
   return encoded;

@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
+#include "spec/text.hpp"
+
 namespace allot::kube {
 namespace {
-
-std::string filled(std::string url, std::string_view placeholder, const std::string& value) {
-  for (std::size_t at = url.find(placeholder); at != std::string::npos;
-       at = url.find(placeholder, at + value.size()))
-    url.replace(at, placeholder.size(), value);
-  return url;
-}
 
 bool is_exporter(const Pod& pod, const Monitoring::Dcgm& dcgm) {
   return pod.phase == Pod::Phase::running && !pod.meta.deleting && !pod.address.empty() &&
@@ -24,7 +19,7 @@ std::map<std::string, std::string> find_exporters(const Scene& scene,
   std::map<std::string, std::string> urls;
   for (const Node& node : scene.board().cluster.nodes) {
     if (node.gpus.empty() && !loose_units(node.capacity).any()) continue;
-    urls[node.name] = dcgm.space.empty() ? filled(dcgm.url, "{node}", node.name) : "";
+    urls[node.name] = dcgm.space.empty() ? replace_all(dcgm.url, "{node}", node.name) : "";
   }
   if (dcgm.space.empty()) return urls;
   for (const auto& [id, gang] : scene.roster.gangs()) {
@@ -33,8 +28,8 @@ std::map<std::string, std::string> find_exporters(const Scene& scene,
       const Pod& pod = *member->pod;
       if (!urls.contains(pod.node) || !is_exporter(pod, dcgm)) continue;
       const bool v6 = pod.address.find(':') != std::string::npos;
-      urls[pod.node] = filled(filled(dcgm.url, "{node}", pod.node), "{ip}",
-                              v6 ? "[" + pod.address + "]" : pod.address);
+      urls[pod.node] = replace_all(replace_all(dcgm.url, "{node}", pod.node), "{ip}",
+                                   v6 ? "[" + pod.address + "]" : pod.address);
     }
   }
   return urls;

@@ -1,7 +1,6 @@
 #include "kube/peers/reader.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "spec/text.hpp"
 
@@ -26,10 +25,8 @@ const std::string& PeerReader::mark(const std::string& key) const {
 std::optional<int> PeerReader::number(const std::string& key, int least) {
   const std::string& text = mark(key);
   if (text.empty()) return std::nullopt;
-  int value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error == std::errc{} && stop == end && value >= least) return value;
+  const std::optional<std::int64_t> value = parse_integer(text);
+  if (value && *value >= least && *value <= INT32_MAX) return static_cast<int>(*value);
   hinder(reasons::invalid, key + ": " + in_quotes(text) + " is not a whole number of at least " +
                                std::to_string(least));
   return std::nullopt;
