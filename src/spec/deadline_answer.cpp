@@ -48,7 +48,7 @@ std::string outlook(const Question& question, const Job& job, const Course& cour
 
 }  // namespace
 
-Json deadline_answer(const Question& question, JobId id) {
+Json deadline_answer(const Question& question, JobId id, std::optional<Risk> risk) {
   const State& state = question.scheduler->state();
   const Course* course = state.find_course(id);
   if (course == nullptr || !course->deadline) return nullptr;
@@ -67,7 +67,8 @@ Json deadline_answer(const Question& question, JobId id) {
     message += "is promised";
   } else {
     const char* state_of_it = *course->deadline < question.now ? "has passed" : "is not promised";
-    message += at_risk ? fmt::format("was promised, but is at risk: {}", cause_of(course->risk))
+    message += at_risk ? fmt::format("was promised, but is at risk: {}",
+                                     cause_of(risk.value_or(course->risk)))
                        : state_of_it;
     message += ". " + outlook(question, job, *course, expected, earliest);
   }

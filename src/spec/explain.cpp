@@ -153,9 +153,9 @@ std::string describe_rule(const QueueShortfall& room) {
 }
 
 // ". It could run with --preemptible, or with at most 4 GPUs"
-std::string describe_way_in(const QueueShortfall& room) {
+std::string describe_way_in(const QueueShortfall& room, const Phrases& phrases) {
   std::vector<std::string> ways;
-  if (room.passes_if_preemptible) ways.emplace_back("with --preemptible");
+  if (room.passes_if_preemptible) ways.push_back(fmt::format("with {}", phrases.preemptible));
   if (room.asked && room.allowed) {
     std::vector<std::string> less;
     if (room.allowed->gpus < room.asked->gpus) less.push_back(amount_of(room.allowed->gpus));
@@ -168,15 +168,18 @@ std::string describe_way_in(const QueueShortfall& room) {
   return ways.empty() ? "" : ". It could run " + join(ways, ", or ");
 }
 
-std::string describe_room(const QueueShortfall& room, bool never, const JobLabel& label) {
+std::string describe_bar(const QueueShortfall& room) {
   const Shortfall& lack = room.lack;
-  std::string text = fmt::format("{}: it needs {}, and there is room for {}", describe_rule(room),
-                                 rationed(room, lack.need),
-                                 lack.free > 0 ? bare_amount(lack.resource, lack.free) : "none");
-  if (never) return text + describe_way_in(room);
+  return fmt::format("{}: it needs {}, and there is room for {}", describe_rule(room),
+                     rationed(room, lack.need),
+                     lack.free > 0 ? bare_amount(lack.resource, lack.free) : "none");
+}
+
+std::string describe_room(const QueueShortfall& room, const JobLabel& label) {
+  std::string text = describe_bar(room);
   if (room.held_by) text += fmt::format(" beside what {} holds", label(*room.held_by));
   if (room.passing) text += " until the jobs that are stopping have exited";
-  const std::string holders = list_holders(room.holders, lack, label);
+  const std::string holders = list_holders(room.holders, room.lack, label);
   return holders.empty() ? text : text + "; in use by " + holders;
 }
 
@@ -224,12 +227,12 @@ const char* to_string(Bar::Kind kind) {
 }
 
 std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLabel& label,
-                     const JobSpec* spec, const ClockTime& clock_time) {
-  const std::string verdict = refusal.never ? "can never run: " : "";
+                     const JobSpec* spec, const ClockTime& clock_time, const Phrases& phrases) {
+  const std::string verdict = refusal.never ? phrases.never : "";
   if (refusal.power) return verdict + describe(*refusal.power, refusal.never, label);
-  if (refusal.hours) return verdict + describe(*refusal.hours, refusal.never, cluster);
+  if (refusal.hours) return verdict + describe(*refusal.hours, refusal.never, cluster, phrases);
   if (refusal.never && refusal.queues)
-    return "can never run: " + describe_room(*refusal.queues, true, label);
+    return verdict + describe_bar(*refusal.queues) + describe_way_in(*refusal.queues, phrases);
   if (refusal.never && spec != nullptr && !spec->speeds.empty()) {
     const Speed size = sizes_of(*spec).at(refusal.size);
     const JobSpec fixed = at_size(*spec, size);
@@ -237,7 +240,7 @@ std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLa
                        describe_never(refusal, cluster, &fixed), describe_hardware(cluster));
   }
   if (refusal.never) {
-    return fmt::format("can never run: {}. {}", describe_never(refusal, cluster, spec),
+    return fmt::format("{}{}. {}", verdict, describe_never(refusal, cluster, spec),
                        describe_hardware(cluster));
   }
   const std::string outages = first_few(target_names(refusal.out_of_service, cluster));
@@ -245,7 +248,7 @@ std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLa
   if (refusal.needs_repair) return describe_need_of(outages, away);
   std::vector<std::string> parts;
   const std::string lead =
-      refusal.queues ? describe_room(*refusal.queues, false, label) : describe_gang(refusal, spec);
+      refusal.queues ? describe_room(*refusal.queues, label) : describe_gang(refusal, spec);
   if (!lead.empty()) parts.push_back(lead);
   std::string where;
   if (refusal.node && cluster.nodes.size() > 1)

@@ -14,10 +14,17 @@ using JobLabel = std::function<std::string(JobId)>;
 // How it tells the time.
 using ClockTime = std::function<std::string(Time)>;
 
+// The parts of a refusal that a driver may put in its own words.
+struct Phrases {
+  const char* never = "can never run: ";
+  const char* preemptible = "--preemptible";  // what makes a job so
+};
+
 // A refusal as one line: what is short, by how much, and which jobs hold it; or, if the job can
 // never fit, what the hardware has or the queues would allow. With `spec`, roles go by their names.
 std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLabel& label,
-                     const JobSpec* spec = nullptr, const ClockTime& clock_time = {});
+                     const JobSpec* spec = nullptr, const ClockTime& clock_time = {},
+                     const Phrases& phrases = {});
 const char* to_string(Bar::Kind kind);
 
 // The same record for programs. Amounts are in GPUs, CPUs and MiB.

@@ -15,11 +15,12 @@ struct Question {
   const Scheduler* scheduler = nullptr;
   JobCompiler* compiler = nullptr;
   JobLabel label;
-  std::function<std::string(Time)> clock_time;
+  ClockTime clock_time;
   Time now;
   std::set<JobId> ending;  // the jobs that are stopping, and will not wait again
   // What the job would ask for with other keys, if the compiler alone cannot tell.
   std::function<JobRequest(const JobSpec&)> changed;
+  Phrases phrases;
 };
 
 }  // namespace allot

@@ -188,8 +188,8 @@ std::string describe_place(const State& state, const Placement& placement) {
 std::string reason_for(const Question& question, const Diagnosis& diagnosis, const JobSpec* spec) {
   const Cluster& cluster = question.scheduler->state().cluster();
   if (diagnosis.refusal) {
-    std::string text =
-        describe(*diagnosis.refusal, cluster, question.label, spec, question.clock_time);
+    std::string text = describe(*diagnosis.refusal, cluster, question.label, spec,
+                                question.clock_time, question.phrases);
     if (diagnosis.barred_model) {
       text += "; another model has room, but " +
               describe(*diagnosis.barred_model, cluster, question.label, spec);

@@ -55,7 +55,8 @@ std::string describe(const PowerShortfall& lack, bool never, const JobLabel& lab
   return users.empty() ? text : text + "; in use by " + first_few(users);
 }
 
-std::string describe(const HoursShortfall& lack, bool never, const Cluster& cluster) {
+std::string describe(const HoursShortfall& lack, bool never, const Cluster& cluster,
+                     const Phrases& phrases) {
   const std::string nodes = first_few(names_of(lack.nodes, cluster));
   const Millis longest = lack.longest;
   if (!never)
@@ -64,7 +65,7 @@ std::string describe(const HoursShortfall& lack, bool never, const Cluster& clus
   std::string text = fmt::format("it needs {}, whose hours last at most {}, and {}", nodes,
                                  format_duration(longest), what_outlasts(lack));
   if (lack.preemptible) return text;
-  text += ". It could run with --preemptible";
+  text += fmt::format(". It could run with {}", phrases.preemptible);
   if (longest <= lack.stop_grace) return text;
   return text + ", or with a time_limit below " + format_duration(longest - lack.stop_grace);
 }

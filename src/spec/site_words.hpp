@@ -10,7 +10,8 @@ namespace allot {
 // The parts of a refusal that are about power and owners, for people and for programs.
 
 std::string describe(const PowerShortfall& lack, bool never, const JobLabel& label);
-std::string describe(const HoursShortfall& lack, bool never, const Cluster& cluster);
+std::string describe(const HoursShortfall& lack, bool never, const Cluster& cluster,
+                     const Phrases& phrases);
 // "w is outside its hours until 19h, and v is withdrawn by its owner, design"
 std::string describe(const std::vector<Absence>& away, const Cluster& cluster,
                      const ClockTime& clock_time);

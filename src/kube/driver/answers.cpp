@@ -104,16 +104,12 @@ Hindrance hindrance_of(const Scene& scene, const Gang& gang, const Sight& sight)
   const Job& job = state.job(gang.application->request.id);
   const Diagnosis diagnosis = diagnose(scene.scheduler(), job.id);
   if (diagnosis.cause == Cause::none) return {};
-  Hindrance found{reason_of(state, job, diagnosis),
-                  reason_for(question_for(scene, sight), diagnosis, nullptr)};
-  // Nodes come and go.
-  constexpr std::string_view never = "can never run: ";
-  if (found.message.starts_with(never))
-    found.message.replace(0, never.size(), "it cannot run as the cluster is now: ");
+  Question question = question_for(scene, sight);
+  // Nodes come and go, so nothing is said to be for ever.
+  question.phrases = {.never = "it cannot run as the cluster is now: ",
+                      .preemptible = "allot.dev/preemptible"};
+  Hindrance found{reason_of(state, job, diagnosis), reason_for(question, diagnosis, nullptr)};
   found.message += struck_note(state, job, found.message);
-  constexpr std::string_view flag = "--preemptible";
-  if (const std::size_t at = found.message.find(flag); at != std::string::npos)
-    found.message.replace(at, flag.size(), "allot.dev/preemptible");
   if (scene.now < gang.thwarted_until && diagnosis.cause != Cause::victims) {
     const bool seen = sight(gang.thwarted_by.substr(0, gang.thwarted_by.find('/')));
     found.message += "; it would evict, but " +

@@ -147,18 +147,8 @@ bool decline(Scene& scene, Gang& gang) {
 }
 
 Json deadline_view(const Scene& scene, const Gang& gang) {
-  Json view = deadline_answer(question_for(scene, only(gang.space)), gang.id);
-  if (view.is_null() || view.at("at_risk") == false) return view;
   // The core does not keep the cause of a risk through a new leader, or new nodes.
-  const auto cause = [](Risk risk) {
-    const std::string words = describe(risk);
-    return words.substr(words.find(':'));
-  };
-  auto& message = view.at("message").get_ref<std::string&>();
-  const std::string assumed = cause(scene.board().state().course(gang.id).risk);
-  if (const std::size_t at = message.find(assumed); at != std::string::npos)
-    message.replace(at, assumed.size(), cause(gang.career.outlook.risk));
-  return view;
+  return deadline_answer(question_for(scene, only(gang.space)), gang.id, gang.career.outlook.risk);
 }
 
 std::string deadline_outcome(const Gang& gang, Time ended) {
