@@ -46,7 +46,7 @@ class Camera {
       frames_.emplace_back(t, frame);
       if (frames_.size() > most_) thin_out();
     }
-    if (rest.until == end_of_time) last_ = {now, take(rest)};
+    if (rest.until == end_of_time) last_ = take(rest);
   }
 
   std::size_t index_of(const std::string& name) const { return indexes_.at(name); }
@@ -63,7 +63,7 @@ class Camera {
     for (const auto& [t, frame] : frames_) {
       if (t < until) add(t, frame.get());
     }
-    add(until, last_.second.get());
+    add(until, last_.get());
     return {{"stills", std::move(stills)}, {"frames", std::move(frames)}};
   }
 
@@ -132,7 +132,7 @@ class Camera {
   Tariff tariff_;
   std::map<std::string, std::size_t> indexes_;
   std::vector<Frame> frames_;
-  Frame last_;
+  std::shared_ptr<const Json> last_;
   Millis step_{1000};
   std::size_t growths_ = 0;
   std::size_t most_ = most_frames;

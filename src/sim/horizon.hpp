@@ -15,8 +15,7 @@ class Horizon {
 
   // A job has ended, or has saved some work.
   void note_headway(Time now) { headway_ = std::max(headway_, now); }
-  bool is_past(Time next, const Scheduler& scheduler, const Agenda& agenda,
-               const std::vector<Run>& runs) const;
+  bool is_past(Time next, const Scheduler& scheduler, const Agenda& agenda) const;
 
  private:
   Time headway_;  // that, or the last input

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "core/inspection.hpp"
-#include "core/sizing/pace.hpp"
 #include "core/tenure.hpp"
 #include "sim/deferrals.hpp"
 #include "sim/horizon.hpp"
+#include "sim/runs.hpp"
 #include "sim/service.hpp"
 #include "sim/wattmeter.hpp"
 #include "spec/answer.hpp"
@@ -31,11 +31,6 @@ std::unique_ptr<Policy> make_policy(PolicyName name, const Cluster& cluster, Job
   return fgd_policy(cluster, shapes);
 }
 
-// Without `speeds`, work is counted in milliseconds of one replica, which keeps it exact.
-double work_of(const JobSpec& job, Millis duration) {
-  return duration.real() * (sizes_of(job).empty() ? job.total_replicas() : 1);
-}
-
 class Simulator {
  public:
   Simulator(const Scenario& scenario, const ReplayOptions& options)
@@ -45,19 +40,17 @@ class Simulator {
         compiler_(cluster_),
         scheduler_(cluster_, make_policy(options.policy, cluster_, compiler_, scenario.jobs),
                    scenario.rules),
-        log_(scenario, options, scheduler_),
-        setting_{&scheduler_, &compiler_, &log_, {}, id_of(scenario.jobs.size())},
+        recorder_(scenario, options, scheduler_),
+        setting_{&scheduler_, &compiler_, &recorder_, {}, id_of(scenario.jobs.size())},
         wattmeter_(scheduler_, scenario.config.monitoring.sustain),
         deferrals_(scenario),
-        horizon_(scenario) {
-    runs_.reserve(scenario.jobs.size());
-    for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
-      runs_.push_back(
-          {Progress({spec(job).checkpoint, spec(job).startup, spec(job).restart_cost})});
-      agenda_.insert({spec(job).submit, Step::Kind::submit, job});
-    }
+        horizon_(scenario),
+        agenda_(scenario.jobs.size()),
+        runs_(scenario, scheduler_, recorder_, agenda_, wattmeter_, horizon_) {
+    for (std::size_t job = 0; job < scenario.jobs.size(); ++job)
+      agenda_.add({spec(job).submit, Step::Kind::submit, job});
     for (std::size_t event = 0; event < scenario.events.size(); ++event)
-      agenda_.insert({scenario.events[event].at, Step::Kind::event, event});
+      agenda_.add({scenario.events[event].at, Step::Kind::event, event});
     if (scheduler_.state().has_hours) wake_at_ = Time{};
   }
 
@@ -65,51 +58,48 @@ class Simulator {
     for (std::optional<Time> next = next_instant(); next; next = next_instant()) {
       answer_before(*next);
       look_before(*next);
-      log_.move_clock(*next);
-      while (!agenda_.empty() && agenda_.begin()->at == now())
-        take(agenda_.extract(agenda_.begin()).value());
+      recorder_.move_clock(*next);
+      while (agenda_.next_time() == now()) take(agenda_.take_first());
       while (const auto release = deferrals_.take(now())) let_go(*release);
       wattmeter_.read(now());
-      log_.accounts.follow_claims();
+      recorder_.accounts.follow_claims();
       carry_out(scheduler_.decide(now()));
-      log_.accounts.follow_claims();
-      log_.result.peak_gpus = std::max(log_.result.peak_gpus, log_.accounts.allocated_gpus());
+      recorder_.accounts.follow_claims();
+      recorder_.result.peak_gpus =
+          std::max(recorder_.result.peak_gpus, recorder_.accounts.allocated_gpus());
       if (options_->on_progress) options_->on_progress(progress_, 2 * scenario_->jobs.size());
       if (options_->on_instant) options_->on_instant(now());
     }
     answer_before(end_of_time);
     look_before(end_of_time);
     if (scenario_->until) {
-      log_.move_clock(*scenario_->until);
-      log_.mark_end();
+      recorder_.move_clock(*scenario_->until);
+      recorder_.mark_end();
     }
-    log_.result.allocated_gpus = log_.accounts.allocated_gpus();
-    return std::move(log_.result);
+    recorder_.result.allocated_gpus = recorder_.accounts.allocated_gpus();
+    return std::move(recorder_.result);
   }
 
  private:
   static JobId id_of(std::size_t job) { return static_cast<JobId>(job); }
   std::size_t index_of(JobId id) const {
-    return id < std::ssize(runs_) ? static_cast<std::size_t>(id) : setting_.owners.at(id);
+    return id < std::ssize(scenario_->jobs) ? static_cast<std::size_t>(id) : setting_.owners.at(id);
   }
-  Time now() const { return log_.now(); }
+  Time now() const { return recorder_.now(); }
   Service* service_of(JobId id) {
-    return id < std::ssize(runs_) ? nullptr : &services_.at(index_of(id));
+    return id < std::ssize(scenario_->jobs) ? nullptr : &services_.at(index_of(id));
   }
   const JobSpec& spec(std::size_t job) const { return scenario_->jobs[job]; }
-  Tenancy tenant(std::size_t job, Phase phase) const {
-    return {use_in(phase), spec(job).user, spec(job).queue};
-  }
-  Outcome& outcome(std::size_t job) { return log_.result.outcomes[job]; }
+  Outcome& outcome(std::size_t job) { return recorder_.result.outcomes[job]; }
 
   std::optional<Time> next_instant() const {
     const Time deferred = std::max(deferrals_.next_time(), now());
-    const Time next = std::min({wake_at_.value_or(end_of_time), wattmeter_.next_reading(), deferred,
-                                agenda_.empty() ? end_of_time : agenda_.begin()->at});
+    const Time next = std::min(
+        {wake_at_.value_or(end_of_time), wattmeter_.next_reading(), deferred, agenda_.next_time()});
     if (next == end_of_time) return std::nullopt;
     const bool over = scenario_->until ? next > *scenario_->until
                                        : next != now() && deferred == end_of_time &&
-                                             horizon_.is_past(next, scheduler_, agenda_, runs_);
+                                             horizon_.is_past(next, scheduler_, agenda_);
     return over ? std::nullopt : std::optional(next);
   }
 
@@ -124,12 +114,14 @@ class Simulator {
       const auto service = services_.find(job);
       return service == services_.end() ? std::optional(id_of(job)) : service->second.asking();
     };
-    if (log_.inquiries.any_before(time))
-      log_.inquiries.answer_before(time, question(), log_.result.outcomes, asking, deferrals_);
+    if (recorder_.inquiries.any_before(time))
+      recorder_.inquiries.answer_before(time, question(), recorder_.result.outcomes, asking,
+                                        deferrals_);
   }
 
   void look_before(Time next) {
-    if (options_->on_rest) options_->on_rest({question(), &log_.accounts, &log_.result, next});
+    if (options_->on_rest)
+      options_->on_rest({question(), &recorder_.accounts, &recorder_.result, next});
   }
 
   void take(const Step& step) {
@@ -138,16 +130,14 @@ class Simulator {
         submit(step.index);
         break;
       case Step::Kind::ready:
-        log_.record("ready", step.index);
-        change_phase(step.index, Phase::running);
-        plan_work(step.index);
+        runs_.become_ready(step.index);
         break;
       case Step::Kind::finish:
-        log_.record("finish", step.index);
+        recorder_.record("finish", step.index);
         end(step.index, Phase::succeeded);
         break;
       case Step::Kind::stop:
-        stop(step.index, std::nullopt);
+        runs_.stop(step.index, std::nullopt);
         break;
       case Step::Kind::service:
         tend(step.index);
@@ -170,7 +160,7 @@ class Simulator {
       case Kind::throttle:
       case Kind::unthrottle:
         wattmeter_.throttle(event.target, event.kind == Kind::throttle);
-        log_.record(to_string(event.kind), event.target);
+        recorder_.record(to_string(event.kind), event.target);
         break;
       case Kind::withdraw:
         withdraw(event.target.node, now() + event.grace);
@@ -182,21 +172,18 @@ class Simulator {
 
   void withdraw(NodeId node, Time by) {
     scheduler_.set_withdrawn(node, true, now());
-    log_.record("withdraw", Target{node});
+    recorder_.record("withdraw", Target{node});
     const Json cause{{"for", cluster_.nodes[node].name}, {"rule", "withdraw"}};
     for (const JobId id : jobs_on(scheduler_.state(), {node})) {
       const std::size_t job = index_of(id);
       scheduler_.stopping(id, now());
       if (Service* service = service_of(id)) {
         service->evict(id, cause, by);
-        set_next(job, Step::Kind::service, now());
+        agenda_.set_next(job, Step::Kind::service, now());
         continue;
       }
-      if (outcome(job).state != Phase::stopping) evict(job, cause);
-      if (const std::optional<Step> stop = runs_[job].next; stop && stop->at > by) {
-        runs_[job].killed = true;
-        set_next(job, Step::Kind::stop, by);
-      }
+      if (outcome(job).state != Phase::stopping) runs_.evict(job, cause);
+      runs_.kill_by(job, by);
     }
   }
 
@@ -206,7 +193,7 @@ class Simulator {
     if (event.kind == Kind::resume && !event.target.gpu && tenure != nullptr && tenure->withdrawn)
       scheduler_.set_withdrawn(event.target.node, false, now());
     scheduler_.set_in_service(event.target, event.kind == Kind::resume, now());
-    log_.record(to_string(event.kind), event.target);
+    recorder_.record(to_string(event.kind), event.target);
     if (event.kind != Kind::fail) return;
     std::set<std::size_t> hit;
     for (const JobId id : jobs_on(scheduler_.state(), event.target)) {
@@ -214,7 +201,7 @@ class Simulator {
         service->fail(id, target_name(event.target, cluster_));
         hit.insert(index_of(id));
       } else {
-        stop(index_of(id), event.target);
+        runs_.stop(index_of(id), event.target);
       }
     }
     for (const std::size_t job : hit) tend(job);
@@ -227,8 +214,9 @@ class Simulator {
       return;
     }
     service.tend();
-    const Time next = service.next_change();
-    set_next(job, Step::Kind::service, next == end_of_time ? std::nullopt : std::optional(next));
+    agenda_.cancel(job);
+    if (const Time next = service.next_change(); next != end_of_time)
+      agenda_.set_next(job, Step::Kind::service, next);
   }
 
   JobRequest request_of(std::size_t job) {
@@ -242,7 +230,7 @@ class Simulator {
 
   void submit(std::size_t job) {
     ++progress_;
-    log_.record("submit", job, [&] { return submit_fields(spec(job)); });
+    recorder_.record("submit", job, [&] { return submit_fields(spec(job)); });
     if (const std::optional<std::string> above = above_max(scenario_->config, spec(job))) {
       reject(job, [&] { return *above; });
       return;
@@ -282,32 +270,33 @@ class Simulator {
 
   template <class Reason>
   void reject(std::size_t job, Reason reason) {
-    log_.record("reject", job, [&] { return Json{{"reason", reason()}}; });
+    recorder_.record("reject", job, [&] { return Json{{"reason", reason()}}; });
     end(job, Phase::failed);
   }
 
   void carry_out(Plan plan) {
     for (const NodeId node : plan.shifts)
-      log_.record(scheduler_.state().tenures.at(node).closed ? "close" : "open", Target{node});
+      recorder_.record(scheduler_.state().tenures.at(node).closed ? "close" : "open", Target{node});
     for (const JobId id : plan.over_time) cancel(index_of(id), "time_limit");
     for (const Plan::Notice& notice : plan.notices) tell(index_of(notice.job), notice);
     for (Plan::Start& planned : plan.starts) {
       deferrals_.note_start(index_of(planned.job));
       if (Service* service = service_of(planned.job)) {
         service->start(planned.job, planned.placement);
-        set_next(index_of(planned.job), Step::Kind::service, now());
+        agenda_.set_next(index_of(planned.job), Step::Kind::service, now());
       } else {
-        start(index_of(planned.job), std::move(planned.placement));
+        runs_.start(index_of(planned.job), std::move(planned.placement));
       }
     }
     for (Plan::Resize& planned : plan.resizes)
-      resize(index_of(planned.job), std::move(planned.placement), planned.cause);
+      runs_.resize(index_of(planned.job), std::move(planned.placement),
+                   planned.cause ? fields_of(*planned.cause) : Json());
     for (const Plan::Eviction& planned : plan.evictions) {
       if (Service* service = service_of(planned.job)) {
         service->evict(planned.job, fields_of(planned.cause));
-        set_next(index_of(planned.job), Step::Kind::service, now());
+        agenda_.set_next(index_of(planned.job), Step::Kind::service, now());
       } else {
-        evict(index_of(planned.job), fields_of(planned.cause));
+        runs_.evict(index_of(planned.job), fields_of(planned.cause));
       }
     }
     for (const JobId id : plan.rejections) {
@@ -318,19 +307,9 @@ class Simulator {
   }
 
   void tell(std::size_t job, const Plan::Notice& notice) {
-    log_.record(event_of(notice), job, [&] { return notice_fields(notice); });
+    recorder_.record(event_of(notice), job, [&] { return notice_fields(notice); });
     outcome(job).at_risk |= notice.risk.has_value();
     if (!notice.risk && !outcome(job).promised) outcome(job).promised = now();
-  }
-
-  // Notes its size, too.
-  double speed_on(std::size_t job, const Placement& placement) {
-    const Course* course = scheduler_.state().find_course(id_of(job));
-    const std::vector<Speed> sizes = course ? sizes_of(spec(job)) : std::vector<Speed>{};
-    if (course == nullptr || sizes.empty()) return static_cast<double>(placement.size());
-    const Speed& size = sizes.at(size_of(scheduler_.state(), *course, placement));
-    outcome(job).size = size.name();
-    return size.speed;
   }
 
   Json fields_of(const Plan::Cause& cause) const {
@@ -339,71 +318,15 @@ class Simulator {
                                    : spec(index_of(cause.beneficiary)).name);
   }
 
-  Json fields_of(std::size_t job, const Placement& placement) const {
-    Json fields{{"replicas", placement_to_json(cluster_, placement)}};
-    if (runs_[job].progress.ready_at() > now()) fields["stage"] = "ready";
-    return fields;
-  }
-
-  void start(std::size_t job, Placement placement) {
-    if (!outcome(job).start) outcome(job).start = now();
-    outcome(job).last_start = now();
-    runs_[job].progress.start(now(), speed_on(job, placement));
-    log_.record("start", job, [&] { return fields_of(job, placement); });
-    occupy(job, std::move(placement));
-  }
-
-  void resize(std::size_t job, Placement placement, const std::optional<Plan::Cause>& cause) {
-    if (!scheduler_.resized(id_of(job), now())) {
-      log_.record("stop", job, [] { return Json{{"reason", "resize"}}; });
-      runs_[job].progress.stop(now(), false);
-      vacate(job);
-      outcome(job).state = Phase::waiting;
-      return;
-    }
-    ++outcome(job).resizes;
-    runs_[job].progress.resize(now(), speed_on(job, placement));
-    log_.record("resize", job, [&] {
-      Json fields = fields_of(job, placement);
-      if (cause) fields.update(fields_of(*cause));
-      return fields;
-    });
-    vacate(job);
-    occupy(job, std::move(placement));
-  }
-
-  // Even with no `stop_time` the stop is a step, so that it follows all of the plan's evictions.
-  void evict(std::size_t job, const Json& cause) {
-    log_.record("evict", job, [&] { return cause; });
-    ++outcome(job).evictions;
-    runs_[job].progress.halt(now());
-    change_phase(job, Phase::stopping);
-    set_next(job, Step::Kind::stop, now() + spec(job).stop_time);
-  }
-
-  void stop(std::size_t job, std::optional<Target> failed) {
-    log_.record("stop", job,
-                [&] { return failed ? Json{{"failed", target_name(*failed, cluster_)}} : Json(); });
-    Progress& progress = runs_[job].progress;
-    const bool unsaved = std::exchange(runs_[job].killed, false) || failed;
-    const double saved = progress.saved();
-    progress.stop(now(), unsaved);
-    if (spec(job).time_limit || (spec(job).duration && progress.saved() > saved))
-      horizon_.note_headway(now());
-    vacate(job);
-    outcome(job).state = Phase::waiting;
-    scheduler_.stopped(id_of(job), now(), unsaved);
-  }
-
   void cancel(std::size_t job, const char* reason) {
-    log_.record("cancel", job, [&] { return Json{{"reason", reason}}; });
+    recorder_.record("cancel", job, [&] { return Json{{"reason", reason}}; });
     end(job, Phase::cancelled);
   }
 
   void end(std::size_t job, Phase phase) {
     ++progress_;
     horizon_.note_headway(now());
-    vacate(job);
+    runs_.vacate(job);
     if (auto service = services_.extract(job)) {
       service.mapped().close();
     } else if (outcome(job).state != Phase::unsubmitted && !deferrals_.hold(job)) {
@@ -414,60 +337,19 @@ class Simulator {
     outcome(job).end = now();
   }
 
-  void occupy(std::size_t job, Placement placement) {
-    Outcome& its = outcome(job);
-    its.state = runs_[job].progress.ready_at() > now() ? Phase::starting : Phase::running;
-    its.node = placement[0].node;
-    its.replicas = static_cast<int>(placement.size());
-    log_.accounts.take(placement, tenant(job, its.state));
-    runs_[job].placement = std::move(placement);
-    if (const auto draw = scenario_->draws.find(spec(job).name); draw != scenario_->draws.end())
-      wattmeter_.start(id_of(job), draw->second, std::max(runs_[job].progress.ready_at(), now()));
-    plan_work(job);
-  }
-
-  void vacate(std::size_t job) {
-    wattmeter_.stop(id_of(job));
-    log_.accounts.give_back(std::exchange(runs_[job].placement, {}),
-                            tenant(job, outcome(job).state));
-    set_next(job, Step::Kind::stop, std::nullopt);
-  }
-
-  void change_phase(std::size_t job, Phase phase) {
-    log_.accounts.change_use(runs_[job].placement, tenant(job, outcome(job).state), use_in(phase));
-    outcome(job).state = phase;
-  }
-
-  void plan_work(std::size_t job) {
-    const Progress& progress = runs_[job].progress;
-    if (outcome(job).state == Phase::starting) {
-      set_next(job, Step::Kind::ready, progress.ready_at());
-    } else if (const std::optional<Millis>& duration = spec(job).duration) {
-      set_next(job, Step::Kind::finish, progress.finish_at(work_of(spec(job), *duration)));
-    }
-  }
-
-  // Replaces the job's next step. With no time, it has none.
-  void set_next(std::size_t job, Step::Kind kind, std::optional<Time> at) {
-    std::optional<Step>& next = runs_[job].next;
-    if (next) agenda_.erase(*next);
-    next.reset();
-    if (at) agenda_.insert(next.emplace(Step{*at, kind, job}));
-  }
-
   const Scenario* scenario_;
   const ReplayOptions* options_;
   Cluster cluster_;
   JobCompiler compiler_;
   Scheduler scheduler_;
-  Recorder log_;
+  Recorder recorder_;
   Service::Setting setting_;
   Wattmeter wattmeter_;
   Deferrals deferrals_;
   Horizon horizon_;
-  std::map<std::size_t, Service> services_;  // by job, until each ends
-  std::vector<Run> runs_;                    // by job
   Agenda agenda_;
+  Runs runs_;
+  std::map<std::size_t, Service> services_;  // by job, until each ends
   std::optional<Time> wake_at_;
   std::size_t progress_ = 0;
 };
