@@ -75,12 +75,12 @@ Labels Field::labels() const {
   return labels;
 }
 
+Json Field::json() const { return present() ? *json_ : Json(); }
+
 std::string Field::dump() const { return present() ? allot::dump(*json_) : ""; }
 
 Document::Document(std::string_view text)
     : json_(std::make_shared<Json>(Json::parse(text, nullptr, false))) {}
-
-std::string json_string(std::string_view text) { return dump(Json(text)); }
 
 std::string stamp(Millis instant) { return date_and_time(instant) + "Z"; }
 

@@ -31,6 +31,8 @@ class Field {
   std::vector<std::pair<std::string, Field>> entries() const;
   std::vector<std::string> texts() const;
   Labels labels() const;
+  // A copy; null if it is absent.
+  Json json() const;
   // As JSON; empty if it is absent.
   std::string dump() const;
 
@@ -50,8 +52,6 @@ class Document {
   std::shared_ptr<const Json> json_;
 };
 
-// The text as a JSON string, quotes included, for the body of a call.
-std::string json_string(std::string_view text);
 // Milliseconds since 1970 as a time stamp: in whole seconds, or as the API's MicroTime.
 std::string stamp(Millis instant);
 std::string micro_stamp(Millis instant);

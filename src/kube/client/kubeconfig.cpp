@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 
-#include "kube/base/field.hpp"
 #include "kube/client/base64.hpp"
 #include "os/http_client.hpp"
 #include "spec/document.hpp"
+#include "spec/json.hpp"
 #include "spec/text.hpp"
 #include "spec/words.hpp"
 
@@ -107,33 +108,22 @@ Address read_address(const Value& cluster, const Value& name) {
   return address;
 }
 
-std::string json_of(const Value& value) {
-  if (value.kind == Value::Kind::null) return "null";
-  if (value.kind == Value::Kind::text) return json_string(value.text);
-  const bool is_map = value.kind == Value::Kind::map;
-  std::vector<std::string> items;
-  items.reserve(value.items.size());
-  for (const Value& item : value.items)
-    items.push_back((is_map ? json_string(item.key) + ":" : "") + json_of(item));
-  return is_map ? "{" + join(items, ",") + "}" : "[" + join(items, ",") + "]";
-}
-
 // For a plugin that has `provideClusterInfo`.
-std::string cluster_info(const Value& cluster, const Address& address) {
-  std::string info = R"({"server":)" + json_string(address.server);
+Json cluster_info(const Value& cluster, const Address& address) {
+  Json info{{"server", address.server}};
   const auto add = [&](const char* key, const std::string& text) {
-    if (!text.empty()) info += "," + json_string(key) + ":" + json_string(text);
+    if (!text.empty()) info[key] = text;
   };
   add("certificate-authority-data", to_base64(address.authorities));
   add("tls-server-name", address.server_name);
   add("proxy-url", address.proxy);
-  if (address.insecure) info += R"(,"insecure-skip-tls-verify":true)";
+  if (address.insecure) info["insecure-skip-tls-verify"] = true;
   for (const Value& entry : list_of(cluster, "extensions")) {
     const Value* config = setting(entry, "extension");
     if (config != nullptr && text_of(entry, "name") == "client.authentication.k8s.io/exec")
-      info += R"(,"config":)" + json_of(*config);
+      info["config"] = to_json(*config);
   }
-  return info + "}";
+  return info;
 }
 
 Plugin read_plugin(const Value& exec, const Value& cluster, const Address& address) {
@@ -152,11 +142,11 @@ Plugin read_plugin(const Value& exec, const Value& cluster, const Address& addre
   for (const Value& word : list_of(exec, "args")) plugin.command.push_back(word.as_text());
   for (const Value& entry : list_of(exec, "env"))
     plugin.env.push_back(text_of(entry, "name") + "=" + text_of(entry, "value"));
-  const std::string about =
-      flag_of(exec, "provideClusterInfo") ? R"(,"cluster":)" + cluster_info(cluster, address) : "";
-  plugin.env.push_back(R"(KUBERNETES_EXEC_INFO={"kind":"ExecCredential","apiVersion":)" +
-                       json_string(plugin.api_version) + R"(,"spec":{"interactive":false)" + about +
-                       "}}");
+  Json request{{"kind", "ExecCredential"}, {"apiVersion", plugin.api_version}};
+  request["spec"]["interactive"] = false;
+  if (flag_of(exec, "provideClusterInfo"))
+    request["spec"]["cluster"] = cluster_info(cluster, address);
+  plugin.env.push_back("KUBERNETES_EXEC_INFO=" + dump(request));
   return plugin;
 }
 

@@ -1,6 +1,7 @@
 #include "kube/client/lease.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "os/process.hpp"
@@ -16,10 +17,11 @@ constexpr std::int64_t poll_ms = 1000;
 constexpr std::int64_t timeout_ms = 4000;
 
 // The version makes a write fail if anyone else's came between.
-std::string lease_body(const std::string& version, const std::string& spec) {
-  return R"({"apiVersion":"coordination.k8s.io/v1","kind":"Lease","metadata":{"name":"allot",)"
-         R"("resourceVersion":)" +
-         json_string(version) + R"(},"spec":{)" + spec + "}}";
+std::string lease_body(const std::string& version, const Json& spec) {
+  return dump({{"apiVersion", "coordination.k8s.io/v1"},
+               {"kind", "Lease"},
+               {"metadata", {{"name", "allot"}, {"resourceVersion", version}}},
+               {"spec", spec}});
 }
 
 }  // namespace
@@ -99,13 +101,12 @@ void Lease::on_read(const Reply& reply) {
 
 void Lease::claim() {
   claimed_ms_ = uptime_ms();
-  const std::string now = json_string(micro_stamp({wall_clock_ms()}));
-  std::string spec = R"("holderIdentity":)" + json_string(identity_) +
-                     R"(,"leaseDurationSeconds":)" + std::to_string(duration_s) +
-                     R"(,"renewTime":)" + now;
+  const std::string now = micro_stamp({wall_clock_ms()});
+  Json spec{
+      {"holderIdentity", identity_}, {"leaseDurationSeconds", duration_s}, {"renewTime", now}};
   if (holder_ != identity_ || version_.empty()) {
-    spec += R"(,"acquireTime":)" + now + R"(,"leaseTransitions":)" +
-            std::to_string(version_.empty() ? 0 : transitions_ + 1);
+    spec["acquireTime"] = now;
+    spec["leaseTransitions"] = version_.empty() ? 0 : transitions_ + 1;
   }
   ask(version_.empty() ? "POST" : "PATCH", lease_body(version_, spec), &Lease::on_claimed);
 }
@@ -134,7 +135,7 @@ void Lease::rest(std::int64_t for_ms) {
 
 void Lease::give_up() {
   if (holder_ == identity_ && !version_.empty())
-    ask("PATCH", lease_body(version_, R"("holderIdentity":null)"), &Lease::on_given_up);
+    ask("PATCH", lease_body(version_, {{"holderIdentity", nullptr}}), &Lease::on_given_up);
 }
 
 // It is tried once. Failing that, the lease runs out.

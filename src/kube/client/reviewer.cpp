@@ -1,5 +1,7 @@
 #include "kube/client/reviewer.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "kube/base/field.hpp"
 #include "os/crypto.hpp"
 #include "os/process.hpp"
@@ -16,13 +18,12 @@ constexpr std::int64_t keep_ms = 10'000;
 constexpr std::size_t most_reviews = 10'000;
 constexpr std::size_t most_token_bytes = 16 << 10;
 
-std::string access_spec(Field user, const std::string& attributes) {
-  std::string spec = R"({"resourceAttributes":)" + attributes + R"(,"user":)" +
-                     json_string(user["username"].text());
+Json access_spec(Field user, const Json& attributes) {
+  Json spec{{"resourceAttributes", attributes}, {"user", user["username"].text()}};
   for (const char* key : {"uid", "groups", "extra"}) {
-    if (user[key].present()) spec += "," + json_string(key) + ":" + user[key].dump();
+    if (user[key].present()) spec[key] = user[key].json();
   }
-  return spec + "}";
+  return spec;
 }
 
 Reviewer::Verdict access_verdict(const Reply& reply, Reviewer::Verdict of) {
@@ -35,15 +36,14 @@ Reviewer::Verdict access_verdict(const Reply& reply, Reviewer::Verdict of) {
 
 void Reviewer::may_list_pods(const std::string& token, const std::string& space,
                              std::function<void(const Verdict&)> then) {
-  may(token, R"({"verb":"list","resource":"pods","namespace":)" + json_string(space) + "}",
-      std::move(then));
+  may(token, {{"verb", "list"}, {"resource", "pods"}, {"namespace", space}}, std::move(then));
 }
 
 void Reviewer::may_patch_nodes(const std::string& token, std::function<void(const Verdict&)> then) {
-  may(token, R"({"verb":"patch","resource":"nodes"})", std::move(then));
+  may(token, {{"verb", "patch"}, {"resource", "nodes"}}, std::move(then));
 }
 
-void Reviewer::may(const std::string& token, const std::string& attributes,
+void Reviewer::may(const std::string& token, const Json& attributes,
                    std::function<void(const Verdict&)> then) {
   if (token.empty() || token.size() > most_token_bytes) {
     then({Kind::bad_token});
@@ -62,12 +62,13 @@ void Reviewer::may(const std::string& token, const std::string& attributes,
              [then, bearer](const Reply& access) { then(access_verdict(access, bearer)); });
     }
   };
-  review(token_reviews, R"({"token":)" + json_string(token) + "}", on_identity);
+  review(token_reviews, {{"token", token}}, on_identity);
 }
 
-void Reviewer::review(const char* path, const std::string& spec, Client::Then then) {
+void Reviewer::review(const char* path, const Json& spec, Client::Then then) {
   forget_stale();
-  const std::string key = sha256_hex(spec);
+  const std::string body = dump({{"spec", spec}});
+  const std::string key = sha256_hex(body);
   if (!reviews_.contains(key) && reviews_.size() >= most_reviews) {
     then({.body = "too many tokens are being checked; try again shortly"});
     return;
@@ -80,12 +81,9 @@ void Reviewer::review(const char* path, const std::string& spec, Client::Then th
   entry.reply.reset();
   entry.waiting.push_back(std::move(then));
   if (entry.waiting.size() > 1) return;
-  entry.ticket = client_->start({.method = "POST",
-                                 .path = path,
-                                 .body = R"({"spec":)" + spec + "}",
-                                 .lane = Lane::reviews,
-                                 .timeout_ms = 10'000},
-                                [this, key](const Reply& reply) { on_reply(key, reply); });
+  entry.ticket = client_->start(
+      {.method = "POST", .path = path, .body = body, .lane = Lane::reviews, .timeout_ms = 10'000},
+      [this, key](const Reply& reply) { on_reply(key, reply); });
 }
 
 void Reviewer::on_reply(const std::string& key, const Reply& reply) {
@@ -93,8 +91,7 @@ void Reviewer::on_reply(const std::string& key, const Reply& reply) {
   const std::vector<Client::Then> waiting = std::exchange(entry.waiting, {});
   if (reply.ok()) {
     // The rest repeats the question, token and all.
-    const std::string status = Document(reply.body)["status"].dump();
-    entry.reply = {reply.status, R"({"status":)" + status + "}"};
+    entry.reply = {reply.status, dump({{"status", Document(reply.body)["status"].json()}})};
     entry.stale_ms = uptime_ms() + keep_ms;
   } else {
     reviews_.erase(key);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kube/client/client.hpp"
+#include "spec/json.hpp"
 
 namespace allot::kube {
 
@@ -43,10 +44,9 @@ class Reviewer {
     Client::Ticket ticket;
   };
 
-  // `attributes` is JSON.
-  void may(const std::string& token, const std::string& attributes,
+  void may(const std::string& token, const Json& attributes,
            std::function<void(const Verdict&)> then);
-  void review(const char* path, const std::string& spec, Client::Then then);
+  void review(const char* path, const Json& spec, Client::Then then);
   void on_reply(const std::string& key, const Reply& reply);
   void forget_stale();
 

@@ -1,35 +1,16 @@
 #include "kube/dra/writing.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "os/crypto.hpp"
 
 namespace allot::kube::dra {
 namespace {
 
-// The items of a JSON array or object, which are JSON already.
-class Items {
- public:
-  Items& add(const std::string& item) {
-    text_ += text_.empty() ? "" : ",";
-    text_ += item;
-    return *this;
-  }
-  // Leaves out what is empty, as the API does. The key needs no escapes.
-  Items& add(const std::string& key, const std::string& value) {
-    return value.empty() || value == "[]" || value == "{}" ? *this : add('"' + key + "\":" + value);
-  }
-  std::string array() const { return "[" + text_ + "]"; }
-  std::string object() const { return "{" + text_ + "}"; }
-
- private:
-  std::string text_;
-};
-
-std::string strings(const std::vector<std::string>& texts) {
-  Items items;
-  for (const std::string& text : texts) items.add(json_string(text));
-  return items.array();
+// Leaves out what is empty, as the API does.
+void put(Json& object, const char* key, Json value) {
+  if (!value.empty()) object[key] = std::move(value);
 }
 
 // Version 4. It must differ from those of every other scheduler and of allot's earlier runs.
@@ -49,36 +30,30 @@ Allocation::Result result_of(const Pick& pick) {
   return result;
 }
 
-std::string result_json(const Pick& pick, const Allocation::Result& result) {
+Json result_json(const Pick& pick, const Allocation::Result& result) {
   const Device& device = *pick.candidate->device;
-  Items consumed;
-  for (const auto& [name, amount] : result.consumed)
-    consumed.add(json_string(name) + ":" + json_string(amount.text()));
-  return Items()
-      .add("request", json_string(pick.option->name))
-      .add("driver", json_string(device.subject.driver))
-      .add("pool", json_string(device.pool()))
-      .add("device", json_string(device.name))
-      .add("adminAccess", result.admin ? "true" : "")
-      // The controller that evicts pods from tainted devices looks for them here.
-      .add("tolerations", pick.option->tolerations_json)
-      .add("shareID", result.shared ? json_string(random_uuid()) : "")
-      .add("consumedCapacity", consumed.object())
-      .object();
+  Json json{{"request", pick.option->name},
+            {"driver", device.subject.driver},
+            {"pool", device.pool()},
+            {"device", device.name}};
+  if (result.admin) json["adminAccess"] = true;
+  // The controller that evicts pods from tainted devices looks for them here.
+  put(json, "tolerations", Document(pick.option->tolerations_json).root().json());
+  if (result.shared) json["shareID"] = random_uuid();
+  for (const auto& [name, amount] : result.consumed) json["consumedCapacity"][name] = amount.text();
+  return json;
 }
 
-std::string config_json(const char* source, const std::vector<std::string>& requests,
-                        const Config& config) {
-  return Items()
-      .add("source", json_string(source))
-      .add("requests", strings(requests))
-      .add("opaque", config.opaque_json)
-      .object();
+Json config_json(const char* source, const std::vector<std::string>& requests,
+                 const Config& config) {
+  Json json{{"source", source}};
+  put(json, "requests", requests);
+  put(json, "opaque", Json::parse(config.opaque_json));
+  return json;
 }
 
 // The classes' come first, because a driver lets later ones override.
-std::string configs_json(const Catalog& catalog, const ClaimSpec& spec,
-                         std::span<const Pick> picks) {
+Json configs_json(const Catalog& catalog, const ClaimSpec& spec, std::span<const Pick> picks) {
   std::vector<const Option*> chosen;
   std::vector<std::string> classes;
   for (const Pick& pick : picks) {
@@ -86,21 +61,21 @@ std::string configs_json(const Catalog& catalog, const ClaimSpec& spec,
     if (std::ranges::count(classes, pick.option->device_class) == 0)
       classes.push_back(pick.option->device_class);
   }
-  Items configs;
+  Json configs = Json::array();
   for (const std::string& name : classes) {
     std::vector<std::string> requests;
     for (const Option* option : chosen) {
       if (option->device_class == name) requests.push_back(option->name);
     }
     for (const Config& config : catalog.find_class(name)->configs)
-      configs.add(config_json("FromClass", requests, config));
+      configs.push_back(config_json("FromClass", requests, config));
   }
   for (const Config& config : spec.configs) {
     const auto applies = [&](const Option* option) { return option->named_in(config.requests); };
     if (config.requests.empty() || std::ranges::any_of(chosen, applies))
-      configs.add(config_json("FromClaim", config.requests, config));
+      configs.push_back(config_json("FromClaim", config.requests, config));
   }
-  return configs.array();
+  return configs;
 }
 
 void add_new(std::vector<Requirement>& known, const std::vector<Requirement>& more) {
@@ -127,27 +102,23 @@ NodeSelector nodes_of(std::span<const Pick> picks, const std::string& node) {
   return {{all}};
 }
 
-std::string requirements_json(const std::vector<Requirement>& requirements) {
-  Items items;
+Json requirements_json(const std::vector<Requirement>& requirements) {
+  Json list = Json::array();
   for (const Requirement& requirement : requirements) {
-    items.add(Items()
-                  .add("key", json_string(requirement.key))
-                  .add("operator", json_string(requirement.op))
-                  .add("values", strings(requirement.values))
-                  .object());
+    list.push_back({{"key", requirement.key}, {"operator", requirement.op}});
+    put(list.back(), "values", requirement.values);
   }
-  return items.array();
+  return list;
 }
 
-std::string nodes_json(const NodeSelector& nodes) {
-  Items terms;
+Json nodes_json(const NodeSelector& nodes) {
+  Json json;
   for (const NodeSelector::Term& term : nodes.terms) {
-    terms.add(Items()
-                  .add("matchExpressions", requirements_json(term.labels))
-                  .add("matchFields", requirements_json(term.names))
-                  .object());
+    Json& written = json["nodeSelectorTerms"].emplace_back(Json::object());
+    put(written, "matchExpressions", requirements_json(term.labels));
+    put(written, "matchFields", requirements_json(term.names));
   }
-  return Items().add("nodeSelectorTerms", terms.array()).object();
+  return json;
 }
 
 }  // namespace
@@ -155,17 +126,14 @@ std::string nodes_json(const NodeSelector& nodes) {
 Allocation write_allocation(const Catalog& catalog, const ClaimSpec& spec,
                             std::span<const Pick> picks, const std::string& node) {
   Allocation allocation{nodes_of(picks, node)};
-  Items results;
+  Json devices = Json::object();
   for (const Pick& pick : picks)
-    results.add(result_json(pick, allocation.results.emplace_back(result_of(pick))));
-  const std::string devices = Items()
-                                  .add("results", results.array())
-                                  .add("config", configs_json(catalog, spec, picks))
-                                  .object();
-  allocation.json = Items()
-                        .add("\"devices\":" + devices)
-                        .add("nodeSelector", nodes_json(allocation.nodes))
-                        .object();
+    devices["results"].push_back(
+        result_json(pick, allocation.results.emplace_back(result_of(pick))));
+  put(devices, "config", configs_json(catalog, spec, picks));
+  Json json{{"devices", std::move(devices)}};
+  put(json, "nodeSelector", nodes_json(allocation.nodes));
+  allocation.json = dump(json);
   return allocation;
 }
 

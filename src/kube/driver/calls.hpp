@@ -16,6 +16,8 @@ Call get_pod(const Pod& pod);
 // The API server copies the annotations to the pod.
 Call bind(const Pod& pod, const std::string& node, const Labels& annotations, bool dry_run);
 Call evict(const Pod& pod, bool dry_run);
+// For a pod that is being deleted already, all that this can do is shorten its grace.
+Call evict_within(const Pod& pod, std::int64_t seconds);
 // It fails if the pod has changed, which it has if it was bound meanwhile.
 Call set_condition(const Pod& pod, const Hindrance& hindrance, Time now);
 // The condition that tells of its job's deadline, and the annotation that goes with it.
@@ -40,7 +42,6 @@ Call unreserve(const Claim& claim, const std::vector<std::string>& pod_uids, boo
 Call select_node(const VolumeClaim& claim, const std::string& node);
 Call keep_volume(const Volume& volume, const VolumeClaim& claim);
 
-// `status` is JSON.
-Call set_queue_status(const std::string& name, const std::string& status);
+Call set_queue_status(const std::string& name, const Json& status);
 
 }  // namespace allot::kube::calls

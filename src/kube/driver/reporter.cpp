@@ -64,19 +64,17 @@ bool is_unbound(const Member& member) {
 }
 
 // Its keys are in the order in which the API server gives them back.
-std::string status_of(const QueueBook::Object& object, const QueueReport& report) {
-  const auto gpus = [](GpuUnits units) {
-    return json_string(format_thousandths(in_thousandths(units).value));
-  };
+Json status_of(const QueueBook::Object& object, const QueueReport& report) {
+  const auto gpus = [](GpuUnits units) { return format_thousandths(in_thousandths(units).value); };
   const std::string message =
       object.fault +
       (object.accepted && !object.fault.empty() ? "; its last valid spec is in force" : "");
-  return R"({"borrowed":)" + gpus(report.borrowed) + R"(,"message":)" + json_string(message) +
-         R"(,"quota":)" + gpus(report.quota) + R"(,"running":)" +
-         std::to_string(report.running_jobs) + R"(,"share":)" + gpus(report.share) +
-         R"(,"state":)" + json_string(object.fault.empty() ? "Active" : "Invalid") + R"(,"used":)" +
-         gpus(report.use) + R"(,"waiting":)" + std::to_string(report.waiting_jobs) +
-         R"(,"wanted":)" + gpus(report.waiting) + "}";
+  return {
+      {"borrowed", gpus(report.borrowed)}, {"message", message},
+      {"quota", gpus(report.quota)},       {"running", report.running_jobs},
+      {"share", gpus(report.share)},       {"state", object.fault.empty() ? "Active" : "Invalid"},
+      {"used", gpus(report.use)},          {"waiting", report.waiting_jobs},
+      {"wanted", gpus(report.waiting)}};
 }
 
 }  // namespace
@@ -223,9 +221,9 @@ bool Reporter::report_queues() {
     reports[report.name] = report;
   bool left = false;
   for (auto& [uid, object] : objects) {
-    std::string status =
+    const Json status =
         status_of(object, object.accepted ? reports[object.meta.name] : QueueReport{});
-    if (status == object.status) continue;
+    if (dump(status) == object.status) continue;
     if (in_flight_ >= most_in_flight || !writing_queues_.insert(uid).second) {
       left = true;
       continue;

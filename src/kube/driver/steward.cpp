@@ -1,12 +1,11 @@
 #include "kube/driver/steward.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/tenure.hpp"
 #include "journal/event.hpp"
+#include "kube/driver/calls.hpp"
 #include "spec/units.hpp"
 
 namespace allot::kube {
@@ -14,19 +13,6 @@ namespace {
 
 constexpr const char* absences_key = "absences";
 constexpr Millis retry_time{1000};
-
-// For a pod that is being deleted already, all that this can do is shorten its grace.
-Call eviction_within(const Pod& pod, std::int64_t seconds) {
-  const Json body{{"apiVersion", "policy/v1"},
-                  {"kind", "Eviction"},
-                  {"metadata", {{"namespace", pod.meta.space}, {"name", pod.meta.name}}},
-                  {"deleteOptions",
-                   {{"gracePeriodSeconds", seconds}, {"preconditions", {{"uid", pod.meta.uid}}}}}};
-  return {"POST",
-          fmt::format("/api/v1/namespaces/{}/pods/{}/eviction", pod.meta.space,
-                      url_encoded(pod.meta.name)),
-          dump(body)};
-}
 
 }  // namespace
 
@@ -127,7 +113,7 @@ void Steward::hurry(const Member& member, Time by) {
   // With none at all, the pod would be gone from the cluster while its processes still ran.
   const std::int64_t seconds = std::max<std::int64_t>((by - scene_->now).value / 1000, 1);
   scene_->client.send(
-      eviction_within(*member.pod, seconds), [this, uid = member.uid()](const Reply& reply) {
+      calls::evict_within(*member.pod, seconds), [this, uid = member.uid()](const Reply& reply) {
         if (reply.ok() || reply.status == 404) return;
         scene_->at(scene_->clock() + retry_time, [this, uid] { hurried_.erase(uid); });
       });

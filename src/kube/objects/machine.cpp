@@ -1,6 +1,7 @@
 #include "kube/objects/machine.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 namespace allot::kube {
 namespace {
@@ -18,13 +19,14 @@ Withdrawal read_withdrawal(const std::string& text) {
 }  // namespace
 
 std::string withdrawal_patch(const std::optional<Withdrawal>& withdrawal) {
-  std::string value = "null";
+  Json patch;
+  Json& note = patch["metadata"]["annotations"][withdrawn_key];
   if (withdrawal) {
-    value = json_string(R"({"actor":)" + json_string(withdrawal->actor) + R"(,"reason":)" +
-                        json_string(withdrawal->reason) + R"(,"by":)" +
-                        json_string(stamp(withdrawal->by)) + "}");
+    note = dump({{"actor", withdrawal->actor},
+                 {"reason", withdrawal->reason},
+                 {"by", stamp(withdrawal->by)}});
   }
-  return R"({"metadata":{"annotations":{)" + json_string(withdrawn_key) + ":" + value + "}}}";
+  return dump(patch);
 }
 
 Machine read_machine(Field object) {

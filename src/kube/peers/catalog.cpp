@@ -1,13 +1,12 @@
 #include "kube/peers/catalog.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "kube/base/meta.hpp"
 
 namespace allot::kube {
 namespace {
-
-std::string or_null(Field field) { return field.present() ? field.dump() : "null"; }
 
 int count_of_pods(Field number, int otherwise) {
   return static_cast<int>(std::clamp<std::int64_t>(number.integer(otherwise), 0, 1'000'000));
@@ -41,7 +40,7 @@ std::vector<PeerSource> peer_sources(const PeerChoice& choice) {
 bool PeerCatalog::put(const PeerSource& source, Field object) {
   const Meta meta = read_meta(object);
   const std::string text =
-      R"({"spec":)" + or_null(object["spec"]) + R"(,"value":)" + or_null(object["value"]) + "}";
+      dump({{"spec", object["spec"].json()}, {"value", object["value"].json()}});
   Shelf<Entry>& shelf = shelves_[source.kind][source.path];
   // Most changes are of the status.
   const Entry* known = shelf.with_uid(meta.uid);

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 #include <array>
-
-#include "spec/text.hpp"
+#include <nlohmann/json.hpp>
 
 namespace allot::kube {
 namespace {
@@ -68,9 +67,10 @@ void Parked::put_owner(const OwnerKind& kind, Field object) {
       can_be_suspended(meta.owner.kind) || meta.owner.kind == "AppWrapper")
     return;
   Object& parked = park(object, kind.kind, kind.path);
-  parked.patch =
-      fmt::format(R"({{"metadata":{{"resourceVersion":{}}},"spec":{}}})", json_string(meta.version),
-                  by_policy ? R"({"runPolicy":{"suspend":false}})" : R"({"suspend":false})");
+  Json patch;
+  patch["metadata"]["resourceVersion"] = meta.version;
+  (by_policy ? patch["spec"]["runPolicy"] : patch["spec"])["suspend"] = false;
+  parked.patch = dump(patch);
   add_schedulers(spec, parked.schedulers);
   // A TrainJob's templates are in its runtime.
   if (parked.schedulers.empty()) parked.schedulers.emplace_back("default-scheduler");
@@ -81,19 +81,20 @@ void Parked::put_pod(Field object) {
   if (!choice_->replaced.contains(Peer::kueue)) return;
   drop(uid_of(object));
   if (!choice_->answers_to(object["spec"]["schedulerName"].text())) return;
-  std::vector<std::string> gates;
+  Json gates = Json::array();
   for (const Field gate : object["spec"]["schedulingGates"].items()) {
     if (gate["name"].text().starts_with("kueue.x-k8s.io/"))
-      gates.push_back(fmt::format(R"({{"$patch":"delete","name":{}}})", gate["name"].dump()));
+      gates.push_back({{"$patch", "delete"}, {"name", gate["name"].text()}});
   }
   const bool kept = std::ranges::count(object["metadata"]["finalizers"].texts(), pod_finalizer) > 0;
   if (gates.empty() && !kept) return;
   Object& parked = park(object, "Pod", "/api/v1/pods");
   parked.is_pod = true;
-  parked.patch = fmt::format(
-      R"({{"metadata":{{"uid":{}{}}}{}}})", json_string(parked.to.uid),
-      kept ? fmt::format(R"(,"$deleteFromPrimitiveList/finalizers":["{}"])", pod_finalizer) : "",
-      gates.empty() ? "" : R"(,"spec":{"schedulingGates":[)" + join(gates, ",") + "]}");
+  Json patch;
+  patch["metadata"]["uid"] = parked.to.uid;
+  if (kept) patch["metadata"]["$deleteFromPrimitiveList/finalizers"].push_back(pod_finalizer);
+  if (!gates.empty()) patch["spec"]["schedulingGates"] = std::move(gates);
+  parked.patch = dump(patch);
 }
 
 // Volcano's job controller and Kubeflow's operators make no pods while it is pending.
@@ -103,9 +104,10 @@ void Parked::put_volcano_group(const std::string& path, Field object) {
   const std::string& phase = object["status"]["phase"].text();
   if (!phase.empty() && phase != "Pending") return;
   Object& parked = park(object, "PodGroup", path);
-  parked.patch =
-      fmt::format(R"({{"metadata":{{"resourceVersion":{}}},"status":{{"phase":"Inqueue"}}}})",
-                  json_string(parked.version));
+  Json patch;
+  patch["metadata"]["resourceVersion"] = parked.version;
+  patch["status"]["phase"] = "Inqueue";
+  parked.patch = dump(patch);
 }
 
 }  // namespace allot::kube
