@@ -29,6 +29,8 @@ std::optional<MilliGpus> unborrowed_room(const Scenario& scenario, const QueueRu
 // Its limit, or less if other teams keep quota that they do not lend.
 std::optional<MilliGpus> ceiling_of(const Scenario& scenario, const QueueRules& team);
 
+// Rounded down.
+inline std::int64_t whole_gpus(MilliGpus gpus) { return gpus.value / one_gpu.value; }
 bool is_share(const JobSpec& job);
 bool has_shares(const Scenario& scenario);
 // What a share takes of a GPU of this size.

@@ -16,18 +16,12 @@ struct Listed {
   std::vector<Value> lists;
 };
 
-kube::Reply get(EventLoop& loop, kube::Client& client, const std::string& path) {
-  std::optional<kube::Reply> answer;
-  client.send({.path = path}, [&](const kube::Reply& reply) { answer = reply; });
-  while (!answer) loop.wait(std::nullopt);
-  return *answer;
-}
-
 Listed list(EventLoop& loop, kube::Client& client, const std::string& path) {
   Listed listed;
   std::string next;
   do {
-    listed.last = get(loop, client, path + "?limit=200&continue=" + kube::url_encoded(next));
+    listed.last = kube::call_and_wait(
+        loop, client, {.path = path + "?limit=200&continue=" + kube::url_encoded(next)});
     if (!listed.last.ok()) return {listed.last};
     const kube::Document page(listed.last.body);
     if (!page["kind"].text().ends_with("List"))

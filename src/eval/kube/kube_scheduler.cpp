@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t quota_patience_ms = 60'000;
 
-std::string gpu_quantity(MilliGpus gpus) { return std::to_string(gpus.value / one_gpu.value); }
+std::string gpu_quantity(MilliGpus gpus) { return std::to_string(whole_gpus(gpus)); }
 
 std::string devices_of(const std::string& name) {
   return name + ".deviceclass.resource.k8s.io/devices";

@@ -46,7 +46,7 @@ Json gpu_quota(const Stage& stage, const QueueRules& team, KindId kind) {
   const auto amount = [&](MilliGpus gpus) {
     const Mib memory = memory_of(scenario.cluster.kinds[kind]);
     return shared ? fmt::format("{}Mi", memory.value * gpus.value / one_gpu.value)
-                  : std::to_string(gpus.value / one_gpu.value);
+                  : std::to_string(whole_gpus(gpus));
   };
   Json quota{{"name", shared ? shared_memory : gpu_resource},
              {"nominalQuota", amount(own_quota(scenario, team, kind))}};

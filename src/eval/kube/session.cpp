@@ -45,12 +45,10 @@ std::string path_of(const Json& object) {
 }
 
 kube::Reply Session::attempt(kube::Call call) {
-  std::optional<kube::Reply> answer;
-  client_.send(std::move(call), [&](const kube::Reply& reply) { answer = reply; });
-  while (!answer) loop_.wait(std::nullopt);
-  if (answer->status == 0)
-    throw std::runtime_error("no answer from " + client_.server() + ": " + answer->message());
-  return *answer;
+  kube::Reply reply = kube::call_and_wait(loop_, client_, std::move(call));
+  if (reply.status == 0)
+    throw std::runtime_error("no answer from " + client_.server() + ": " + reply.message());
+  return reply;
 }
 
 kube::Reply Session::insist(const kube::Call& call, bool may_be_gone) {

@@ -74,7 +74,7 @@ Json claim_template(const Stage& stage, const JobSpec& spec) {
   const std::vector<KindId> kinds = kinds_of(cluster, spec.models);
   const bool by_model = stage.offer == Offer::claims_by_model && kinds.size() == 1;
   Json wanted{{"deviceClassName", by_model ? stage.class_of(kinds[0]) : device_class},
-              {"count", is_share(spec) ? 1 : spec.gpus.value / one_gpu.value}};
+              {"count", is_share(spec) ? 1 : whole_gpus(spec.gpus)}};
   if (is_share(spec)) {
     wanted["capacity"]["requests"]["memory"] =
         mebibytes(share_memory(spec, memory_of(cluster.kinds[0])));
@@ -99,7 +99,7 @@ Json pod_spec(const Stage& stage, const JobSpec& spec) {
     pod["resourceClaims"] = list_of({{"name", "gpu"}, {"resourceClaimTemplateName", spec.name}});
     resources["claims"] = list_of({{"name", "gpu"}});
   } else if (spec.gpus.any() && !is_share(spec)) {
-    resources["limits"][gpu_resource] = std::to_string(spec.gpus.value / one_gpu.value);
+    resources["limits"][gpu_resource] = std::to_string(whole_gpus(spec.gpus));
   }
   pod["containers"] = list_of({{"name", "main"}, {"image", "never-run"}, {"resources", resources}});
   return pod;

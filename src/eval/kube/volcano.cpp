@@ -14,7 +14,7 @@ constexpr const char* volcano_version = "scheduling.volcano.sh/v1beta1";
 constexpr const char* volcano_memory = "volcano.sh/gpu-memory";
 
 Json gpus_as_resources(MilliGpus gpus) {
-  return {{gpu_resource, std::to_string(gpus.value / one_gpu.value)}};
+  return {{gpu_resource, std::to_string(whole_gpus(gpus))}};
 }
 
 // `sla` puts a job before those that have none, so giving one to all would help nobody.

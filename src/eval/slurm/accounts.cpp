@@ -24,8 +24,6 @@ Words sacctmgr(Words words) {
   return words;
 }
 
-std::int64_t gpu_count(MilliGpus gpus) { return gpus.value / one_gpu.value; }
-
 // The database refuses until it has heard that the jobs have ended.
 void remove_soon(const char* kind, const std::string& name) {
   const Words command = sacctmgr({"delete", kind, name});
@@ -52,11 +50,11 @@ std::string SlurmAccounts::qos_of(const JobSpec& job) const {
 void SlurmAccounts::make_account(const QueueRules& team) {
   Words limits;
   if (const std::optional<MilliGpus> ceiling = ceiling_of(*scenario_, team))
-    limits.push_back(fmt::format("gres/gpu={}", gpu_count(*ceiling)));
+    limits.push_back(fmt::format("gres/gpu={}", whole_gpus(*ceiling)));
   for (KindId kind = 0; kind < scenario_->cluster.kinds.size(); ++kind) {
     if (const std::optional<MilliGpus> limit = by_model(*scenario_, team.limit, kind)) {
       limits.push_back(fmt::format("gres/gpu:{}={}", slug(scenario_->cluster.kinds[kind].model),
-                                   gpu_count(*limit)));
+                                   whole_gpus(*limit)));
     }
   }
   Words command{"add", "account", account_of(team.name), fmt::format("Fairshare={}", team.weight)};
@@ -74,7 +72,7 @@ void SlurmAccounts::make_qos(const JobSpec& job) {
       unborrowed_room(*scenario_, *std::ranges::find(teams, job.queue, &QueueRules::name));
   Words command{"add", "qos", name, fmt::format("Priority={}", rank_of(*scenario_, job))};
   if (room && !borrows(*scenario_, job))
-    command.push_back(fmt::format("GrpTRES=gres/gpu={}", gpu_count(*room)));
+    command.push_back(fmt::format("GrpTRES=gres/gpu={}", whole_gpus(*room)));
   run_command(sacctmgr(command));
   qos_.push_back(name);
 }

@@ -197,7 +197,7 @@ class Slurm : public System {
     const std::vector<KindId> kinds = kinds_of(cluster, job.models);
     return fmt::format("--gpus-per-task={}{}",
                        kinds.size() == 1 ? slug(cluster.kinds[kinds[0]].model) + ":" : "",
-                       job.gpus.value / one_gpu.value);
+                       whole_gpus(job.gpus));
   }
 
   void add_placement(const JobSpec& job, Words& words) const {

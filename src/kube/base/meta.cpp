@@ -1,6 +1,7 @@
 #include "kube/base/meta.hpp"
 
 #include "kube/base/peer_keys.hpp"
+#include "spec/text.hpp"
 
 namespace allot::kube {
 
@@ -23,6 +24,12 @@ Meta read_meta(Field object) {
                   owner["uid"].text()};
   }
   return meta;
+}
+
+const std::string& uid_of(Field object) { return object["metadata"]["uid"].text(); }
+
+std::optional<std::int64_t> revision_of(const std::string& version) {
+  return parse_integer(version);
 }
 
 const std::string& value_of(const Labels& labels, const std::string& key) {

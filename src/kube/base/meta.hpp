@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -36,6 +38,9 @@ struct Meta {
 };
 
 Meta read_meta(Field object);
+const std::string& uid_of(Field object);
+// Versions are opaque in principle, and etcd's revisions in practice. Nothing if this one is not.
+std::optional<std::int64_t> revision_of(const std::string& version);
 
 // Empty if there is no such key.
 const std::string& value_of(const Labels& labels, const std::string& key);

@@ -89,6 +89,10 @@ std::string NodeSelector::words() const {
   return all;
 }
 
+NodeSelector only_node(const std::string& name) {
+  return {{{.names = {{"metadata.name", "In", {name}}}}}};
+}
+
 LabelSelector read_label_selector(Field selector) {
   LabelSelector read{read_requirements(selector["matchExpressions"]), !selector.present()};
   for (const auto& [key, value] : selector["matchLabels"].labels())

@@ -46,6 +46,9 @@ struct NodeSelector {
   std::string words() const;
 };
 
+// Only the node of this name.
+NodeSelector only_node(const std::string& name);
+
 LabelSelector read_label_selector(Field selector);
 NodeSelector::Term read_node_term(Field term);
 NodeSelector read_node_selector(Field selector);

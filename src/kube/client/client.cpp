@@ -223,4 +223,11 @@ const std::string& Client::home() const { return dispatcher_->home; }
 
 const std::string& Client::server() const { return dispatcher_->route.address.server; }
 
+Reply call_and_wait(EventLoop& loop, Client& client, Call call) {
+  std::optional<Reply> answer;
+  client.send(std::move(call), [&](const Reply& reply) { answer = reply; });
+  while (!answer) loop.wait(std::nullopt);
+  return *answer;
+}
+
 }  // namespace allot::kube

@@ -60,4 +60,7 @@ class Client {
   std::unique_ptr<Dispatcher> dispatcher_;
 };
 
+// Runs the loop until the call is answered, for a command that makes one at a time.
+Reply call_and_wait(EventLoop& loop, Client& client, Call call);
+
 }  // namespace allot::kube

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "kube/base/meta.hpp"
 #include "kube/client/json_text.hpp"
 #include "os/process.hpp"
 
@@ -22,13 +23,9 @@ constexpr const char* metadata_list =
 constexpr const char* metadata_object =
     "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
-// Versions are opaque in principle, and etcd's revisions in practice.
 bool is_before(const std::string& version, const std::string& other) {
-  const auto is_number = [](const std::string& text) {
-    return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
-  };
-  if (!is_number(version) || !is_number(other)) return false;
-  return version.size() == other.size() ? version < other : version.size() < other.size();
+  const std::optional<std::int64_t> revision = revision_of(version);
+  return revision && revision < revision_of(other);
 }
 
 // So that the informers do not all call at once.
@@ -175,7 +172,7 @@ void Informer::on_event(std::string_view line) {
   version_ = version;
   failures_ = 0;
   if (type == "DELETED") {
-    const std::string& uid = object["metadata"]["uid"].text();
+    const std::string& uid = uid_of(object);
     if (listed_in_.erase(uid) > 0) handlers_.drop(uid, object);
   } else if (type != "BOOKMARK") {
     put(object);
@@ -192,7 +189,7 @@ void Informer::on_watch_end(const Reply& reply, bool in_time) {
 }
 
 void Informer::put(Field object) {
-  const std::string& uid = object["metadata"]["uid"].text();
+  const std::string& uid = uid_of(object);
   if (uid.empty()) return;
   listed_in_[uid] = lists_;
   handlers_.put(object);

@@ -1,5 +1,7 @@
 #include "kube/dra/catalog.hpp"
 
+#include "kube/base/meta.hpp"
+
 namespace allot::kube::dra {
 namespace {
 
@@ -49,7 +51,7 @@ void Catalog::put_slice(Field object) {
 }
 
 void Catalog::put_class(Field object) {
-  classes_[object["metadata"]["name"].text()] = {object["metadata"]["uid"].text(),
+  classes_[object["metadata"]["name"].text()] = {uid_of(object),
                                                  read_selectors(object["spec"]["selectors"]),
                                                  read_configs(object["spec"]["config"])};
   rules_revision_ = ++revision_;
@@ -58,7 +60,7 @@ void Catalog::put_class(Field object) {
 void Catalog::put_taint_rule(Field object) {
   const Field selector = object["spec"]["deviceSelector"];
   const Field taint = object["spec"]["taint"];
-  rules_[object["metadata"]["uid"].text()] = {
+  rules_[uid_of(object)] = {
       .driver = selector["driver"].text(),
       .pool = selector["pool"].text(),
       .device = selector["device"].text(),

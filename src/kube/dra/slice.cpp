@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/base/meta.hpp"
 #include "kube/dra/interner.hpp"
 
 namespace allot::kube::dra {
@@ -133,7 +134,7 @@ std::optional<std::vector<Quantity>> Device::consumed_by(const Amounts& asked) c
 Slice read_slice(Field object) {
   const Field spec = object["spec"];
   const std::string& driver = spec["driver"].text();
-  Slice slice{.uid = object["metadata"]["uid"].text(),
+  Slice slice{.uid = uid_of(object),
               .name = object["metadata"]["name"].text(),
               .pool_key = driver + "/" + spec["pool"]["name"].text(),
               .generation = spec["pool"]["generation"].integer(),

@@ -89,10 +89,7 @@ NodeSelector nodes_of(std::span<const Pick> picks, const std::string& node) {
   NodeSelector::Term all;
   for (const Pick& pick : picks) {
     const Device& device = *pick.candidate->device;
-    if (!device.reach->node.empty() || device.binds_to_node) {
-      all = {.names = {{"metadata.name", "In", {node}}}};
-      break;
-    }
+    if (!device.reach->node.empty() || device.binds_to_node) return only_node(node);
     for (const NodeSelector::Term& term : device.reach->selector.terms) {
       add_new(all.labels, term.labels);
       add_new(all.names, term.names);

@@ -28,7 +28,7 @@ void Releaser::release() {
   }
   // Their pods' places in line go by when those are made.
   std::ranges::sort(objects, {}, [](const Parked::Object* object) {
-    return std::tuple(object->created, object->version.size(), std::string_view(object->version));
+    return std::pair(object->created, revision_of(object->version));
   });
   for (const Parked::Object* object : objects) {
     if (const std::string bypass = bypass_of(*object); bypass.empty()) {

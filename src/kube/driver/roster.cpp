@@ -197,7 +197,7 @@ std::optional<Time> Roster::sort(World& world, Time now) {
   // Ids, and so places in line, go by age. Within a second, versions tell that best.
   std::ranges::sort(pods, {}, [](const Member* member) {
     const Meta& meta = member->pod->meta;
-    return std::tuple(meta.created, meta.version.size(), std::string_view(meta.version));
+    return std::pair(meta.created, revision_of(meta.version));
   });
   std::optional<Time> again;
   for (Member* member : pods) {

@@ -7,8 +7,6 @@ namespace {
 
 using Uid = const std::string&;
 
-const std::string& uid_of(Field object) { return object["metadata"]["uid"].text(); }
-
 }  // namespace
 
 World::World(EventLoop& loop, Client& client, const Settings& settings, const PeerChoice& choice,

@@ -11,11 +11,6 @@ namespace {
 
 using Part = OwnerRecord::Part;
 
-// A CRD without a schema lets any number through, and these are multiplied.
-std::int64_t count_of(Field number, std::int64_t otherwise) {
-  return std::clamp<std::int64_t>(number.integer(otherwise), 0, 1'000'000);
-}
-
 bool annotated(Field object, std::string_view key) {
   return object["metadata"]["annotations"][key].present();
 }
@@ -34,11 +29,6 @@ std::int64_t count_indexes(const std::string& list) {
   return count;
 }
 
-std::int64_t pods_at_once(Field job_spec) {
-  const std::int64_t parallelism = count_of(job_spec["parallelism"], 1);
-  return std::min(parallelism, count_of(job_spec["completions"], parallelism));
-}
-
 OwnerRecord::Ended ended_of(Field job) {
   const Field status = job["status"];
   const std::int64_t at_once = pods_at_once(job["spec"]);
@@ -48,8 +38,8 @@ OwnerRecord::Ended ended_of(Field job) {
       return {at_once, 1};
   }
   const std::string& failed = status["failedIndexes"].text();
-  const std::int64_t left = count_of(job["spec"]["completions"], at_once) -
-                            count_of(status["succeeded"], 0) - count_indexes(failed);
+  const std::int64_t left = pods_in(job["spec"]["completions"], at_once) -
+                            pods_in(status["succeeded"]) - count_indexes(failed);
   const bool leader = status["completedIndexes"].text().starts_with('0') || failed.starts_with('0');
   return {at_once - std::clamp<std::int64_t>(left, 0, at_once), leader ? 1 : 0};
 }
@@ -70,8 +60,7 @@ void read_job(Field job, const Meta& meta, OwnerRecord& record) {
     if (!meta.deleting) record.ended = ended_of(job);
   }
   const std::int64_t at_once = pods_at_once(spec);
-  if (spec["completionMode"].text() != "Indexed" || at_once < count_of(spec["completions"], 0))
-    return;
+  if (spec["completionMode"].text() != "Indexed" || at_once < pods_in(spec["completions"])) return;
   const std::int64_t pods = at_once - ended_of(job).pods;
   record.parts.push_back({.pods = pods, .least = pods, .ended = at_once - pods});
 }
@@ -93,7 +82,7 @@ std::vector<Part> job_set_parts(Field set) {
       awaited.insert(other["name"].text() + " " + other["status"].text());
     if (in_order && !parts.empty()) awaited.insert(parts.back().name);
     const std::string& name = job["name"].text();
-    const std::int64_t jobs = count_of(job["replicas"], 1);
+    const std::int64_t jobs = pods_in(job["replicas"], 1);
     const std::int64_t pods = jobs * pods_at_once(job["template"]["spec"]);
     const bool led = places_leaders_first(set) || places_leaders_first(job["template"]);
     parts.push_back({name, stages.emplace(awaited, name).first->second, pods, pods,
@@ -109,25 +98,25 @@ void read_kubeflow_job(Field job, std::string_view specs_key, OwnerRecord& recor
   for (const auto& [type, replica_spec] : spec[specs_key].entries()) {
     const bool worker = type == "Worker";
     const std::int64_t stated =
-        count_of(replica_spec["replicas"], worker && record.kind == "MPIJob" ? 0 : 1);
-    const std::int64_t succeeded = count_of(job["status"]["replicaStatuses"][type]["succeeded"], 0);
+        pods_in(replica_spec["replicas"], worker && record.kind == "MPIJob" ? 0 : 1);
+    const std::int64_t succeeded = pods_in(job["status"]["replicaStatuses"][type]["succeeded"]);
     const std::int64_t pods = std::max<std::int64_t>(stated - succeeded, 0);
-    const std::int64_t least = worker ? count_of(spec["elasticPolicy"]["minReplicas"], pods) : pods;
+    const std::int64_t least = worker ? pods_in(spec["elasticPolicy"]["minReplicas"], pods) : pods;
     record.parts.push_back({type, launcher_waits && type == "Launcher" ? "launcher" : "", pods,
                             std::min(least, pods), 0, stated - pods});
   }
-  record.min_available = count_of(spec["runPolicy"]["schedulingPolicy"]["minAvailable"], 0);
+  record.min_available = pods_in(spec["runPolicy"]["schedulingPolicy"]["minAvailable"]);
 }
 
 std::vector<Part> ray_cluster_parts(Field cluster) {
   std::vector<Part> parts{{.name = "head", .pods = 1, .least = 1}};
   for (const Field group : cluster["spec"]["workerGroupSpecs"].items()) {
     if (group["suspend"].flag()) continue;
-    const std::int64_t wanted = count_of(group["replicas"], 0);
-    const std::int64_t least = count_of(group["minReplicas"], wanted);
+    const std::int64_t wanted = pods_in(group["replicas"]);
+    const std::int64_t least = pods_in(group["minReplicas"], wanted);
     const std::int64_t replicas =
-        std::min(std::max(wanted, least), count_of(group["maxReplicas"], unlimited));
-    const std::int64_t hosts = count_of(group["numOfHosts"], 1);
+        std::min<std::int64_t>(std::max(wanted, least), pods_in(group["maxReplicas"], most_pods));
+    const std::int64_t hosts = pods_in(group["numOfHosts"], 1);
     parts.push_back({.name = group["groupName"].text(),
                      .pods = replicas * hosts,
                      .least = std::min(least, replicas) * hosts});
@@ -137,13 +126,22 @@ std::vector<Part> ray_cluster_parts(Field cluster) {
 
 // One group. With exclusive placement, too, the workers are made only once the leader has a node.
 Part worker_set_part(Field set) {
-  const std::int64_t size = count_of(set["spec"]["leaderWorkerTemplate"]["size"], 1);
+  const std::int64_t size = pods_in(set["spec"]["leaderWorkerTemplate"]["size"], 1);
   const bool led = set["spec"]["startupPolicy"].text() == "LeaderReady" ||
                    annotated(set, "leaderworkerset.sigs.k8s.io/exclusive-topology");
   return {.pods = size, .least = size, .leaders = led ? 1 : 0};
 }
 
 }  // namespace
+
+int pods_in(Field number, std::int64_t otherwise) {
+  return static_cast<int>(std::clamp<std::int64_t>(number.integer(otherwise), 0, most_pods));
+}
+
+int pods_at_once(Field job_spec) {
+  const int parallelism = pods_in(job_spec["parallelism"], 1);
+  return std::min(parallelism, pods_in(job_spec["completions"], parallelism));
+}
 
 OwnerRecord read_owner(std::string_view kind, Field object) {
   const Meta meta = read_meta(object);
@@ -160,7 +158,7 @@ OwnerRecord read_owner(std::string_view kind, Field object) {
   if (kind == "RayCluster") record.parts = ray_cluster_parts(object);
   if (kind == "LeaderWorkerSet") record.parts = {worker_set_part(object)};
   if (kind == "TrainJob") {
-    const std::int64_t nodes = count_of(object["spec"]["trainer"]["numNodes"], 0);
+    const std::int64_t nodes = pods_in(object["spec"]["trainer"]["numNodes"]);
     if (nodes > 0) record.parts.push_back({.pods = nodes, .least = nodes});
   }
   return record;

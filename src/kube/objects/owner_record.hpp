@@ -11,6 +11,12 @@ namespace allot::kube {
 
 inline constexpr const char* replicated_job_label = "jobset.sigs.k8s.io/replicatedjob-name";
 
+inline constexpr int most_pods = 1'000'000;
+
+// A count of pods in an object. A CRD without a schema lets any number through, so it is bounded.
+int pods_in(Field number, std::int64_t otherwise = 0);
+int pods_at_once(Field job_spec);
+
 // What is kept of an object that owns pods.
 struct OwnerRecord {
   // Pods of one template: a replicated job, a replica type, a worker group.

@@ -31,7 +31,6 @@ constexpr std::array kinds{
 
 // Owner references can form a ring.
 constexpr std::size_t longest_chain = 8;
-constexpr std::int64_t most_pods = 1'000'000;
 
 // Null if it is not watched.
 const OwnerKind* kind_of(const Reference& owner) {
@@ -55,7 +54,7 @@ Gang gang(const OwnerRecord& owner, const std::string& suffix, std::int64_t pods
 }
 
 Gang with_ended(Gang gang, std::int64_t pods) {
-  gang.ended = static_cast<int>(std::min(pods, most_pods));
+  gang.ended = static_cast<int>(std::min<std::int64_t>(pods, most_pods));
   return gang;
 }
 

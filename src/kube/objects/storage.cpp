@@ -38,10 +38,6 @@ bool suits(const Volume& volume, const VolumeClaim& claim) {
 
 }  // namespace
 
-NodeSelector only_node(const std::string& name) {
-  return {{{.names = {{"metadata.name", "In", {name}}}}}};
-}
-
 void Storage::put_claim(Field object) {
   const Field spec = object["spec"];
   const Field annotations = object["metadata"]["annotations"];
@@ -75,7 +71,7 @@ void Storage::put_class(Field object) {
     for (const Field label : topology["matchLabelExpressions"].items())
       term.labels.push_back({label["key"].text(), "In", label["values"].texts()});
   }
-  classes_.put(object["metadata"]["uid"].text(), object["metadata"]["name"].text(), read);
+  classes_.put(uid_of(object), object["metadata"]["name"].text(), read);
 }
 
 void Storage::drop(const std::string& uid) {

@@ -76,7 +76,4 @@ class Storage {
   Shelf<Class> classes_;
 };
 
-// Only the node of this name.
-NodeSelector only_node(const std::string& name);
-
 }  // namespace allot::kube

@@ -1,18 +1,12 @@
 #include "kube/peers/catalog.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "kube/base/meta.hpp"
+#include "kube/objects/owner_record.hpp"
 
 namespace allot::kube {
-namespace {
-
-int count_of_pods(Field number, int otherwise) {
-  return static_cast<int>(std::clamp<std::int64_t>(number.integer(otherwise), 0, 1'000'000));
-}
-
-}  // namespace
 
 std::vector<PeerSource> peer_sources(const PeerChoice& choice) {
   std::vector<PeerSource> sources;
@@ -54,10 +48,8 @@ bool PeerCatalog::drop(const PeerSource& source, const std::string& uid) {
 }
 
 bool PeerCatalog::put_job(Field job) {
-  const int parallelism = count_of_pods(job["spec"]["parallelism"], 1);
-  const Job read{std::min(parallelism, count_of_pods(job["spec"]["completions"], parallelism)),
-                 count_of_pods(job["status"]["succeeded"], 0)};
-  return std::exchange(jobs_[job["metadata"]["uid"].text()], read) != read;
+  const Job read{pods_at_once(job["spec"]), pods_in(job["status"]["succeeded"])};
+  return std::exchange(jobs_[uid_of(job)], read) != read;
 }
 
 Field PeerCatalog::find(PeerKind kind, const std::string& name) const {

@@ -29,8 +29,6 @@ void add_schedulers(Field part, std::vector<std::string>& names) {
   for (const Field inner : part.items()) add_schedulers(inner, names);
 }
 
-const std::string& uid_of(Field object) { return object["metadata"]["uid"].text(); }
-
 }  // namespace
 
 // `path` is that of all such objects: "/apis/batch/v1/jobs".

@@ -5,15 +5,6 @@
 #include "spec/text.hpp"
 
 namespace allot::kube {
-namespace {
-
-constexpr int most_pods = 1'000'000;
-
-}  // namespace
-
-int pods_in(Field number) {
-  return static_cast<int>(std::clamp<std::int64_t>(number.integer(), 0, most_pods));
-}
 
 const std::string& PeerReader::mark(const std::string& key) const {
   for (const Labels* marks : {&pod->meta.annotations, &pod->meta.labels, &lineage->annotations}) {

@@ -48,9 +48,6 @@ class PeerReader {
   void join(const std::string& key, const std::string& name, int least);
 };
 
-// A count of pods in an object, which may have no schema to bound it.
-int pods_in(Field number);
-
 // One file each.
 void read_for_kueue(PeerReader& reader);
 void read_for_kai(PeerReader& reader);
