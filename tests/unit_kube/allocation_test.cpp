@@ -82,8 +82,6 @@ TEST(Allocation, FollowsWishes) {
   Site site(whole_gpus(4));
   const std::vector<PhysicalGpu> gpus = site.inventory.gpus_on("n");
   site.take(one);
-  const Allocation next =
-      site.inventory.allocate({"n", {}}, Site::specs_of({claim(one)}), {}).allocations.at(0);
   const std::string either = first_available("r", {"'count': 3", "'count': 2"});
   for (const auto& [wishes, want] : std::vector<std::pair<Inventory::Wishes, std::string>>{
            {{}, "g1 g2 g3"},
@@ -91,7 +89,7 @@ TEST(Allocation, FollowsWishes) {
            {{.barred = {gpus[1].key}}, "g2 g3"},
            {{.most = {2999}}, "g1 g2"},
            {{.leaving = {"1"}}, "g0 g1 g2"},
-           {{.all_leaving = true, .also_taken = {&next}}, "g0 g2 g3"},
+           {{.all_leaving = true}, "g0 g1 g2"},
        }) {
     site.wishes = wishes;
     EXPECT_EQ(site.ask(either), want);

@@ -13,6 +13,14 @@
 namespace allot::eval {
 namespace {
 
+// The value after `key` and `=` in a line of `scontrol --oneliner`.
+std::string field_of(const std::string& line, const std::string& key) {
+  const std::size_t at = (" " + line).find(" " + key + "=");
+  if (at == std::string::npos) return "";
+  const std::size_t first = at + key.size() + 1;
+  return line.substr(first, line.find(' ', first) - first);
+}
+
 // From "gpu:h100:8(S:0),shard:800".
 std::int64_t count_in(const std::string& line, const std::string& resource) {
   for (const std::string& entry : split(field_of(line, "Gres"), ",")) {
@@ -34,13 +42,6 @@ std::vector<std::string> features_of(const Cluster& cluster, NodeId id) {
 
 std::string feature_of(const std::string& label, const std::string& value) {
   return label + "-" + value;
-}
-
-std::string field_of(const std::string& line, const std::string& key) {
-  const std::size_t at = (" " + line).find(" " + key + "=");
-  if (at == std::string::npos) return "";
-  const std::size_t first = at + key.size() + 1;
-  return line.substr(first, line.find(' ', first) - first);
 }
 
 std::vector<Seat> find_seats(const Scenario& scenario) {

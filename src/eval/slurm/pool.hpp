@@ -23,7 +23,4 @@ std::string feature_of(const std::string& label, const std::string& value);
 // its model, and with that type and its labels as features. Throws Unplayable if there is none.
 std::vector<Seat> find_seats(const Scenario& scenario);
 
-// The value after `key` and `=` in a line of `scontrol --oneliner`.
-std::string field_of(const std::string& line, const std::string& key);
-
 }  // namespace allot::eval

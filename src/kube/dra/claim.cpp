@@ -119,8 +119,7 @@ Claim read_claim(Field object) {
               .finalizers = object["metadata"]["finalizers"].texts()};
   if (status["allocation"].present()) claim.allocation = dra::read_allocation(status["allocation"]);
   for (const Field consumer : status["reservedFor"].items()) {
-    claim.reserved_for.push_back({consumer["apiGroup"].text(), consumer["resource"].text(),
-                                  consumer["name"].text(), consumer["uid"].text()});
+    claim.reserved_for.push_back({consumer["resource"].text(), consumer["uid"].text()});
   }
   return claim;
 }

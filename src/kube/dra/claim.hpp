@@ -34,9 +34,7 @@ struct Allocation {
 // A ResourceClaim.
 struct Claim {
   struct Consumer {
-    std::string api_group;
     std::string resource;
-    std::string name;
     std::string uid;
   };
 

@@ -105,7 +105,7 @@ Inventory::Outcome Inventory::allocate(const NodeView& node, Specs specs,
   }
   Wishes narrowed = wishes;
   narrowed.barred.insert(state_->withheld.begin(), state_->withheld.end());
-  dra::Stock stock(catalog, state_->holdings, narrowed);
+  dra::Stock stock(state_->holdings, narrowed);
   const dra::Shelf shelf(catalog, node, narrowed, stock);
   dra::Search search(specs, shelf, stock, wishes.most);
   if (!search.run())

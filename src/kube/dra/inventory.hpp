@@ -56,8 +56,6 @@ class Inventory {
     // Claims, by uid, whose devices are to count as free; or all claims.
     std::set<std::string> leaving;
     bool all_leaving = false;
-    // Allocations that are to count as taken, though `take` has not been told of them.
-    std::vector<const Allocation*> also_taken;
   };
   struct Outcome {
     std::vector<Allocation> allocations;  // one for each spec, if they fit

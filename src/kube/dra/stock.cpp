@@ -47,16 +47,6 @@ std::span<const Holdings::Holding> Holdings::of(const std::string& device) const
   return found->second;
 }
 
-Stock::Stock(const Catalog& catalog, const Holdings& holdings, const Inventory::Wishes& wishes)
-    : holdings_(holdings), wishes_(wishes) {
-  for (const Allocation* allocation : wishes.also_taken) {
-    for (const Allocation::Result& result : allocation->results) {
-      const Device* device = catalog.find_device(result.device);
-      if (device != nullptr && !result.admin) add(load_of(*device), *device, result);
-    }
-  }
-}
-
 Stock::Load& Stock::load_of(const Device& device) {
   const auto [entry, is_new] = loads_.try_emplace(&device);
   Load& load = entry->second;

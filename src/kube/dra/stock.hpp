@@ -46,7 +46,8 @@ class Stock {
     std::vector<Quantity> consumed;  // of each capacity, if it is a share
   };
 
-  Stock(const Catalog& catalog, const Holdings& holdings, const Inventory::Wishes& wishes);
+  Stock(const Holdings& holdings, const Inventory::Wishes& wishes)
+      : holdings_(holdings), wishes_(wishes) {}
 
   Load& load_of(const Device& device);
   // Admin access needs no device to itself.

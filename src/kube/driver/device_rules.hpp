@@ -22,7 +22,6 @@ class DeviceRules {
     Hindrance fault;
     std::vector<Choice> choices;  // the preferred first
     FilterId nodes = 0;
-    std::string refusal;  // the latest that a node with room gave
   };
 
   DeviceRules(Board& board, Claims& claims) : board_(&board), claims_(&claims) {}
