@@ -106,10 +106,11 @@ Inventory::Outcome Inventory::allocate(const NodeView& node, Specs specs,
   Wishes narrowed = wishes;
   narrowed.barred.insert(state_->withheld.begin(), state_->withheld.end());
   dra::Stock stock(state_->holdings, narrowed);
-  const dra::Shelf shelf(catalog, node, narrowed, stock);
-  dra::Search search(specs, shelf, stock, wishes.most);
+  const dra::NodeDevices devices(catalog, node, narrowed, stock);
+  dra::Search search(specs, devices, stock, wishes.most);
   if (!search.run())
-    return {.refusal = search.refusal() + (shelf.invalid().empty() ? "" : "; " + shelf.invalid())};
+    return {.refusal =
+                search.refusal() + (devices.invalid().empty() ? "" : "; " + devices.invalid())};
 
   Outcome outcome;
   std::span<const dra::Pick> rest = search.picks();

@@ -50,15 +50,15 @@ std::string Offer::words() const {
   return words;
 }
 
-Shelf::Shelf(const Catalog& catalog, const NodeView& node, const Inventory::Wishes& wishes,
-             Stock& stock)
+NodeDevices::NodeDevices(const Catalog& catalog, const NodeView& node,
+                         const Inventory::Wishes& wishes, Stock& stock)
     : catalog_(catalog), wishes_(wishes), stock_(stock) {
   for (const Pool* pool : catalog.pools_on(node.name))
     add(*pool, pool->local.at(node.name).devices, node);
   for (const auto& [key, pool] : catalog.roaming_pools()) add(*pool, pool->roaming, node);
 }
 
-void Shelf::add(const Pool& pool, const std::vector<Device*>& devices, const NodeView& node) {
+void NodeDevices::add(const Pool& pool, const std::vector<Device*>& devices, const NodeView& node) {
   const std::size_t before = devices_.size();
   const Reach* known = nullptr;
   bool reaches = false;
@@ -76,7 +76,7 @@ void Shelf::add(const Pool& pool, const std::vector<Device*>& devices, const Nod
   devices_.resize(before);
 }
 
-Offer Shelf::offer_for(const Option& option) const {
+Offer NodeDevices::offer_for(const Option& option) const {
   Offer offer{&option, option.count};
   if (option.all && !(invalid_.empty() && incomplete_.empty())) {
     offer.failure = "request " + option.name + " needs all devices, but " +
@@ -105,7 +105,7 @@ Offer Shelf::offer_for(const Option& option) const {
   return offer;
 }
 
-void Shelf::consider(const Device& device, Offer& offer) const {
+void NodeDevices::consider(const Device& device, Offer& offer) const {
   const Option& option = *offer.option;
   std::optional<std::vector<Quantity>> consumed = device.consumed_by(option.capacity);
   if (device.has_binding_conditions || !consumed) {

@@ -35,14 +35,14 @@ struct Offer {
 };
 
 // The devices that one node can use.
-class Shelf {
+class NodeDevices {
  public:
-  Shelf(const Catalog& catalog, const NodeView& node, const Inventory::Wishes& wishes,
-        Stock& stock);
+  NodeDevices(const Catalog& catalog, const NodeView& node, const Inventory::Wishes& wishes,
+              Stock& stock);
 
   // REQUIRES: its class exists.
   Offer offer_for(const Option& option) const;
-  // Why some devices are not on it; else empty.
+  // Why some are left out; else empty.
   const std::string& invalid() const { return invalid_; }
 
  private:

@@ -28,12 +28,12 @@ void append(std::string& list, const char* separator, const std::string& item) {
 
 }  // namespace
 
-Search::Search(Inventory::Specs specs, const Shelf& shelf, Stock& stock, MilliGpus most)
+Search::Search(Inventory::Specs specs, const NodeDevices& devices, Stock& stock, MilliGpus most)
     : specs_(specs), stock_(stock), most_(most) {
   for (std::size_t claim = 0; claim < specs.size(); ++claim) {
     for (const Request& request : specs[claim]->requests) {
       Need need{claim};
-      for (const Option& option : request.options) need.offers.push_back(shelf.offer_for(option));
+      for (const Option& option : request.options) need.offers.push_back(devices.offer_for(option));
       needs_.push_back(std::move(need));
     }
   }

@@ -19,7 +19,7 @@ struct Pick {
 class Search {
  public:
   // REQUIRES: the specs' classes exist.
-  Search(Inventory::Specs specs, const Shelf& shelf, Stock& stock, MilliGpus most);
+  Search(Inventory::Specs specs, const NodeDevices& devices, Stock& stock, MilliGpus most);
 
   bool run();
   // After it has succeeded. They point into the search.

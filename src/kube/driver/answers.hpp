@@ -8,7 +8,6 @@ namespace allot::kube {
 
 inline constexpr const char* max_wait_passed = "MaxWaitPassed";
 
-using Sight = std::function<bool(const std::string& space)>;
 Sight only(const std::string& space);
 
 Question question_for(const Scene& scene, const Sight& sight);
@@ -22,7 +21,5 @@ std::optional<QueueId> passed_limit(const State& state, const Job& job,
 std::string limit_words(const State& state, QueueId queue);
 
 std::string eviction_message(const Scene& scene, const Gang& gang, const Sight& sight);
-// What the gang would ask of the core, if it had these keys.
-JobRequest changed_request(const Gang& gang, JobRequest request, const JobSpec& changed);
 
 }  // namespace allot::kube

@@ -20,7 +20,7 @@ std::vector<const Pod*> pods_of(const std::vector<Member*>& members) {
 
 }  // namespace
 
-Budgets::Charges Evicter::charges_under_way() {
+DisruptionBudgets::Charges Evicter::charges_under_way() {
   std::vector<Member*> members;
   std::erase_if(doomed_, [&](const std::string& uid) {
     Member* member = scene_->roster.member(uid);
@@ -28,17 +28,18 @@ Budgets::Charges Evicter::charges_under_way() {
     members.push_back(member);
     return false;
   });
-  Budgets::Charges charges;
-  scene_->world.budgets.charge(pods_of(members), charges);
+  DisruptionBudgets::Charges charges;
+  scene_->world.disruption_budgets.charge(pods_of(members), charges);
   return charges;
 }
 
 bool Evicter::evict(const std::vector<Victim>& victims) {
-  Budgets::Charges charges = charges_under_way();
+  DisruptionBudgets::Charges charges = charges_under_way();
   bool allowed = true;
   for (const Victim& victim : victims) {
-    Budgets::Charges with = charges;
-    const std::string refuser = scene_->world.budgets.charge(pods_of(victim.members), with);
+    DisruptionBudgets::Charges with = charges;
+    const std::string refuser =
+        scene_->world.disruption_budgets.charge(pods_of(victim.members), with);
     if (refuser.empty()) {
       charges = std::move(with);
       continue;

@@ -37,7 +37,7 @@ class Evicter {
   };
   using Handle = std::shared_ptr<Round>;
 
-  Budgets::Charges charges_under_way();
+  DisruptionBudgets::Charges charges_under_way();
   void doom(const Victim& victim);
   void send(const Handle& round, const std::string& uid);
   void rehearse(const Handle& round);

@@ -31,32 +31,32 @@ class Matcher {
   }
 
   // Returns whether those are all that the pod has.
-  bool add_tenures(const Member& member, std::vector<Lodging>& tenures) const {
-    const std::size_t first = tenures.size();
+  bool add_lodgings(const Member& member, std::vector<Lodging>& lodgings) const {
+    const std::size_t first = lodgings.size();
     const std::vector<Lodging> labelled = by_label(member);
     std::size_t expected = member.gpus.size();
     for (const auto& [name, amount] : member.pod->size)
       expected += sevenths_of(name) > 0 ? static_cast<std::size_t>(amount) : 0;
     if (!member.pod->claims.empty()) {
-      expected += add_claimed(member, labelled, tenures);
+      expected += add_claimed(member, labelled, lodgings);
     } else if (labelled.empty() && expected == plugin_gpus_ && expected == cards_->size()) {
       // It has the whole node, so no label is needed.
       for (std::size_t card = 0; card < cards_->size(); ++card)
-        tenures.push_back({&member, card, whole_of(card)});
+        lodgings.push_back({&member, card, whole_of(card)});
     } else {
-      tenures.insert(tenures.end(), labelled.begin(), labelled.end());
+      lodgings.insert(lodgings.end(), labelled.begin(), labelled.end());
     }
-    for (std::size_t at = 0; at < member.gpus.size() && first + at < tenures.size(); ++at) {
-      Lodging& tenure = tenures[first + at];
-      tenure.gpu = member.gpus[at];
-      tenure.gpus = 1;
+    for (std::size_t at = 0; at < member.gpus.size() && first + at < lodgings.size(); ++at) {
+      Lodging& lodging = lodgings[first + at];
+      lodging.gpu = member.gpus[at];
+      lodging.gpus = 1;
       // A time-sliced GPU is offered several times over.
-      tenure.shared = tenure.shared || is_time_sliced();
+      lodging.shared = lodging.shared || is_time_sliced();
     }
-    return tenures.size() - first >= expected;
+    return lodgings.size() - first >= expected;
   }
 
-  std::map<std::size_t, Outpost::Match> matches(const std::vector<Lodging>& tenures) const {
+  std::map<std::size_t, Outpost::Match> matches(const std::vector<Lodging>& lodgings) const {
     std::map<std::size_t, Outpost::Match> found;
     std::set<std::size_t> left;
     for (std::size_t card = 0; card < cards_->size(); ++card) left.insert(card);
@@ -66,7 +66,7 @@ class Matcher {
     };
     for (std::size_t gpu = plugin_gpus_; gpu < machine().gpus.size(); ++gpu)
       match(gpu, card_at(gpu));
-    for (const Lodging& tenure : tenures) match(tenure.gpu, tenure.card);
+    for (const Lodging& lodging : lodgings) match(lodging.gpu, lodging.card);
     // A device plugin's other GPUs get what is left: the free ones those that no pod is named on.
     for (const bool free : {true, false}) {
       for (std::size_t gpu = 0; gpu < plugin_gpus_ && !left.empty(); ++gpu) {
@@ -104,20 +104,20 @@ class Matcher {
 
   std::vector<Lodging> by_label(const Member& member) const {
     const std::string name = member.pod->meta.full_name();
-    std::vector<Lodging> tenures;
+    std::vector<Lodging> lodgings;
     for (std::size_t card = 0; card < cards_->size(); ++card) {
       for (const Card::Part& part : (*cards_)[card].parts) {
         if (!part.pods.contains(name)) continue;
-        tenures.push_back(
+        lodgings.push_back(
             {&member, card, &part, {}, part.fraction, part.fraction, part.pods.size() > 1});
       }
     }
-    return tenures;
+    return lodgings;
   }
 
   // Returns how many GPUs its claims draw on.
   std::size_t add_claimed(const Member& member, const std::vector<Lodging>& labelled,
-                          std::vector<Lodging>& tenures) const {
+                          std::vector<Lodging>& lodgings) const {
     const Claims& claims = scene_->world.claims;
     std::size_t draws = 0;
     for (const std::string& name : member.pod->claims) {
@@ -127,11 +127,11 @@ class Matcher {
         ++draws;
         const std::optional<Target> target = scene_->board().gpu_with(key);
         if (!target || target->node != node_) continue;
-        std::optional<Lodging> tenure = claimed(member, target->gpu.value_or(0), part, labelled);
-        if (!tenure) continue;
+        std::optional<Lodging> lodging = claimed(member, target->gpu.value_or(0), part, labelled);
+        if (!lodging) continue;
         // A claim that pods share counts once.
-        if (held->bearer != member.uid()) tenure->gpus = tenure->fraction = 0;
-        tenures.push_back(*tenure);
+        if (held->bearer != member.uid()) lodging->gpus = lodging->fraction = 0;
+        lodgings.push_back(*lodging);
       }
     }
     return draws;
@@ -142,12 +142,13 @@ class Matcher {
     const std::optional<std::size_t> card = card_at(gpu);
     if (!card) return std::nullopt;
     const double share = part.real() / one_gpu.real();
-    Lodging tenure{&member, *card, whole_of(*card), gpu, share, share, part < one_gpu};
-    if (!(*cards_)[*card].is_cut()) return tenure;
+    Lodging lodging{&member, *card, whole_of(*card), gpu, share, share, part < one_gpu};
+    if (!(*cards_)[*card].is_cut()) return lodging;
     const bool one_instance = std::ranges::count(labelled, *card, &Lodging::card) == 1;
-    tenure.part = one_instance ? std::ranges::find(labelled, *card, &Lodging::card)->part : nullptr;
-    tenure.shared = false;
-    return tenure;
+    lodging.part =
+        one_instance ? std::ranges::find(labelled, *card, &Lodging::card)->part : nullptr;
+    lodging.shared = false;
+    return lodging;
   }
 
   const Scene* scene_;
@@ -158,9 +159,9 @@ class Matcher {
 };
 
 // How much of a card's compute pods have, other schedulers' included.
-double taken_of(const Card& card, std::size_t index, const std::vector<Lodging>& tenures) {
+double taken_of(const Card& card, std::size_t index, const std::vector<Lodging>& lodgings) {
   double ours = 0;
-  for (const Lodging& tenure : tenures) ours += tenure.card == index ? tenure.fraction : 0;
+  for (const Lodging& lodging : lodgings) ours += lodging.card == index ? lodging.fraction : 0;
   double named = 0;
   for (const Card::Part& part : card.parts)
     named += card.is_cut() && !part.pods.empty() ? part.fraction : 0;
@@ -173,17 +174,17 @@ telemetry::Reading part_of_power(telemetry::Reading reading, double part) {
   return reading;
 }
 
-Stake stake_of(const Lodging& tenure, const Card& card, double power_part, Time at) {
-  Stake stake{tenure.member->node, tenure.gpu, tenure.gpus,
+Stake stake_of(const Lodging& lodging, const Card& card, double power_part, Time at) {
+  Stake stake{lodging.member->node, lodging.gpu, lodging.gpus,
               part_of_power(card.reading, power_part)};
   stake.seen_at = at;
-  const bool own = tenure.part != nullptr && !tenure.shared;
-  stake.reading.memory_used_mib = own ? tenure.part->memory_used_mib : std::nullopt;
-  stake.reading.load = own ? tenure.part->load : std::nullopt;
-  if (own) stake.active = tenure.part->active;
+  const bool own = lodging.part != nullptr && !lodging.shared;
+  stake.reading.memory_used_mib = own ? lodging.part->memory_used_mib : std::nullopt;
+  stake.reading.load = own ? lodging.part->load : std::nullopt;
+  if (own) stake.active = lodging.part->active;
   // Where nobody works, the pod does not.
   const auto rests = [](const Card::Part& part) { return part.active == false; };
-  if (!own && (tenure.part ? rests(*tenure.part) : std::ranges::all_of(card.parts, rests))) {
+  if (!own && (lodging.part ? rests(*lodging.part) : std::ranges::all_of(card.parts, rests))) {
     stake.reading.load = 0;
     stake.active = false;
   }
@@ -227,13 +228,13 @@ void Outpost::update(const Scene& scene, NodeId node, std::vector<Card> told, Ti
   cards = std::move(told);
   stakes.clear();
   const Matcher matcher(scene, node, cards);
-  std::vector<Lodging> tenures;
+  std::vector<Lodging> lodgings;
   for (const Member* member : gpu_pods_on(scene, node)) {
     std::vector<Stake>& own = stakes[member->uid()];
     // A stake of which nothing is known keeps the others from passing for all that it has.
-    if (!matcher.add_tenures(*member, tenures)) own.push_back({name});
+    if (!matcher.add_lodgings(*member, lodgings)) own.push_back({name});
   }
-  matches = matcher.matches(tenures);
+  matches = matcher.matches(lodgings);
 
   std::erase_if(draws, [&](const auto& draw) {
     return std::ranges::count(cards, draw.first, &Card::uuid) == 0;
@@ -243,15 +244,15 @@ void Outpost::update(const Scene& scene, NodeId node, std::vector<Card> told, Ti
     if (const telemetry::Figure watts = card.reading.power_watts)
       draws[card.uuid].add(*watts, lasted, at, settings.sustain);
     const std::string& model = model_of(cluster, node, *this, index);
-    const double taken = taken_of(card, index, tenures);
+    const double taken = taken_of(card, index, lodgings);
     double power_left = 1;
-    for (const Lodging& tenure : tenures) {
-      if (tenure.card != index) continue;
-      const double power_part = taken > 0 ? tenure.fraction / taken : 0;
+    for (const Lodging& lodging : lodgings) {
+      if (lodging.card != index) continue;
+      const double power_part = taken > 0 ? lodging.fraction / taken : 0;
       power_left -= power_part;
-      const Gang& gang = *tenure.member->gang;
+      const Gang& gang = *lodging.member->gang;
       const Stake& stake =
-          stakes[tenure.member->uid()].emplace_back(stake_of(tenure, card, power_part, at));
+          stakes[lodging.member->uid()].emplace_back(stake_of(lodging, card, power_part, at));
       meter.add({name, model, gang.space, gang.spec.queue}, stake.share, stake.reading, lasted);
     }
     if (power_left > 1e-9)

@@ -66,15 +66,14 @@ void Scene::pause(Gang& gang, Hindrance why, Millis first) {
   revisit(gang.id, gang.paused_until);
 }
 
-std::string label_of(const Scene& scene, JobId job,
-                     const std::function<bool(const std::string&)>& visible) {
+std::string label_of(const Scene& scene, JobId job, const Sight& sight) {
   const JobId id = gang_id(job);
   const Gang* gang = scene.roster.gang(id);
   if (gang == nullptr && id < first_foreign_id) return "job " + std::to_string(id);
   if (gang == nullptr) return "an allocated ResourceClaim";
   if (gang->foreign)
-    return visible(gang->space) ? "pod " + gang->full_name() : "another scheduler's pod";
-  if (visible(gang->space)) return std::to_string(id) + " (" + gang->spec.name + ")";
+    return sight(gang->space) ? "pod " + gang->full_name() : "another scheduler's pod";
+  if (sight(gang->space)) return std::to_string(id) + " (" + gang->spec.name + ")";
   return "job " + std::to_string(id) + " of queue " + gang->spec.queue;
 }
 

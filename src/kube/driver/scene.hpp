@@ -75,8 +75,10 @@ struct Scene {
   std::multimap<Time, std::function<void()>> agenda;
 };
 
-// The job as others may know it: by name only where `visible` accepts its namespace.
-std::string label_of(const Scene& scene, JobId job,
-                     const std::function<bool(const std::string&)>& visible);
+// Which namespaces someone may see.
+using Sight = std::function<bool(const std::string& space)>;
+
+// The job as others may know it: by name only if they may see its namespace.
+std::string label_of(const Scene& scene, JobId job, const Sight& sight);
 
 }  // namespace allot::kube

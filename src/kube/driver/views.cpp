@@ -66,6 +66,31 @@ void use_public_ids(Json& json) {
   for (Json& item : json) use_public_ids(item);
 }
 
+// What the gang would ask of the core, if it had these keys.
+JobRequest changed_request(const Gang& gang, JobRequest request, const JobSpec& changed) {
+  request.preemptible = changed.preemptible;
+  request.time_limit = changed.time_limit;
+  // What would start it is what would start its smallest size.
+  if (!request.terms.sizes.empty()) request.terms = {};
+  const JobSpec& own = gang.spec;
+  if (request.needs.roles.size() != 1) return request;
+  Shape& shape = request.needs.roles[0];
+  if (changed.gpus != own.gpus) shape.gpus = changed.gpus;
+  if (changed.cpus != own.cpus) shape.host.cpus = changed.cpus;
+  const auto resize = [&](Mib& mib, CounterId bytes, Mib from, Mib to) {
+    if (from == to) return;
+    mib = to;
+    shape.host.counters.add(bytes, (to.value << 20) - shape.host.counters[bytes]);
+  };
+  resize(shape.host.memory, memory_bytes, own.memory, changed.memory);
+  resize(shape.host.disk, disk_bytes, own.disk, changed.disk);
+  shape.replicas = std::min(shape.replicas, changed.replicas);
+  if (changed.min_replicas > 0)
+    request.needs.min_replicas = std::min(request.needs.min_replicas, changed.min_replicas);
+  if (request.needs.min_replicas >= shape.replicas) request.needs.min_replicas = 0;
+  return request;
+}
+
 Json waiting_view(const Scene& scene, const Gang& gang, const Application& application,
                   const Sight& sight) {
   Question question = question_for(scene, sight);

@@ -27,8 +27,9 @@ World::World(EventLoop& loop, Client& client, const Settings& settings, const Pe
       },
       [this](Uid uid) { spaces.drop(uid); });
   watch(
-      {"/apis/policy/v1/poddisruptionbudgets"}, [this](Field object) { budgets.put(object); },
-      [this](Uid uid) { budgets.drop(uid); });
+      {"/apis/policy/v1/poddisruptionbudgets"},
+      [this](Field object) { disruption_budgets.put(object); },
+      [this](Uid uid) { disruption_budgets.drop(uid); });
   of_queues_ = &watch(
       {"/apis/allot.dev/v1/queues", false, true},
       [this](Field object) { news.queues |= queues.put(object); },

@@ -8,7 +8,7 @@
 
 #include "kube/client/informer.hpp"
 #include "kube/driver/claims.hpp"
-#include "kube/objects/budgets.hpp"
+#include "kube/objects/disruption_budgets.hpp"
 #include "kube/objects/owners.hpp"
 #include "kube/objects/queue_book.hpp"
 #include "kube/objects/storage.hpp"
@@ -46,7 +46,7 @@ class World {
   Shelf<Machine> machines;
   Shelf<Labels> spaces;
   Storage storage;
-  Budgets budgets;
+  DisruptionBudgets disruption_budgets;
   Owners owners;
   QueueBook queues;
   Claims claims;

@@ -5,19 +5,10 @@
 #include <string>
 
 #include "kube/base/meta.hpp"
+#include "kube/objects/settings.hpp"
 #include "spec/config.hpp"
 
 namespace allot::kube {
-
-// What `--config` says.
-struct Settings {
-  Value document{Value::Kind::map};
-  std::map<std::string, Labels> node_labels;
-  Millis volume_timeout{600'000};
-};
-
-// Throws InputError.
-Settings read_settings(const std::string& path);
 
 // The queues of the configuration file and of Queue objects, as one configuration. A bad object
 // spoils no other queue, and a bad edit leaves its queue as it was.

@@ -1,8 +1,8 @@
-#include "kube/objects/budgets.hpp"
+#include "kube/objects/disruption_budgets.hpp"
 
 namespace allot::kube {
 
-void Budgets::put(Field object) {
+void DisruptionBudgets::put(Field object) {
   const Field status = object["status"];
   const Meta meta = read_meta(object);
   const bool current =
@@ -15,7 +15,7 @@ void Budgets::put(Field object) {
                     (desired > 0 && status["currentHealthy"].integer() >= desired)});
 }
 
-std::string Budgets::charge(const std::vector<const Pod*>& pods, Charges& charges) const {
+std::string DisruptionBudgets::charge(const std::vector<const Pod*>& pods, Charges& charges) const {
   std::string refuser;
   for (const Pod* pod : pods) {
     if (pod->phase != Pod::Phase::running || pod->meta.deleting) continue;

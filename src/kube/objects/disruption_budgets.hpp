@@ -11,7 +11,7 @@ namespace allot::kube {
 
 // The PodDisruptionBudgets. The API server judges evictions one at a time, so only these can tell
 // in advance whether all of a gang may go.
-class Budgets {
+class DisruptionBudgets {
  public:
   // How many evictions each budget has been charged, by its name.
   using Charges = std::map<std::string, int>;
