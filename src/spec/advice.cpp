@@ -23,6 +23,7 @@ struct Lever {
   std::function<std::string(JobSpec&, Number)> pull;
   std::vector<Number> values{0};
 };
+
 using Number = Lever::Number;
 
 // The multiples of `step` that are below `asked`, the largest first. There are at most a thousand.

@@ -19,6 +19,7 @@ using Range = Indexes::Range;
 
 // Linux takes no longer command.
 constexpr std::size_t most_filled_bytes = std::size_t{2} << 20;
+
 std::int64_t read_index(const Value& item, std::string_view text) {
   text = trim(text);
   std::int32_t index = -1;
