@@ -14,13 +14,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-std::string choices(Names names) {
-  constexpr std::size_t most = 12;
-  const std::size_t all = names.size();
-  if (all <= most) return join(names, ", ");
-  names.resize(most);
-  return fmt::format("{} and {} more", join(names, ", "), all - most);
-}
+std::string choices(Names names) { return join_at_most(std::move(names), 12); }
 
 // The entries of `queues`, which may come in any order, and how they hang together.
 class Listing {
@@ -44,6 +38,8 @@ class Listing {
 
  private:
   void add_name(const Value& entry) {
+    // By its spelling, the nearest key would be `groups`.
+    if (const Value* gpus = entry.find("gpus")) gpus->fail_unknown({"quota"});
     entry.check_keys({"name", "parent", "quota", "limit", "lend", "weight", "turn", "defaults",
                       "max", "users", "groups", "namespaces"});
     const Value* name = entry.find("name");

@@ -104,16 +104,12 @@ Hindrance hindrance_of(const Scene& scene, const Gang& gang, const Sight& sight)
   const Job& job = state.job(gang.application->request.id);
   const Diagnosis diagnosis = diagnose(scene.scheduler(), job.id);
   if (diagnosis.cause == Cause::none) return {};
-  Hindrance found{reason_of(state, job, diagnosis),
-                  reason_for(question_for(scene, sight), diagnosis, nullptr)};
-  // Nodes come and go.
-  constexpr std::string_view never = "can never run: ";
-  if (found.message.starts_with(never))
-    found.message.replace(0, never.size(), "it cannot run as the cluster is now: ");
+  Question question = question_for(scene, sight);
+  // Nodes come and go, so nothing is said to be for ever.
+  question.phrases = {.never = "it cannot run as the cluster is now: ",
+                      .preemptible = "allot.dev/preemptible"};
+  Hindrance found{reason_of(state, job, diagnosis), reason_for(question, diagnosis, nullptr)};
   found.message += struck_note(state, job, found.message);
-  constexpr std::string_view flag = "--preemptible";
-  if (const std::size_t at = found.message.find(flag); at != std::string::npos)
-    found.message.replace(at, flag.size(), "allot.dev/preemptible");
   if (scene.now < gang.thwarted_until && diagnosis.cause != Cause::victims) {
     const bool seen = sight(gang.thwarted_by.substr(0, gang.thwarted_by.find('/')));
     found.message += "; it would evict, but " +
@@ -156,30 +152,6 @@ std::string eviction_message(const Scene& scene, const Gang& gang, const Sight& 
          (beneficiary == 0
               ? ", which it does not need"
               : " for " + label_of(scene, beneficiary, sight) + " by the rule " + rule);
-}
-
-JobRequest changed_request(const Gang& gang, JobRequest request, const JobSpec& changed) {
-  request.preemptible = changed.preemptible;
-  request.time_limit = changed.time_limit;
-  // What would start it is what would start its smallest size.
-  if (!request.terms.sizes.empty()) request.terms = {};
-  const JobSpec& own = gang.spec;
-  if (request.needs.roles.size() != 1) return request;
-  Shape& shape = request.needs.roles[0];
-  if (changed.gpus != own.gpus) shape.gpus = changed.gpus;
-  if (changed.cpus != own.cpus) shape.host.cpus = changed.cpus;
-  const auto resize = [&](Mib& mib, CounterId bytes, Mib from, Mib to) {
-    if (from == to) return;
-    mib = to;
-    shape.host.counters.add(bytes, (to.value << 20) - shape.host.counters[bytes]);
-  };
-  resize(shape.host.memory, memory_bytes, own.memory, changed.memory);
-  resize(shape.host.disk, disk_bytes, own.disk, changed.disk);
-  shape.replicas = std::min(shape.replicas, changed.replicas);
-  if (changed.min_replicas > 0)
-    request.needs.min_replicas = std::min(request.needs.min_replicas, changed.min_replicas);
-  if (request.needs.min_replicas >= shape.replicas) request.needs.min_replicas = 0;
-  return request;
 }
 
 }  // namespace allot::kube

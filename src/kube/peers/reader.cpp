@@ -1,20 +1,10 @@
 #include "kube/peers/reader.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "spec/text.hpp"
 
 namespace allot::kube {
-namespace {
-
-constexpr int most_pods = 1'000'000;
-
-}  // namespace
-
-int pods_in(Field number) {
-  return static_cast<int>(std::clamp<std::int64_t>(number.integer(), 0, most_pods));
-}
 
 const std::string& PeerReader::mark(const std::string& key) const {
   for (const Labels* marks : {&pod->meta.annotations, &pod->meta.labels, &lineage->annotations}) {
@@ -26,10 +16,8 @@ const std::string& PeerReader::mark(const std::string& key) const {
 std::optional<int> PeerReader::number(const std::string& key, int least) {
   const std::string& text = mark(key);
   if (text.empty()) return std::nullopt;
-  int value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error == std::errc{} && stop == end && value >= least) return value;
+  const std::optional<std::int64_t> value = parse_integer(text);
+  if (value && *value >= least && *value <= INT32_MAX) return static_cast<int>(*value);
   hinder(reasons::invalid, key + ": " + in_quotes(text) + " is not a whole number of at least " +
                                std::to_string(least));
   return std::nullopt;
