@@ -66,6 +66,7 @@ class Mirror:
         for line in connection.getresponse():
             event = json.loads(line)
             if event.get("type", "ERROR") == "ERROR":
+                self.relist()
                 break
             item = event["object"]
             self.revision = revision_of(item)
@@ -74,10 +75,9 @@ class Mirror:
         connection.close()
 
     def follow(self):
+        """A list hides what came between, so a watch that ends is resumed if it can be."""
         while True:
-            with suppress(*UNREACHABLE, ValueError):
+            with suppress(*UNREACHABLE, Refused, ValueError):
                 self.watch()
             if self.closed.wait(0.2):
                 return
-            with suppress(*UNREACHABLE, Refused):
-                self.relist()

@@ -3,11 +3,12 @@
 import select
 import socket
 import threading
-from contextlib import suppress
+from collections import Counter
+from contextlib import contextmanager, suppress
 
 from api import Refused, path_of
 from harness import eventually
-from objects import thing
+from objects import node, thing
 
 
 class Relay:
@@ -23,6 +24,8 @@ class Relay:
         self.open = True
         self.sockets = []
         self.forgotten = set()
+        self.received = Counter()
+        self.delayed = {}
         threading.Thread(target=self.accept, daemon=True).start()
 
     def accept(self):
@@ -41,7 +44,10 @@ class Relay:
                 for source in select.select([near, far], [], [])[0]:
                     if not (data := source.recv(65536)):
                         return
-                    if near not in self.forgotten:
+                    self.received[near] += len(data) * (source is far)
+                    if source is far and near in self.delayed:
+                        self.delayed[near].append(data)
+                    elif near not in self.forgotten:
                         (far if source is near else near).sendall(data)
 
     def cut(self):
@@ -57,6 +63,20 @@ class Relay:
     def forget(self):
         """The present connections stay open, but carry nothing more."""
         self.forgotten.update(self.sockets)
+
+    @contextmanager
+    def delaying_watches(self, cluster):
+        """Their connection is the one that a large node arrives by. It gives that socket, and the
+        list of what has yet to be sent on it."""
+        cluster.create(node("large", gpus=0))
+        cluster.api.patch("Node", "large", {"metadata": {"annotations": {"pad": "x" * 200_000}}})
+        eventually(lambda: max(self.received.values()) > 200_000)
+        near = max(self.received, key=self.received.get)
+        backlog = self.delayed[near] = []
+        yield near, backlog
+        while backlog:
+            near.sendall(backlog.pop(0))
+        del self.delayed[near]
 
     def close(self):
         self.cut()

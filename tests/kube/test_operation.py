@@ -2,8 +2,10 @@
 
 import shutil
 import signal
+import time
 from contextlib import closing
 
+from devices import claiming, gpus, machine, nvidia_classes, wanted
 from harness import ALLOT, eventually, run
 from objects import gang, node, nodes, pod, queue
 from obstacles import BindingBan, Relay
@@ -91,6 +93,29 @@ def test_a_watch_resumes_where_it_was_cut(cluster, relay):
     assert allot.http("/healthz")[0] == 200
     relay.mend()
     cluster.bound("new")
+    allot.stop()
+
+
+def test_old_news_of_a_claim_does_not_free_its_device(cluster, relay):
+    ban = BindingBan(cluster, "first", unforeseen=True)
+    cluster.create(nvidia_classes(), machine("n", gpus(1)))
+    allot = start_via(cluster, relay)
+    cluster.create(claiming("first", wanted()))
+    cluster.waits("first", saying="banned")
+    with relay.delaying_watches(cluster) as (watches, backlog):
+        time.sleep(2)  # it is given the device again, and gives it back again
+        cluster.create(claiming("second", wanted()))
+        time.sleep(0.3)
+        old_news = len(backlog)
+        ban.lift()
+        time.sleep(4)  # and a third time it would be bound
+        for _ in range(old_news):
+            watches.sendall(backlog.pop(0))
+        time.sleep(1)
+    eventually(lambda: any(cluster.placement().values()), cluster.describe)
+    cluster.settle()
+    claims = cluster.api.list("ResourceClaim")
+    assert sum("allocation" in claim.get("status", {}) for claim in claims) == 1
     allot.stop()
 
 

@@ -1,18 +1,11 @@
 #include "kube/driver/claims.hpp"
 
-#include <cstdlib>
+#include <algorithm>
 
 namespace allot::kube {
-namespace {
 
-std::int64_t revision_in(const std::string& version) {
-  return std::strtoll(version.c_str(), nullptr, 10);
-}
-
-}  // namespace
-
-bool Claims::Held::is_seen_since_written() const {
-  return written_in > 0 && revision_in(claim.meta.version) >= written_in;
+bool Claims::Held::in_flux() const {
+  return writes > 0 || in_doubt || revision_of(claim.meta.version).value_or(0) < written_in;
 }
 
 void Claims::put(Field object, bool shadowing) {
@@ -29,10 +22,15 @@ void Claims::put(Field object, bool shadowing) {
   if (claim.allocation) {
     inventory.take(claim.meta.uid, *claim.allocation);
     held->assumed.reset();
+    held->in_doubt &= was_allocated;
   } else if (was_allocated) {
     inventory.release(claim.meta.uid);
     ++releases;
   }
+  // A cluster that was restored from a backup may never reach that revision again.
+  if (revision_of(claim.meta.version).value_or(0) <
+      revision_of(held->claim.meta.version).value_or(0))
+    held->written_in = 0;
   held->claim = std::move(claim);
   changed.insert(name);
 }
@@ -49,14 +47,24 @@ void Claims::drop(const std::string& uid) {
 void Claims::assume(Held& held, Allocation allocation) {
   inventory.take(held.claim.meta.uid, allocation);
   held.assumed = std::move(allocation);
-  held.written_in = 0;
 }
 
-void Claims::note_written(Field object) {
-  const Field meta = object["metadata"];
-  Held* held = shelf_.with_uid(meta["uid"].text());
-  if (held == nullptr || !held->assumed) return;
-  held->written_in = revision_in(meta["resourceVersion"].text());
+void Claims::note_write(Held& held) {
+  ++held.writes;
+  changed.insert(held.claim.meta.full_name());
+}
+
+void Claims::note_answer(const std::string& uid, const Reply& reply) {
+  Held* held = shelf_.with_uid(uid);
+  if (held == nullptr) return;
+  --held->writes;
+  if (reply.ok()) {
+    const Document written(reply.body);
+    held->written_in = std::max(
+        held->written_in, revision_of(written["metadata"]["resourceVersion"].text()).value_or(0));
+    held->in_doubt = false;
+  }
+  held->in_doubt |= reply.status == 0 || reply.status >= 500;
   changed.insert(held->claim.meta.full_name());
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/placement.hpp"
+#include "kube/client/call.hpp"
 #include "kube/dra/inventory.hpp"
 #include "kube/objects/shelf.hpp"
 
@@ -16,14 +17,16 @@ class Claims {
   struct Held {
     Claim claim;
     std::optional<Allocation> assumed;
-    std::int64_t written_in = 0;  // the revision in which what is assumed was written, if it was
+    int writes = 0;               // of its status, that await their answers
+    std::int64_t written_in = 0;  // the revision of the last that succeeded
+    bool in_doubt = false;        // one failed in such a way that it may yet take effect
     bool spent = false;           // its pods have gone, and its allocation is about to
     bool shadowed = false;        // its real allocation is ignored
     std::string bearer;           // the one pod, by uid, whose job its GPUs count for
 
-    // Whether the claim has been seen since that write. If what is assumed did not show, it has
-    // gone.
-    bool is_seen_since_written() const;
+    // Whether the watch has yet to show the outcome of allot's own writes. Until it has, the claim
+    // keeps its devices and is not allocated anew, or old news of it would free the new ones.
+    bool in_flux() const;
 
     const Allocation* allocation() const {
       if (claim.allocation) return &*claim.allocation;
@@ -34,8 +37,8 @@ class Claims {
   void put(Field object, bool shadowing);
   void drop(const std::string& uid);
   void assume(Held& held, Allocation allocation);
-  // `object` is the claim as the API server has answered the write.
-  void note_written(Field object);
+  void note_write(Held& held);
+  void note_answer(const std::string& uid, const Reply& reply);
   void forget_assumed(Held& held);
 
   Held* find(const std::string& full_name) { return shelf_.find(full_name); }

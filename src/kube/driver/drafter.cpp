@@ -91,6 +91,7 @@ Hindrance Drafter::add_claims(const Pod& pod, Shape& shape) {
     if (held == nullptr) return problem(" does not exist");
     if (held->claim.meta.deleting) return problem(" is being deleted");
     if (held->spent) return problem(" has yet to be released by its last pod");
+    if (held->bearer.empty() && held->in_flux()) return problem(" is being given back");
     const std::vector<Claim::Consumer>& consumers = held->claim.reserved_for;
     if (consumers.size() >= most_consumers &&
         std::ranges::count(consumers, pod.meta.uid, &Claim::Consumer::uid) == 0)

@@ -217,9 +217,18 @@ void Launcher::protect(const Handle& launch, const Claim& claim) {
   });
 }
 
+void Launcher::write(Claims::Held& held, Call call, Client::Then then) {
+  scene_->world.claims.note_write(held);
+  scene_->client.send(std::move(call), [this, uid = held.claim.meta.uid,
+                                        then = std::move(then)](const Reply& reply) {
+    scene_->world.claims.note_answer(uid, reply);
+    then(reply);
+  });
+}
+
 void Launcher::write_claims(const Handle& launch) {
   for (const auto& [name, uids] : launch->claims) {
-    const Claims::Held* held = scene_->world.claims.find(name);
+    Claims::Held* held = scene_->world.claims.find(name);
     if (held == nullptr || held->allocation() == nullptr) {
       launch->failure = {reasons::claims, "its claim " + name + " has gone, or lost its devices"};
       return;
@@ -234,17 +243,12 @@ void Launcher::write_claims(const Handle& launch) {
     for (const std::string& uid : uids) pods.push_back(scene_->roster.member(uid)->pod.get());
     launch->reserved = true;
     ++launch->pending;
-    scene_->client.send(
-        calls::reserve(claim, claim.allocation ? nullptr : held->allocation(), pods),
-        [this, launch](const Reply& reply) {
-          if (reply.ok()) {
-            const Document written(reply.body);
-            scene_->world.claims.note_written(written.root());
-          } else if (!launch->failure.any()) {
-            launch->failure = {reasons::binding, claim_trouble + reply.message()};
-          }
-          answered(launch);
-        });
+    write(*held, calls::reserve(claim, claim.allocation ? nullptr : held->allocation(), pods),
+          [this, launch](const Reply& reply) {
+            if (!reply.ok() && !launch->failure.any())
+              launch->failure = {reasons::binding, claim_trouble + reply.message()};
+            answered(launch);
+          });
   }
 }
 
@@ -286,28 +290,26 @@ void Launcher::look_up(const Handle& launch, const std::shared_ptr<const Pod>& p
   });
 }
 
-void Launcher::release_claim(const std::string& name, const std::vector<std::string>& uids,
-                             bool written) {
-  Claims& claims = scene_->world.claims;
-  const Claims::Held* held = claims.find(name);
-  if (held == nullptr || uids.empty()) return;
-  const auto is_unused = [this, name] {
-    return std::ranges::none_of(scene_->roster.claimants(name), &Member::placed);
+// The API server refuses to take the devices from a claim that someone else has reserved too.
+void Launcher::release_claim(const std::string& name, const std::vector<std::string>& uids) {
+  Claims::Held* held = scene_->world.claims.find(name);
+  const auto has_no_place = [&](const std::string& uid) {
+    const Member* member = scene_->roster.member(uid);
+    return member == nullptr || !member->placed();
   };
-  const auto forget = [&claims, name, is_unused](const Reply& reply) {
-    Claims::Held* still = claims.find(name);
-    if (still == nullptr || !still->assumed || !is_unused()) return;
-    if (!reply.ok() && still->written_in > 0) return;  // it stands, and the watch will show it
-    claims.forget_assumed(*still);
-    claims.changed.insert(name);
-    ++claims.releases;
-  };
-  if (!written) {
-    forget({});
-    return;
-  }
-  // The API server refuses this if someone else has reserved it too.
-  scene_->client.send(calls::unreserve(held->claim, uids, is_unused()), forget);
+  std::vector<std::string> placeless;
+  std::ranges::copy_if(uids, std::back_inserter(placeless), has_no_place);
+  if (held == nullptr || placeless.empty()) return;
+  const bool unused = std::ranges::none_of(scene_->roster.claimants(name), &Member::placed);
+  write(*held, calls::unreserve(held->claim, placeless, unused),
+        [=, this](const Reply&) { release_if_in_doubt(name, uids); });
+}
+
+void Launcher::release_if_in_doubt(const std::string& name, const std::vector<std::string>& uids) {
+  scene_->at(scene_->clock() + settling_time, [=, this] {
+    const Claims::Held* held = scene_->world.claims.find(name);
+    if (held != nullptr && held->in_doubt) release_claim(name, uids);
+  });
 }
 
 void Launcher::finish(const Launch& launch) {
@@ -323,11 +325,13 @@ void Launcher::give_up(Launch& launch) {
         !member->binding)
       scene_->unplace(*member);
   }
-  for (auto& [name, uids] : launch.claims) {
-    std::erase_if(uids, [&](const std::string& uid) {
-      return roster.member(uid) && roster.member(uid)->placed();
-    });
-    release_claim(name, uids, launch.reserved);
+  for (const auto& [name, uids] : launch.claims) {
+    const Claims::Held* held = scene_->world.claims.find(name);
+    if (held != nullptr && held->in_doubt) {
+      release_if_in_doubt(name, uids);
+    } else if (launch.reserved) {
+      release_claim(name, uids);
+    }
   }
   for (const std::string& volume : launch.volumes) scene_->kept_volumes.erase(volume);
   for (const std::string& name : launch.selected) {

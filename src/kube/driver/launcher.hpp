@@ -45,12 +45,15 @@ class Launcher {
   bool has_its_volumes(Launch& launch, const std::vector<Member*>& members);
   bool is_done_waiting(Launch& launch, const std::vector<Member*>& members);
   void protect(const Handle& launch, const Claim& claim);
+  void write(Claims::Held& held, Call call, Client::Then then);
   void write_claims(const Handle& launch);
   void bind(const Handle& launch, Member& member);
   void look_up(const Handle& launch, const std::shared_ptr<const Pod>& pod, const std::string& why);
   void finish(const Launch& launch);
   void give_up(Launch& launch);
-  void release_claim(const std::string& name, const std::vector<std::string>& uids, bool written);
+  void release_claim(const std::string& name, const std::vector<std::string>& uids);
+  // Once a write that got no clear answer has had time to take effect.
+  void release_if_in_doubt(const std::string& name, const std::vector<std::string>& uids);
 
   Scene* scene_;
   Reporter* reporter_;

@@ -165,8 +165,7 @@ void settle_claim(Scene& scene, const std::string& name) {
     held->bearer = bearer ? bearer->uid() : "";
     held->spent = bearer == nullptr && held->claim.allocation &&
                   is_spent(held->claim, scene.roster.claimants(name));
-    // A watch that was lost may never show the allocation, but one that is only behind will.
-    if (bearer == nullptr && held->assumed && (held->shadowed || held->is_seen_since_written())) {
+    if (bearer == nullptr && held->assumed && !held->in_flux()) {
       claims.forget_assumed(*held);
       ++claims.releases;
     }
