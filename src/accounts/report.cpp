@@ -1,8 +1,8 @@
 #include "accounts/report.hpp"
 
 #include "accounts/span.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 namespace {

@@ -7,6 +7,7 @@
 #include "core/tenure.hpp"
 #include "spec/job.hpp"
 #include "spec/nodes.hpp"
+#include "spec/units.hpp"
 
 namespace allot {
 namespace {
@@ -64,7 +65,7 @@ void NodeOrder::send(kube::Leader& leader, const Request& request) {
   if (withdraws) {
     // The cluster keeps whole seconds.
     const Time now = scene.clock();
-    const Time by{((now + order.grace).value + 999) / 1000 * 1000};
+    const Time by = in_whole_seconds(now + order.grace);
     wanted_ = {person_.name, order.reason, by};
     const std::set<kube::Gang*> gangs = leader.steward().gangs_on(node);
     Millis longest;

@@ -72,7 +72,7 @@ std::string describe_outcome(const JobRecord& job, const std::string& deadline, 
   const std::string which =
       fmt::format("its deadline of {}, which {}", deadline,
                   job.past.promised || job.past.at_risk ? "was promised" : "was not promised");
-  const std::string late = format_duration({(over.value + 999) / 1000 * 1000}) + " late for ";
+  const std::string late = format_duration(in_whole_seconds(over)) + " late for ";
   if (job.live()) return (over.any() ? "It is " + late : "It has yet to meet ") + which;
   if (job.state != JobState::succeeded) return "It ended without meeting " + which;
   return (over.any() ? "It was " + late : "It met ") + which;

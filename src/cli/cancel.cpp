@@ -4,8 +4,8 @@
 
 #include "cli/connect.hpp"
 #include "cli/output.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 namespace {

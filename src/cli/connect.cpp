@@ -10,9 +10,9 @@
 #include "kube/client/call.hpp"
 #include "os/http_client.hpp"
 #include "os/process.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 namespace {

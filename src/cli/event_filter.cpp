@@ -5,7 +5,7 @@
 #include "cli/connect.hpp"
 #include "cli/output.hpp"
 #include "host/job_ref.hpp"
-#include "spec/words.hpp"
+#include "spec/readers.hpp"
 
 namespace allot {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 namespace allot {
 namespace {
@@ -65,7 +66,9 @@ void Ledger::set(JobId job, Placement present, Placement planned) {
 }
 
 void Ledger::set_badge(JobId job, const Badge& badge) {
+  std::optional<NodeId> done;
   for (const Replica& replica : planned(job)) {
+    if (std::exchange(done, replica.node) == replica.node) continue;
     for (Seat& seat : books_[replica.node].seats) {
       if (seat.job == job) seat.badge = badge;
     }

@@ -48,6 +48,7 @@ void QueueTree::configure(const Rules& rules, std::size_t kinds) {
     queue.depth = parent == whole_cluster ? 1 : queues_[parent].depth + 1;
     queue.configured = true;
     queue.weight = stated.weight;
+    queue.foreign = stated.foreign;
     queue.turn = stated.turn;
     queue.stated = usage_of(stated.quota, 0);
     queue.lend = usage_of(stated.lend, unlimited);

@@ -59,6 +59,7 @@ struct Queue {
   std::vector<QueueId> children;
   int depth = 0;
   bool configured = false;
+  bool foreign = false;
   std::int64_t weight = 1000;
   std::optional<Millis> turn;
   Usage stated;          // its quota, before it is fitted to the hardware

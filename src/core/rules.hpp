@@ -28,6 +28,7 @@ struct QueueRules {
   Allowance lend;
   std::int64_t weight = 1000;  // thousandths
   std::optional<Millis> turn;
+  bool foreign = false;  // of other schedulers' jobs, whose share is whatever they have
 };
 
 inline constexpr std::size_t most_named_models = 12;

@@ -142,7 +142,7 @@ std::string describe_restart(const JobRecord& job, Time now) {
                      job.spec.restart_always
                          ? "it starts again"
                          : fmt::format("retry {} of {} follows", restarts.count, job.spec.retries),
-                     format_duration({(left.value + 999) / 1000 * 1000}));
+                     format_duration(in_whole_seconds(left)));
 }
 
 }  // namespace allot

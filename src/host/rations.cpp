@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "spec/footprint.hpp"
 #include "spec/limits.hpp"
 #include "spec/marks.hpp"
 
@@ -12,10 +13,7 @@ namespace allot {
 std::size_t bytes_of(const JobSpec& spec, const Submitter& submitter) {
   std::size_t bytes = sizeof(JobRecord) + dump(job_to_json(spec)).size() + submitter.folder.size() +
                       submitter.account.groups.size() * sizeof(gid_t);
-  for (const auto* variables : {&spec.env, &submitter.environment}) {
-    for (const std::string& entry : *variables) bytes += sizeof(std::string) + entry.size();
-  }
-  bytes += filled_bytes(spec);
+  bytes += footprint_of(spec.env) + footprint_of(submitter.environment) + filled_bytes(spec);
   // An array has a few tasks waiting too, each with a copy.
   constexpr std::int64_t copies = 16;
   bytes *= static_cast<std::size_t>(1 + std::min(spec.array.size(), copies));

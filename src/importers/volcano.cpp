@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "importers/draft.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
-#include "spec/words.hpp"
 
 namespace allot::importers {
 namespace {

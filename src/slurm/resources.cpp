@@ -8,9 +8,9 @@
 #include "slurm/forms.hpp"
 #include "spec/limits.hpp"
 #include "spec/models.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
-#include "spec/words.hpp"
 
 namespace allot::slurm {
 namespace {

@@ -9,9 +9,9 @@
 #include "slurm/forms.hpp"
 #include "spec/array.hpp"
 #include "spec/limits.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
-#include "spec/words.hpp"
 
 namespace allot::slurm {
 namespace {

@@ -1,9 +1,9 @@
 #include "spec/accounting.hpp"
 
 #include "spec/models.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 namespace {

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "spec/limits.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "spec/instants.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 namespace {

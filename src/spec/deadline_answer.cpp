@@ -19,8 +19,6 @@ const char* cause_of(Risk risk) {
       .at(static_cast<std::size_t>(risk));
 }
 
-Millis in_whole_seconds(Millis span) { return {(span.value + 999) / 1000 * 1000}; }
-
 // What follows from there being no promise.
 std::string outlook(const Question& question, const Job& job, const Course& course, Time expected,
                     std::optional<Time> earliest) {

@@ -7,13 +7,13 @@ namespace {
 
 constexpr std::size_t most_replay_replicas = 20'000'000;
 
-std::size_t footprint_of_all(const std::vector<std::string>& texts) {
+}  // namespace
+
+std::size_t footprint_of(const std::vector<std::string>& texts) {
   std::size_t bytes = 0;
   for (const std::string& text : texts) bytes += sizeof(std::string) + text.size();
   return bytes;
 }
-
-}  // namespace
 
 std::size_t footprint_of(const Value& value) {
   std::size_t bytes = sizeof value + value.key.size() + value.text.size();
@@ -37,7 +37,7 @@ std::size_t footprint_of(const JobSpec& job) {
     bytes += text->size();
   for (const auto* list :
        {&job.command, &job.env, &job.models, &job.prefer_models, &job.within, &job.prefer_within})
-    bytes += footprint_of_all(*list);
+    bytes += footprint_of(*list);
   for (const Role& role : job.roles)
     bytes += sizeof(Role) + role.name.size() + footprint_of(role.selector);
   for (const Dependency& other : job.after) bytes += sizeof(Dependency) + other.job.size();

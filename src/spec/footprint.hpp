@@ -8,6 +8,7 @@ namespace allot {
 
 // About how much memory the texts and lists take, without a job's `params`, which copies share.
 std::size_t footprint_of(const Value& value);
+std::size_t footprint_of(const std::vector<std::string>& texts);
 std::size_t footprint_of(const Labels& labels);
 std::size_t footprint_of(const JobSpec& job);
 

@@ -11,11 +11,11 @@
 #include "spec/after.hpp"
 #include "spec/array.hpp"
 #include "spec/json.hpp"
+#include "spec/readers.hpp"
 #include "spec/service_keys.hpp"
 #include "spec/sizing_keys.hpp"
 #include "spec/stages.hpp"
 #include "spec/value.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "spec/calendar.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 

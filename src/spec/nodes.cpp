@@ -7,9 +7,9 @@
 #include "spec/limits.hpp"
 #include "spec/mig.hpp"
 #include "spec/models.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "spec/limits.hpp"
 #include "spec/models.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
-#include "spec/words.hpp"
 
 namespace allot {
 namespace {

@@ -37,6 +37,8 @@ bool may_mark_thousands(std::string_view text, std::size_t mark);
 std::string format_thousandths(std::int64_t amount);
 std::string format_size(Mib size);
 std::string format_duration(Millis duration);
+// Rounded up.
+inline Millis in_whole_seconds(Millis span) { return {(span.value + 999) / 1000 * 1000}; }
 std::string format_signal(int signal);
 std::string format_power(Watts power);
 

@@ -36,6 +36,7 @@ def test_a_gpu_at_fault_is_taken_out_and_its_job_starts_elsewhere(rig, lines, mo
     [event] = recorded("fail")
     assert (event["gpu"], event["actor"], event["check"]) == (0, "allot", gpu()["returns_when"])
     assert "GPU 0 returns on allot resume, or when" in allot("gpus").stdout
+    assert rig.server.log.read_text().count("GPU 0 has failed, and is out of service: ") == 1
 
 
 def test_a_job_that_dies_of_the_fault_before_it_is_seen_uses_no_retry(rig):

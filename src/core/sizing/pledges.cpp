@@ -16,8 +16,6 @@ namespace {
 constexpr Millis usual_allowance{60'000};
 constexpr std::size_t most_starts_tried = 24;
 constexpr std::size_t most_nodes_tried = 256;
-// That of the queue for other schedulers' pods, whose share is whatever it has.
-constexpr std::int64_t overriding_weight = std::int64_t{1} << 30;
 
 bool touches(const Placement& placement, NodeId node) {
   return std::ranges::count(placement, node, &Replica::node) > 0;
@@ -237,7 +235,7 @@ class Timetable {
     for (const QueueId sibling : tree[tree[queue].parent].children) {
       left -= tree[sibling].quota.gpus();
       const Members& members = state_->members[sibling];
-      if (sibling != queue && tree[sibling].weight >= overriding_weight) {
+      if (sibling != queue && tree[sibling].foreign) {
         left -= state_->shares.use(sibling).gpus();
       } else if (tree[sibling].configured || members.running + members.waiting > 0) {
         weights += static_cast<double>(tree[sibling].weight);

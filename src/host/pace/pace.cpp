@@ -106,7 +106,7 @@ std::optional<Correction> correct(const JobSpec& job, const Durations& measured)
 }
 
 Json to_json(const Correction& correction) {
-  const Millis seconds{(correction.estimate.value + 999) / 1000 * 1000};
+  const Millis seconds = in_whole_seconds(correction.estimate);
   const bool lists = correction.speeds.size() > 1 && correction.speeds.size() <= limits::sizes;
   return {{"estimate", format_duration(seconds)},
           {"speeds", lists ? speeds_to_json(correction.speeds) : Json()}};

@@ -1,15 +1,16 @@
 #include "kube/client/kubeconfig.hpp"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "kube/client/base64.hpp"
 #include "os/http_client.hpp"
 #include "spec/document.hpp"
 #include "spec/json.hpp"
+#include "spec/readers.hpp"
 #include "spec/text.hpp"
-#include "spec/words.hpp"
 
 namespace allot::kube {
 namespace {
@@ -55,9 +56,10 @@ std::string path_of(const Value& map, std::string_view key) {
 }
 
 std::string data_of(const Value& map, const std::string& key) {
-  const std::optional<std::string> bytes = from_base64(text_of(map, key));
-  if (!bytes) throw InputError(map.find(key)->origin.prefix() + key + " is not base64");
-  return *bytes;
+  std::string bytes;
+  if (!absl::Base64Unescape(text_of(map, key), &bytes))
+    throw InputError(map.find(key)->origin.prefix() + key + " is not base64");
+  return bytes;
 }
 
 // The `kind` ("cluster") that `name` refers to.
@@ -114,7 +116,7 @@ Json cluster_info(const Value& cluster, const Address& address) {
   const auto add = [&](const char* key, const std::string& text) {
     if (!text.empty()) info[key] = text;
   };
-  add("certificate-authority-data", to_base64(address.authorities));
+  add("certificate-authority-data", absl::Base64Escape(address.authorities));
   add("tls-server-name", address.server_name);
   add("proxy-url", address.proxy);
   if (address.insecure) info["insecure-skip-tls-verify"] = true;

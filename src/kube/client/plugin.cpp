@@ -24,10 +24,10 @@ constexpr std::size_t most_bytes = 1 << 20;
 
 Words environment_with(const Words& added) {
   Words all = added;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
+  for (const std::string& entry : own_environment()) {
+    const std::string name = entry.substr(0, entry.find('=')) + "=";
     const auto replaces = [&](const std::string& own) { return own.starts_with(name); };
-    if (std::ranges::none_of(added, replaces)) all.emplace_back(*entry);
+    if (std::ranges::none_of(added, replaces)) all.push_back(entry);
   }
   return all;
 }

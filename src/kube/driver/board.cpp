@@ -72,7 +72,7 @@ Board::Board(World& world, const Roster& roster, const Legacy& legacy, Time now)
   world.queues.settle(cluster);
   Rules rules = world.queues.rules();
   // Nothing can be taken from other schedulers, so their share is whatever they have.
-  rules.queues.push_back({.name = foreign_queue, .weight = most_counted});
+  rules.queues.push_back({.name = foreign_queue, .weight = most_counted, .foreign = true});
   scheduler_ = std::make_unique<Scheduler>(cluster, packing_policy(cluster), rules);
   close_ailing_nodes(roster, now);
 }

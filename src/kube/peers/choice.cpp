@@ -4,7 +4,7 @@
 #include <array>
 
 #include "kube/objects/pod.hpp"
-#include "spec/words.hpp"
+#include "spec/readers.hpp"
 
 namespace allot::kube {
 namespace {

@@ -1,4 +1,4 @@
-#include "spec/words.hpp"
+#include "spec/readers.hpp"
 
 #include <fmt/format.h>
 
