@@ -106,6 +106,34 @@ std::optional<Place> best_place_anywhere(const State& state, const Hold& hold,
   return best_place(state, hold, list.nodes());
 }
 
+// About how many GPUs the job lacks in the node's domain, if it takes the emptiest nodes there.
+GpuUnits lacking_around(const State& state, const Form& form, NodeId node) {
+  const int domain = form.within->of_node[node];
+  if (domain < 0) return form.gpus;
+  std::vector<GpuUnits> free;
+  for (const NodeId each : form.within->members[static_cast<std::size_t>(domain)])
+    free.push_back(state.ledger.unseated(each));
+  std::ranges::sort(free, std::greater{});
+  GpuUnits lacking = form.gpus;
+  for (const GpuUnits gpus : free | std::views::take(form.least)) lacking -= gpus;
+  return lacking;
+}
+
+// The nodes that may make a better place than `best`, which is on those `held`.
+std::vector<NodeId> rivals_of(const State& state, const Form& form, const Place& best,
+                              std::span<const NodeId> held, std::span<const NodeId> changed) {
+  NodeList list(state.cluster(), form);
+  if (!form.within) {
+    for (const NodeId node : held) list.add(node);
+  }
+  // A search of a whole domain is dear, and few that change come near the one that is held.
+  const bool by_gpus = form.within && state.timers.pending(Alarm::time_limit).empty();
+  for (const NodeId node : changed) {
+    if (!by_gpus || lacking_around(state, form, node).real() < best.merit().second) list.add(node);
+  }
+  return list.nodes();
+}
+
 Hold moved(const State& state, Hold hold, Place place) {
   hold.variant = place.variant;
   hold.charge = state.least_charge(state.job(hold.job), *place.variant);
@@ -216,10 +244,7 @@ std::optional<Hold> reconsider(const State& state, const Hold& hold,
   if (!best || hold.unsettled || (as_a_whole && state.cluster().nodes.size() <= small_cluster)) {
     other = best_place_anywhere(state, hold, changed);
   } else if (!changed.empty() && !best->cleared.taken.empty()) {
-    NodeList list(state.cluster(), form);
-    for (const NodeId node : held) list.add(node);
-    for (const NodeId node : changed) list.add(node);
-    other = best_place(state, hold, list.nodes());
+    other = best_place(state, hold, rivals_of(state, form, *best, held, changed));
   }
   if (other && (!best || other->merit() < best->merit())) best = std::move(other);
   return best ? std::optional(moved(state, hold, std::move(*best))) : std::nullopt;

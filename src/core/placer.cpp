@@ -39,6 +39,28 @@ bool may_fit(const Ledger& ledger, const Order& order) {
   return missing <= 0;
 }
 
+template <class Bid>
+std::vector<std::int64_t> slots_by_domain(const std::vector<Bid>& bids,
+                                          const std::vector<int>& domains) {
+  std::vector<std::int64_t> slots;
+  for (const Bid& bid : bids) {
+    if (domains[bid.node] < 0) continue;
+    const auto domain = static_cast<std::size_t>(domains[bid.node]);
+    slots.resize(std::max(slots.size(), domain + 1));
+    slots[domain] += bid.choice.slots;
+  }
+  return slots;
+}
+
+// In a busy cluster most domains have some room and none has enough. This saves sorting them all.
+template <class Bid>
+void drop_small_domains(std::vector<Bid>& bids, const std::vector<int>& domains, int least) {
+  const std::vector<std::int64_t> slots = slots_by_domain(bids, domains);
+  std::erase_if(bids, [&](const Bid& bid) {
+    return slots[static_cast<std::size_t>(domains[bid.node])] < least;
+  });
+}
+
 // With room on very many nodes, it is enough to compare a few of the narrowest domains that take
 // the whole gang: the fullest, which keep others free, and the emptiest, which need the fewest
 // nodes.
@@ -50,13 +72,7 @@ void keep_likely_domains(std::vector<Bid>& bids, const Form& form, int wanted) {
   const std::vector<int>& domains =
       form.within ? form.within->of_node
                   : form.fits[0].cluster().partitions[form.preferred.back()].domains;
-  std::vector<std::int64_t> slots;
-  for (const Bid& bid : bids) {
-    if (domains[bid.node] < 0) continue;
-    const auto domain = static_cast<std::size_t>(domains[bid.node]);
-    slots.resize(std::max(slots.size(), domain + 1));
-    slots[domain] += bid.choice.slots;
-  }
+  const std::vector<std::int64_t> slots = slots_by_domain(bids, domains);
   std::vector<std::pair<std::int64_t, int>> enough;
   for (std::size_t domain = 0; domain < slots.size(); ++domain) {
     if (slots[domain] >= wanted) enough.emplace_back(slots[domain], domain);
@@ -214,6 +230,7 @@ std::vector<Lot> Placer::lots_for(const Order& order, const Fit& fit, int most, 
   };
   if (!order.only_narrowed) for_each_group(fit, known, visit);
   if (!alike) keep_likely_domains(bids, *order.form, most);
+  if (order.form->within) drop_small_domains(bids, order.form->within->of_node, order.least);
   std::ranges::sort(bids, {}, &Bid::order);
   std::vector<Lot> lots;
   lots.reserve(bids.size());
