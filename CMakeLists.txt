@@ -29,6 +29,8 @@ endif()
 if(ALLOT_SANITIZE)
   add_compile_options(-fsanitize=${ALLOT_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${ALLOT_SANITIZE})
+  # To relocate the sanitizers' tables would take most of each command's time.
+  add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
 endif()
 
 # allot starts for every command and every job, so it links statically wherever it can.

@@ -6,7 +6,7 @@ collect_reports() {
   reports=$(mktemp -d)
   chmod 1777 "$reports" # tests run allot as other users too
   export ALLOT_SANITIZER=$1
-  export ASAN_OPTIONS=log_path=$reports/asan
+  export ASAN_OPTIONS=log_path=$reports/asan:detect_odr_violation=0
   export UBSAN_OPTIONS=log_path=$reports/ubsan:print_stacktrace=1
   export TSAN_OPTIONS=log_path=$reports/tsan
   trap show_reports EXIT

@@ -14,7 +14,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ALLOT_BUILD", ROOT / "build"))
 ALLOT = BUILD / "allot"
-PATIENCE = 30
+PATIENCE = 150 if "ALLOT_SANITIZER" in os.environ else 30
 
 
 def lacking(what):

@@ -8,7 +8,7 @@ import pytest
 
 from harness import ALLOT, eventually, run
 from objects import node
-from soaking import SEED, FakeClock, SmallDisk, soak
+from soaking import MINUTES, SEED, FakeClock, SmallDisk, soak
 from test_churn import Churn
 
 MOST_JOBS = 20
@@ -26,6 +26,7 @@ class Trouble(Churn):
         self.disk = SmallDisk(self.allot.state)
         self.allot.start()
         self.spares = deque()
+        self.began = time.monotonic()
 
     def arrive(self):
         if len(self.live()) < MOST_JOBS:
@@ -67,6 +68,7 @@ class Trouble(Churn):
         self.allot(*self.chance.choice([["queues"], ["report", "capacity"], ["report", "usage"]]))
 
     def restart_apiserver(self):
+        self.catch_up()
         self.cluster.plane.restart_apiserver()
         self.allot.leads()
 
@@ -78,7 +80,13 @@ class Trouble(Churn):
 
     def crash(self):
         self.free_disk()  # or it would start with a journal in memory, and keep to that
+        self.catch_up()
         super().crash()
+
+    def catch_up(self):
+        """A leader that is behind the last in time keeps no accounts, so only early ones are."""
+        if time.monotonic() - self.began > MINUTES * 60 / 6:
+            self.clock.set(6 * HOUR)
 
     def jump(self):
         """Certificates hold only from the real present on."""
@@ -95,6 +103,7 @@ def check_accounts(allot, file):
     stranded = sum(classes.pop("stranded").values())
     assert sum(classes.values()) + stranded == pytest.approx(report["capacity_gpu_seconds"],
                                                              abs=0.01)
+    assert report["capacity_gpu_seconds"] > 16 * MINUTES * 60 / 2
     span = ["--by", "model", "--from", journal[0]["time"], "--to", journal[-1]["time"]]
     rebuilt = run(ALLOT, "report", "capacity", "--json", *span, "--events", file).stdout
     assert json.loads(rebuilt)["rows"] == allot.listed("report", "capacity", *span)["rows"]

@@ -1,8 +1,5 @@
 """The README's commands, in a clone of the last commit on a clean system."""
 
-import os
-import shutil
-
 import pytest
 
 from clean_root import ROOT, run
@@ -19,13 +16,11 @@ def in_clone(request, system):
     system.path("/etc/sudoers.d").mkdir(exist_ok=True)
     system.path("/etc/sudoers.d/ada").write_text("ada ALL=(ALL) NOPASSWD: ALL\n")
     run("git", "clone", "--quiet", "--bare", "--no-hardlinks", ROOT, system.path("/srv/allot.git"))
-    settings = "export NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt\n"
-    # A copy of this machine's compiler cache saves a quarter of an hour, where it has the objects.
-    cache = run("ccache", "--get-config", "cache_dir").strip() if shutil.which("ccache") else ""
-    if os.path.isdir(cache):
-        system.add(cache, "/srv/ccache")
-        settings += ("export CCACHE_DIR=/srv/ccache CCACHE_BASEDIR=$PWD "
-                     "CCACHE_IGNOREOPTIONS=-Werror\n")
+    # The systems share a compiler cache, so that only the first has to compile everything.
+    cache = system.shared["/srv/ccache"] = ROOT / ".cache/clean-root-ccache"
+    cache.mkdir(exist_ok=True)
+    settings = ("export NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt "
+                "CCACHE_DIR=/srv/ccache CCACHE_BASEDIR=$PWD CCACHE_IGNOREOPTIONS=-Werror\n")
     system.shell(f"chown -R {user} /srv")
     system.shell("git clone --quiet file:///srv/allot.git", user)
     return lambda script: system.shell(f"cd allot; {settings}{script}", user, timeout=3 * HOURS)
