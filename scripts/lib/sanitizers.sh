@@ -8,7 +8,7 @@ collect_reports() {
   export ALLOT_SANITIZER=$1
   export ASAN_OPTIONS=log_path=$reports/asan:detect_odr_violation=0
   export UBSAN_OPTIONS=log_path=$reports/ubsan:print_stacktrace=1
-  export TSAN_OPTIONS=log_path=$reports/tsan
+  export TSAN_OPTIONS=log_path=$reports/tsan:suppressions=$PWD/tests/tsan.supp
   trap show_reports EXIT
 }
 
