@@ -14,7 +14,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ALLOT_BUILD", ROOT / "build"))
 ALLOT = BUILD / "allot"
-PATIENCE = 150 if "ALLOT_SANITIZER" in os.environ else 30
+SANITIZER = os.environ.get("ALLOT_SANITIZER")
+PATIENCE = 150 if SANITIZER else 30
 
 
 def lacking(what):

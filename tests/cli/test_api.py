@@ -84,7 +84,7 @@ def test_a_log_that_is_gone_says_so(server):
 
 def test_a_page_of_large_jobs_ends_early_and_a_list_has_them_all(server):
     job = {"command": ["true", *["a" * 100_000] * 10], "gpus": 4}
-    submit("--gpus", 4, "--", "sleep", 60)
+    submit("--gpus", 4, "--", "sleep", 600)
     assert http("POST /v1/jobs", json.dumps({"jobs": [job] * 6}))[0] == 201
     assert len(http("GET /v1/jobs")[1]) == len(http("GET /v1/jobs?all=1")[1]) == 6
     assert [job["id"] for job in listed("ps", "--all")] == list(range(1, 8))

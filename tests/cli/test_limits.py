@@ -4,23 +4,21 @@ The kernel ends the program at a cap on its CPU time or memory, which fails the 
 """
 
 import json
-import os
 import subprocess
 
 import pytest
 
-from support import ALLOT, allot, listed, output, submit, words
+from support import ALLOT, SANITIZER, allot, listed, output, submit, words
 
 MIB = 1 << 20
 # A sanitizer reserves terabytes of address space, and its builds are many times slower.
-SANITIZED = bool(os.environ.get("ALLOT_SANITIZER"))
-SLOWNESS = 50 if SANITIZED else 1
+SLOWNESS = 50 if SANITIZER else 1
 NODE = "nodes: [{name: n, gpus: 4, model: H100}]\n"
 
 
 def caps(seconds, mib):
     return ["prlimit", "--core=0", f"--cpu={seconds * SLOWNESS}",
-            *([] if SANITIZED else [f"--as={mib * MIB}"])]
+            *([] if SANITIZER else [f"--as={mib * MIB}"])]
 
 
 def capped(*arguments, status, seconds=8, mib=512):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from serving import REPLICA, SLEEPY, Service, arrivals, ask, let_time_pass, read_all
-from support import allot, ended, eventually, finish, listed, show, sleeper, story
+from support import SANITIZER, allot, ended, eventually, finish, listed, show, sleeper, story
 
 GET = b"GET / HTTP/1.1\r\n\r\n"
 
@@ -162,6 +162,7 @@ def test_connections_leave_the_server_its_descriptors(unstarted):
         assert service.ask()[0] == 200  # in the place of one that is now idle
 
 
+@pytest.mark.skipif(SANITIZER == "tsan", reason="ThreadSanitizer's own thread wakes")
 def test_an_idle_service_costs_no_wake_ups_and_leaks_no_descriptors(server):
     service = Service(*SLEEPY)
     service.ask()

@@ -10,8 +10,8 @@ import subprocess
 import time
 from contextlib import closing
 
-from support import (ALLOT, PATIENCE, alive, allot, ended, events, eventually, job_cgroups, listed,
-                     numbers_in, output, shell, show, submit, until_exists)
+from support import (ALLOT, PATIENCE, SANITIZER, alive, allot, ended, events, eventually,
+                     job_cgroups, listed, numbers_in, output, shell, show, submit, until_exists)
 
 
 def test_jobs_run_on_end_and_wait_while_the_server_is_dead(server, tmp_path):
@@ -108,7 +108,7 @@ def test_random_kills_lose_no_acknowledged_job_run_none_twice_and_leak_nothing(s
     acknowledged = []
     for _ in range(int(os.environ.get("ALLOT_KILLS", 60))):
         clients = submit_some(dice)
-        time.sleep(dice.random() * 0.05)
+        time.sleep(dice.random() * (1 if SANITIZER else 0.05))
         server.stop(signal.SIGKILL)
         acknowledged += [int(job) for client in clients for job in client.communicate()[0].split()]
         if dice.random() < 0.2:  # once more, while it takes over
