@@ -14,8 +14,6 @@
 namespace allot {
 namespace {
 
-using Phase = Outcome::State;
-
 std::string ending_of(const std::string& event, const Json& fields, Time now) {
   const std::string at = format_duration(now);
   if (event == "finish") return "its work was done at " + at;
@@ -33,7 +31,7 @@ std::string size_in(const Json& replicas) {
 }
 
 std::string how_it_met_its_deadline(const JobSpec& spec, const Outcome& outcome) {
-  if (!spec.deadline || outcome.state != Phase::succeeded) return "";
+  if (!spec.deadline || outcome.state != Outcome::State::succeeded) return "";
   const Millis late = outcome.end.value_or(Time{}) - spec.deadline->at(spec.submit, {});
   return fmt::format(", {} its deadline{}", late.any() ? format_duration(late) + " after" : "by",
                      outcome.promised ? ", which was promised" : "");
@@ -104,13 +102,13 @@ Json Inquiries::answer(const Question& question, std::size_t job, std::optional<
   Json json{{"job", spec.name},
             {"t", thousandths_to_json(question.now.value)},
             {"state", to_string(outcome.state)}};
-  if (outcome.state == Phase::waiting && id) {
+  if (outcome.state == Outcome::State::waiting && id) {
     json.update(waiting_answer(question, *id, spec));
   } else {
     json["reason"] = reason_of(question, job, outcome);
   }
   if (spec.deadline) json["deadline"] = id ? deadline_answer(question, *id) : Json();
-  if (spec.is_service() && id && outcome.state != Phase::waiting &&
+  if (spec.is_service() && id && outcome.state != Outcome::State::waiting &&
       question.scheduler->state().jobs.contains(*id))
     json["notes"] = {"It asks for one more replica, but " + wait_reason(question, *id, &spec)};
   json["last_eviction"] = nullptr;
@@ -127,11 +125,14 @@ std::string Inquiries::reason_of(const Question& question, std::size_t job,
                                  const Outcome& outcome) const {
   const JobSpec& spec = scenario_->jobs[job];
   const Story& story = stories_.at(job);
-  if (outcome.state == Phase::unsubmitted) return "it arrives at " + format_duration(spec.submit);
+  if (outcome.state == Outcome::State::unsubmitted)
+    return "it arrives at " + format_duration(spec.submit);
   if (outcome.end) return story.ending + how_it_met_its_deadline(spec, outcome);
-  if (outcome.state == Phase::waiting && !spec.is_service()) return "";  // it is deferred
-  if (outcome.state == Phase::stopping && story.last_eviction) return story.last_eviction->message;
-  if (outcome.state == Phase::asleep) return "it has no requests, and the next one wakes it";
+  if (outcome.state == Outcome::State::waiting && !spec.is_service()) return "";  // it is deferred
+  if (outcome.state == Outcome::State::stopping && story.last_eviction)
+    return story.last_eviction->message;
+  if (outcome.state == Outcome::State::asleep)
+    return "it has no requests, and the next one wakes it";
   if (spec.is_service())
     return fmt::format("it has {} of its {}", outcome.replicas, count_of(spec.replicas, "replica"));
   const State& state = question.scheduler->state();

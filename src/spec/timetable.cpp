@@ -14,7 +14,7 @@ namespace {
 
 using Days = std::bitset<7>;
 
-constexpr std::string_view digits = "0123456789";
+constexpr std::string_view clock_digits = "0123456789";
 constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz";
 constexpr std::array<std::string_view, 7> day_names{"monday", "tuesday",  "wednesday", "thursday",
                                                     "friday", "saturday", "sunday"};
@@ -70,7 +70,7 @@ class Reader {
   }
   std::string word() const { return text_.substr(0, text_.find_first_not_of(letters)); }
   bool at_time() const {
-    return text_.find_first_of(digits) == 0 || word() == "midnight" || word() == "noon";
+    return text_.find_first_of(clock_digits) == 0 || word() == "midnight" || word() == "noon";
   }
 
   std::size_t read_day() {

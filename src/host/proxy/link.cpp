@@ -13,7 +13,7 @@
 namespace allot {
 namespace {
 
-constexpr std::size_t window = 1 << 16;
+constexpr std::size_t window_bytes = 1 << 16;
 constexpr std::size_t longest_repeatable = std::size_t{16} << 20;
 constexpr std::size_t most_on_tab = std::size_t{256} << 20;
 constexpr int steps_per_pump = 16;
@@ -25,7 +25,7 @@ constexpr Millis long_wait{3'600'000};
 
 // Valid until the next call. `error` is zero at the end of the stream.
 std::string_view receive(int socket, int& error) {
-  static thread_local std::array<char, window> buffer;
+  static thread_local std::array<char, window_bytes> buffer;
   const ssize_t size = recv(socket, buffer.data(), buffer.size(), MSG_DONTWAIT);
   error = size < 0 ? errno : 0;
   return {buffer.data(), size < 0 ? 0 : static_cast<std::size_t>(size)};
@@ -138,7 +138,7 @@ bool Link::step() {
 
 bool Link::read_client() {
   if (!client_.watch || !client_.readable) return false;
-  if (client_.ended || request_bytes_.size() - sent_ >= window) {
+  if (client_.ended || request_bytes_.size() - sent_ >= window_bytes) {
     if (phase_ == Phase::held && is_broken(client_.watch->fd())) phase_ = Phase::closed;
     return false;
   }
@@ -228,12 +228,12 @@ bool Link::write_client() {
 }
 
 void Link::trim_request() {
-  if (sent_ > longest_repeatable || (sent_ > window && tab_->bytes > most_on_tab))
+  if (sent_ > longest_repeatable || (sent_ > window_bytes && tab_->bytes > most_on_tab))
     repeatable_ = false;
   if (!repeatable_) {
     request_bytes_.erase(0, sent_);
     framed_ -= std::exchange(sent_, 0);
-    if (request_bytes_.capacity() > 4 * window) request_bytes_.shrink_to_fit();
+    if (request_bytes_.capacity() > 4 * window_bytes) request_bytes_.shrink_to_fit();
   }
   tab_->bytes += request_bytes_.size() - std::exchange(on_tab_, request_bytes_.size());
 }

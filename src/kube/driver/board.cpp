@@ -9,7 +9,7 @@
 namespace allot::kube {
 namespace {
 
-constexpr std::int64_t most_gpus = GpuSet().size();
+constexpr std::int64_t most_node_gpus = GpuSet().size();
 constexpr std::int64_t most_counted = std::int64_t{1} << 30;
 
 std::int64_t amount_in(const Amounts& amounts, const std::string& name) {
@@ -86,14 +86,14 @@ void Board::add_node(const Machine& machine, const Amounts& in_use, const Invent
   }
   for (const auto& [name, count] : plugins) {
     const KindId kind = cluster.intern(plugin_kind(name, machine.labels));
-    for (std::int64_t index = 0; index < count && std::ssize(node.gpus) < most_gpus; ++index)
+    for (std::int64_t index = 0; index < count && std::ssize(node.gpus) < most_node_gpus; ++index)
       node.gpus.push_back({kind, index < amount_in(machine.allocatable, name)});
   }
   sitters_.emplace_back(node.gpus.size());
   std::vector<std::string>& keys = keys_.emplace_back(node.gpus.size());
   std::vector<std::string>& uuids = uuids_.emplace_back(node.gpus.size());
   for (const PhysicalGpu& gpu : inventory.gpus_on(machine.name)) {
-    if (std::ssize(node.gpus) == most_gpus) break;
+    if (std::ssize(node.gpus) == most_node_gpus) break;
     gpus_[gpu.key] = {cluster.nodes.size(), node.gpus.size()};
     keys.push_back(gpu.key);
     uuids.push_back(gpu.uuid);
@@ -199,7 +199,7 @@ HostResources Board::host_of(const Amounts& amounts, bool round_up) {
     } else if (!is_gpu_resource(name)) {
       host.counters.add(counter(name), amount);
       host.counters.add(loose_gpus, units_per_gpu.value / 7 * sevenths_of(name) *
-                                        std::min(amount, most_gpus * 7));
+                                        std::min(amount, most_node_gpus * 7));
     }
   }
   return host;
@@ -256,7 +256,7 @@ bool Board::seat_gpus(Member& member, NodeId node) {
     }
   }
   std::ranges::sort(member.gpus);
-  return std::ssize(member.gpus) == count || std::ssize(sitters) == most_gpus;
+  return std::ssize(member.gpus) == count || std::ssize(sitters) == most_node_gpus;
 }
 
 bool Board::clear_gpus(const Member& member) {
