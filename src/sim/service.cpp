@@ -268,18 +268,18 @@ void Service::account_for(Server& server, bool starts) {
 }
 
 void Service::update_state() {
-  using Phase = Outcome::State;
-  Phase state = groups_.empty() ? Phase::asleep : Phase::waiting;
+  Outcome::State state = groups_.empty() ? Outcome::State::asleep : Outcome::State::waiting;
   int replicas = 0;
   for (Group& group : groups_) {
     const bool starts = !group.leaves && group.ready > now();
     for (Server& server : group.servers) {
       account_for(server, starts);
       if (replicas++ == 0) outcome().node = server.place.node;
-      if (state != Phase::running) state = starts ? Phase::starting : Phase::running;
+      if (state != Outcome::State::running)
+        state = starts ? Outcome::State::starting : Outcome::State::running;
     }
   }
-  outcome().state = evicted_ ? Phase::stopping : state;
+  outcome().state = evicted_ ? Outcome::State::stopping : state;
   if (replicas > 0) {
     outcome().replicas = replicas;
   } else if (awake_since_) {

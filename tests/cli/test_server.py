@@ -213,7 +213,7 @@ def test_one_bad_job_in_a_file_stores_none(write, second, message):
 
 
 def test_long_lists_are_whole(write):
-    submit("--gpus", 4, "--", "sleep", 60)
+    submit("--gpus", 4, "--", "sleep", 600)
     allot("submit", "--max-wait", 0, write("many.csv", "command\n" + "true\n" * 1200))
     assert [job["id"] for job in listed("ps", "--all")] == list(range(1, 1202))
     assert [event["seq"] for event in events()] == list(range(1, 2403))
