@@ -105,12 +105,16 @@ void Launcher::advance(const Handle& launch) {
   }
 }
 
-void Launcher::send(const Handle& launch, Call call, const char* reason, const char* what) {
+Client::Then Launcher::expect(const Handle& launch, const char* reason, const char* what) {
   ++launch->pending;
-  scene_->client.send(std::move(call), [=, this](const Reply& reply) {
+  return [=, this](const Reply& reply) {
     if (!reply.ok() && !launch->failure.any()) launch->failure = {reason, what + reply.message()};
     answered(launch);
-  });
+  };
+}
+
+void Launcher::send(const Handle& launch, Call call, const char* reason, const char* what) {
+  scene_->client.send(std::move(call), expect(launch, reason, what));
 }
 
 void Launcher::answered(const Handle& launch) {
@@ -242,13 +246,8 @@ void Launcher::write_claims(const Handle& launch) {
     std::vector<const Pod*> pods;
     for (const std::string& uid : uids) pods.push_back(scene_->roster.member(uid)->pod.get());
     launch->reserved = true;
-    ++launch->pending;
     write(*held, calls::reserve(claim, claim.allocation ? nullptr : held->allocation(), pods),
-          [this, launch](const Reply& reply) {
-            if (!reply.ok() && !launch->failure.any())
-              launch->failure = {reasons::binding, claim_trouble + reply.message()};
-            answered(launch);
-          });
+          expect(launch, reasons::binding, claim_trouble));
   }
 }
 

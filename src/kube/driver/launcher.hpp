@@ -39,6 +39,8 @@ class Launcher {
   // Empty unless all are still to be bound.
   std::vector<Member*> members_of(const Launch& launch) const;
   void advance(const Handle& launch);
+  // The launch waits until the result is called, and fails if that is with a refusal.
+  Client::Then expect(const Handle& launch, const char* reason, const char* what);
   void send(const Handle& launch, Call call, const char* reason, const char* what);
   void answered(const Handle& launch);
   void select_nodes(const Handle& launch, const Member& member);
