@@ -53,7 +53,8 @@ Json replicas_that_fit(const Question& question, JobSpec job, bool ranked) {
     if (ranked) request.rank = request.id;
     if (const std::optional<Refusal> never = trial.never_runs(request)) {
       job.replicas = 1;
-      reason = "it " + describe(*never, trial.state().cluster(), question.label, &job);
+      reason = "it " + describe(*never, trial.state().cluster(), question.label, &job, {},
+                                question.phrases);
       break;
     }
     const int started = try_out(trial, request, question.now);

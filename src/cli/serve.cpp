@@ -30,7 +30,8 @@ void prepare_process() {
 void announce(Host& host, const std::string& socket) {
   const Site& site = host.site();
   const Inventory& inventory = site.inventory;
-  note(describe_hardware(site.cluster) + (inventory.pretend ? ". The GPUs are pretend" : ""));
+  note(describe_hardware(site.cluster, LoneNode::machine) +
+       (inventory.pretend ? ". The GPUs are pretend" : ""));
   for (std::size_t index = 0; index < inventory.gpus.size(); ++index) {
     const std::string& cause = inventory.gpus[index].unavailable;
     if (!cause.empty()) note("GPU " + std::to_string(index) + " is unavailable: " + cause);

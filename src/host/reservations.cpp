@@ -53,7 +53,7 @@ ReservationId Reservations::add(const Value& keys, const std::string& actor) {
                     count_of(wanted.gpus, "GPU"),
                     entry.models.empty() ? "" : " of " + join(entry.models, " or "),
                     found == 1 ? "only 1 is" : fmt::format("only {} are", found),
-                    describe_hardware(site_->cluster)));
+                    describe_hardware(site_->cluster, LoneNode::machine)));
   }
   last_id_ = wanted.id;
   entries_.emplace(last_id_, entry);

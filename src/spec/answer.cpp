@@ -169,7 +169,8 @@ Json dry_run_answer(const Question& question, JobId id, const JobSpec& spec) {
   const Cluster& cluster = question.scheduler->state().cluster();
   if (const std::optional<Refusal> never = question.scheduler->never_runs(request)) {
     Json answer =
-        plain_answer("it " + describe(*never, cluster, question.label, &spec), Cause::never);
+        plain_answer("it " + describe(*never, cluster, question.label, &spec, {}, question.phrases),
+                     Cause::never);
     answer["refusal"] = refusal_to_json(*never, cluster);
     answer["advice"] = advise(question, before, id, spec);
     return with_outcome("rejected", answer);

@@ -237,11 +237,12 @@ std::string describe(const Refusal& refusal, const Cluster& cluster, const JobLa
     const Speed size = sizes_of(*spec).at(refusal.size);
     const JobSpec fixed = at_size(*spec, size);
     return fmt::format("can never run at the size {} of its speeds: {}. {}", size.name(),
-                       describe_never(refusal, cluster, &fixed), describe_hardware(cluster));
+                       describe_never(refusal, cluster, &fixed),
+                       describe_hardware(cluster, phrases.lone_node));
   }
   if (refusal.never) {
     return fmt::format("{}{}. {}", verdict, describe_never(refusal, cluster, spec),
-                       describe_hardware(cluster));
+                       describe_hardware(cluster, phrases.lone_node));
   }
   const std::string outages = first_few(target_names(refusal.out_of_service, cluster));
   const std::string away = describe(refusal.away, cluster, clock_time);
@@ -286,10 +287,9 @@ std::string target_name(const Target& target, const Cluster& cluster) {
   return cluster.nodes[target.node].name + (target.gpu ? fmt::format(":{}", *target.gpu) : "");
 }
 
-std::string describe_hardware(const Cluster& cluster) {
+std::string describe_hardware(const Cluster& cluster, LoneNode lone_node) {
   if (cluster.nodes.empty()) return "The cluster has no nodes";
-  // Only a cluster's nodes have counters.
-  if (cluster.nodes.size() == 1 && cluster.counters.empty()) {
+  if (cluster.nodes.size() == 1 && lone_node == LoneNode::machine) {
     const Node& node = cluster.nodes[0];
     std::vector<std::string> labels;
     labels.reserve(node.labels.size());

@@ -14,10 +14,14 @@ using JobLabel = std::function<std::string(JobId)>;
 // How it tells the time.
 using ClockTime = std::function<std::string(Time)>;
 
+// What hardware of a single node is spoken of as.
+enum class LoneNode { machine, cluster };
+
 // The parts of a refusal that a driver may put in its own words.
 struct Phrases {
   const char* never = "can never run: ";
   const char* preemptible = "--preemptible";  // what makes a job so
+  LoneNode lone_node = LoneNode::machine;
 };
 
 // A refusal as one line: what is short, by how much, and which jobs hold it; or, if the job can
@@ -34,6 +38,6 @@ Json refusal_to_json(const Refusal& refusal, const Cluster& cluster);
 std::string target_name(const Target& target, const Cluster& cluster);
 
 // "8 x H100 (79.6 GiB), 96 CPUs, 1 TiB of memory", for each sort of node.
-std::string describe_hardware(const Cluster& cluster);
+std::string describe_hardware(const Cluster& cluster, LoneNode lone_node);
 
 }  // namespace allot

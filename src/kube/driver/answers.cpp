@@ -60,6 +60,7 @@ Question question_for(const Scene& scene, const Sight& sight) {
                     [&scene, sight](JobId job) { return label_of(scene, job, sight); },
                     format_date_time, scene.now};
   question.ending = scene.board().state().departing;
+  question.phrases.lone_node = LoneNode::cluster;
   return question;
 }
 
@@ -106,8 +107,8 @@ Hindrance hindrance_of(const Scene& scene, const Gang& gang, const Sight& sight)
   if (diagnosis.cause == Cause::none) return {};
   Question question = question_for(scene, sight);
   // Nodes come and go, so nothing is said to be for ever.
-  question.phrases = {.never = "it cannot run as the cluster is now: ",
-                      .preemptible = "allot.dev/preemptible"};
+  question.phrases.never = "it cannot run as the cluster is now: ";
+  question.phrases.preemptible = "allot.dev/preemptible";
   Hindrance found{reason_of(state, job, diagnosis), reason_for(question, diagnosis, nullptr)};
   found.message += struck_note(state, job, found.message);
   if (scene.now < gang.thwarted_until && diagnosis.cause != Cause::victims) {

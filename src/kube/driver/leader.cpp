@@ -106,7 +106,7 @@ void Leader::rebuild() {
 // it.
 void Leader::recover() {
   scene_.options->note((scene_.options->shadow ? "shadowing. " : "scheduling. ") +
-                       describe_hardware(scene_.board().cluster));
+                       describe_hardware(scene_.board().cluster, LoneNode::cluster));
   const Config& config = scene_.world.queues.config();
   for (const std::string& line :
        budget_warnings(config.budgets, config.nodes, scene_.board().cluster))
