@@ -248,11 +248,11 @@ TEST(Allocation, FaultsAreNamedAndFollowWhatIsPublished) {
     EXPECT_EQ(site.demands(requests), "");
   }
   const Claim kept = claim(one);
-  EXPECT_NE(site.inventory.fault_of(*kept.spec), "");
+  EXPECT_TRUE(site.inventory.fault_of(*kept.spec).any());
   site.publish(device("g0"), {});
-  EXPECT_EQ(site.inventory.fault_of(*kept.spec), "");
+  EXPECT_FALSE(site.inventory.fault_of(*kept.spec).any());
   site.inventory.drop("any");
-  EXPECT_EQ(site.inventory.fault_of(*kept.spec), "request r: there is no DeviceClass any");
+  EXPECT_EQ(site.inventory.fault_of(*kept.spec).message, "request r: there is no DeviceClass any");
 }
 
 TEST(Allocation, EqualSpecsAreOne) {

@@ -142,7 +142,7 @@ struct Site {
   }
 
   std::string fault(const std::string& requests) const {
-    return inventory.fault_of(*claim(requests).spec);
+    return inventory.fault_of(*claim(requests).spec).message;
   }
 };
 

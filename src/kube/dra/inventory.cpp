@@ -27,7 +27,7 @@ struct Inventory::State {
   dra::Catalog catalog;
   dra::Holdings holdings;
   std::set<std::string> withheld;
-  std::unordered_map<std::uint64_t, std::string> faults;  // by the spec's serial
+  std::unordered_map<std::uint64_t, ClaimFault> faults;  // by the spec's serial
   std::uint64_t faults_revision = 0;
 
   // Slices arrive by the thousand, so what follows from them is derived only when it is needed.
@@ -79,7 +79,7 @@ std::vector<GpuDraw> Inventory::draws_of(const Allocation& allocation) const {
   return draws;
 }
 
-std::string Inventory::fault_of(const ClaimSpec& spec) const {
+ClaimFault Inventory::fault_of(const ClaimSpec& spec) const {
   const dra::Catalog& catalog = state_->settled();
   if (state_->faults_revision != catalog.revision() || state_->faults.size() > most_faults) {
     state_->faults_revision = catalog.revision();
@@ -100,8 +100,8 @@ Inventory::Outcome Inventory::allocate(const NodeView& node, Specs specs,
                                        const Wishes& wishes) const {
   const dra::Catalog& catalog = state_->settled();
   for (const ClaimSpec* spec : specs) {
-    std::string fault = dra::plain_fault(catalog, *spec);
-    if (!fault.empty()) return {.refusal = std::move(fault)};
+    ClaimFault fault = dra::plain_fault(catalog, *spec);
+    if (fault.any()) return {.refusal = std::move(fault.message)};
   }
   Wishes narrowed = wishes;
   narrowed.barred.insert(state_->withheld.begin(), state_->withheld.end());

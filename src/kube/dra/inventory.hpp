@@ -37,6 +37,14 @@ struct Demand {
   std::set<std::string> usable;
 };
 
+// Why no node could allocate a claim.
+struct ClaimFault {
+  std::string message;       // empty if there is none
+  bool unsupported = false;  // it asks for what Kubernetes has and allot lacks
+
+  bool any() const { return !message.empty(); }
+};
+
 struct NodeView {
   const std::string& name;
   const Labels& labels;
@@ -86,9 +94,8 @@ class Inventory {
   std::vector<GpuDraw> draws_of(const Allocation& allocation) const;
 
   // Why no node could ever allocate it as things are: a missing class, CEL that is outside the
-  // subset or fails on a device and matches none, a feature that is not supported. Empty if there
-  // is no such cause.
-  std::string fault_of(const ClaimSpec& spec) const;
+  // subset or fails on a device and matches none, a feature that is not supported.
+  ClaimFault fault_of(const ClaimSpec& spec) const;
   // One for each choice of alternatives that published devices could meet, the preferred first, and
   // at most 16. Empty if some request matches no device.
   std::vector<Demand> demands_of(Specs specs) const;

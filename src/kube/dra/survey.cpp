@@ -8,23 +8,25 @@ namespace {
 
 constexpr std::size_t most_demands = 16;
 
-std::string selectors_fault(const Selectors& selectors) {
+// Its message begins with `where`.
+ClaimFault selectors_fault(const Selectors& selectors, const std::string& where) {
   for (const auto& selector : selectors) {
-    if (!selector->fault.empty()) return selector->fault;
+    if (!selector->fault.empty()) return {where + selector->fault, selector->unsupported};
   }
-  return "";
+  return {};
 }
 
-std::string option_fault(const Catalog& catalog, const Option& option) {
+ClaimFault option_fault(const Catalog& catalog, const Option& option) {
+  const std::string where = "request " + option.name + ": ";
   const DeviceClass* device_class = catalog.find_class(option.device_class);
-  if (device_class == nullptr) return "there is no DeviceClass " + option.device_class;
-  const std::string of_class = selectors_fault(device_class->selectors);
-  if (!of_class.empty()) return "in class " + option.device_class + ", " + of_class;
-  return selectors_fault(option.selectors);
+  if (device_class == nullptr) return {where + "there is no DeviceClass " + option.device_class};
+  const ClaimFault of_class =
+      selectors_fault(device_class->selectors, where + "in class " + option.device_class + ", ");
+  return of_class.any() ? of_class : selectors_fault(option.selectors, where);
 }
 
 // Nothing if some device matches; else a fault, or empty if none matches and that is all.
-std::optional<std::string> why_unmatched(const Catalog& catalog, const Option& option) {
+std::optional<ClaimFault> why_unmatched(const Catalog& catalog, const Option& option) {
   const DeviceClass& device_class = *catalog.find_class(option.device_class);
   const Device* failing = nullptr;
   const Device* conditional = nullptr;
@@ -37,18 +39,19 @@ std::optional<std::string> why_unmatched(const Catalog& catalog, const Option& o
       conditional = device;
     }
   }
-  if (failing != nullptr) return failure_of(device_class, option, *failing);
-  if (conditional == nullptr) return "";
-  return "request " + option.name + ": device " + conditional->id +
-         " has bindingConditions, which are not supported";
+  if (failing != nullptr) return ClaimFault{failure_of(device_class, option, *failing)};
+  if (conditional == nullptr) return ClaimFault{};
+  return ClaimFault{.message = "request " + option.name + ": device " + conditional->id +
+                               " has bindingConditions, which are not supported",
+                    .unsupported = true};
 }
 
-std::string request_fault(const Catalog& catalog, const Request& request) {
-  std::string fault;
+ClaimFault request_fault(const Catalog& catalog, const Request& request) {
+  ClaimFault fault;
   for (const Option& option : request.options) {
-    const std::optional<std::string> why = why_unmatched(catalog, option);
-    if (!why) return "";
-    if (fault.empty()) fault = *why;
+    const std::optional<ClaimFault> why = why_unmatched(catalog, option);
+    if (!why) return {};
+    if (!fault.any()) fault = *why;
   }
   return fault;
 }
@@ -141,26 +144,25 @@ std::vector<Demand> combine(const std::vector<Demand>& firsts, const std::vector
 
 }  // namespace
 
-std::string plain_fault(const Catalog& catalog, const ClaimSpec& spec) {
-  if (!spec.fault.empty()) return spec.fault;
+ClaimFault plain_fault(const Catalog& catalog, const ClaimSpec& spec) {
+  if (!spec.fault.empty()) return {.message = spec.fault, .unsupported = true};
   std::size_t fewest = 0;
   for (const Request& request : spec.requests) {
     std::size_t least = SIZE_MAX;
     for (const Option& option : request.options) {
-      const std::string fault = option_fault(catalog, option);
-      if (!fault.empty()) return "request " + option.name + ": " + fault;
+      if (ClaimFault fault = option_fault(catalog, option); fault.any()) return fault;
       least = std::min(least, option.count);
     }
     fewest += least;
   }
-  if (fewest <= most_devices) return "";
-  return "it needs " + std::to_string(fewest) + " devices, and a claim can hold " +
-         std::to_string(most_devices);
+  if (fewest <= most_devices) return {};
+  return {"it needs " + std::to_string(fewest) + " devices, and a claim can hold " +
+          std::to_string(most_devices)};
 }
 
-std::string find_fault(const Catalog& catalog, const ClaimSpec& spec) {
-  std::string fault = plain_fault(catalog, spec);
-  for (std::size_t at = 0; fault.empty() && at < spec.requests.size(); ++at)
+ClaimFault find_fault(const Catalog& catalog, const ClaimSpec& spec) {
+  ClaimFault fault = plain_fault(catalog, spec);
+  for (std::size_t at = 0; !fault.any() && at < spec.requests.size(); ++at)
     fault = request_fault(catalog, spec.requests[at]);
   return fault;
 }
@@ -168,7 +170,7 @@ std::string find_fault(const Catalog& catalog, const ClaimSpec& spec) {
 std::vector<Demand> find_demands(const Catalog& catalog, Inventory::Specs specs) {
   std::vector<Demand> demands(1);
   for (const ClaimSpec* spec : specs) {
-    if (!plain_fault(catalog, *spec).empty()) return {};
+    if (plain_fault(catalog, *spec).any()) return {};
     for (const Request& request : spec->requests)
       demands = combine(demands, request_demands(catalog, request));
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "kube/dra/catalog.hpp"
@@ -9,10 +8,10 @@
 // What claims ask of the cluster as a whole, whatever is taken.
 namespace allot::kube::dra {
 
-// A fault that shows without looking at any device; else empty.
-std::string plain_fault(const Catalog& catalog, const ClaimSpec& spec);
+// A fault that shows without looking at any device, if it has one.
+ClaimFault plain_fault(const Catalog& catalog, const ClaimSpec& spec);
 // As Inventory::fault_of and Inventory::demands_of. Both may read every device.
-std::string find_fault(const Catalog& catalog, const ClaimSpec& spec);
+ClaimFault find_fault(const Catalog& catalog, const ClaimSpec& spec);
 std::vector<Demand> find_demands(const Catalog& catalog, Inventory::Specs specs);
 
 }  // namespace allot::kube::dra

@@ -65,11 +65,10 @@ DeviceRules::Entry& DeviceRules::entry_of(const Specs& specs) {
   Compiled& compiled = known->second.compiled;
   if (!added) return known->second;
   for (const ClaimSpec* spec : specs) {
-    const std::string fault = claims_->inventory.fault_of(*spec);
-    if (fault.empty()) continue;
-    const bool lacking = fault.find(" supported") != std::string::npos;
-    compiled.fault = {lacking ? reasons::unsupported : reasons::claims,
-                      "its claim cannot be allocated: " + fault};
+    const ClaimFault fault = claims_->inventory.fault_of(*spec);
+    if (!fault.any()) continue;
+    compiled.fault = {fault.unsupported ? reasons::unsupported : reasons::claims,
+                      "its claim cannot be allocated: " + fault.message};
     return known->second;
   }
   add_choices(specs, compiled);

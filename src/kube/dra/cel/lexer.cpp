@@ -63,7 +63,7 @@ class Lexer {
     while (is_word_letter(at(length))) ++length;
     const std::string name(take(length));
     if (is_quote(at(0)) && (name == "r" || name == "R")) return literal(string(true));
-    if (is_quote(at(0)) && name != "in") throw unsupported("a bytes literal");
+    if (is_quote(at(0)) && name != "in") throw Unsupported("a bytes literal");
     if (name == "true" || name == "false") return literal(Value::of_bool(name == "true"));
     if (name == "null") return literal({});
     return {name == "in" ? Token::Kind::Symbol : Token::Kind::Name, name};
@@ -73,8 +73,8 @@ class Lexer {
     for (const std::string_view pair : {"==", "!=", "<=", ">=", "&&", "||"}) {
       if (rest_.starts_with(pair)) return {Token::Kind::Symbol, std::string(take(2))};
     }
-    if (at(0) == '{') throw unsupported("a map literal");
-    if (at(0) == '`') throw unsupported("a name in backquotes");
+    if (at(0) == '{') throw Unsupported("a map literal");
+    if (at(0) == '`') throw Unsupported("a name in backquotes");
     return {Token::Kind::Symbol, std::string(take(1))};
   }
 
@@ -89,7 +89,7 @@ class Lexer {
     const auto [end, error] = real ? std::from_chars(rest_.begin(), rest_.end(), value.real)
                                    : std::from_chars(rest_.begin(), rest_.end(), value.whole, base);
     take(static_cast<std::size_t>(end - rest_.begin()));
-    if (at(0) == 'u' || at(0) == 'U') throw unsupported("an unsigned number");
+    if (at(0) == 'u' || at(0) == 'U') throw Unsupported("an unsigned number");
     if (error != std::errc{}) throw Error("a number is out of range");
     return value;
   }
@@ -142,10 +142,6 @@ std::vector<Token> tokens_of(std::string_view text) {
   std::vector<Token> tokens{lexer.next()};
   while (tokens.back().kind != Token::Kind::End) tokens.push_back(lexer.next());
   return tokens;
-}
-
-Error unsupported(const std::string& what) {
-  return Error{what + " is not supported in allot's subset of CEL"};
 }
 
 }  // namespace allot::kube::cel

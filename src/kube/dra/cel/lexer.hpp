@@ -19,7 +19,4 @@ struct Token {
 // The last is always the end. Throws Error.
 std::vector<Token> tokens_of(std::string_view text);
 
-// For something that is CEL, but not of the subset.
-Error unsupported(const std::string& what);
-
 }  // namespace allot::kube::cel

@@ -31,7 +31,7 @@ constexpr std::array<std::pair<std::string_view, Op>, 5> loops{{{"all", Op::All}
                                                                 {"map", Op::Map}}};
 
 void check_depth(int depth) {
-  if (depth > deepest) throw unsupported("nesting deeper than " + std::to_string(deepest));
+  if (depth > deepest) throw Unsupported("nesting deeper than " + std::to_string(deepest));
 }
 
 Node join(Op op, std::vector<Node> operands) {
@@ -64,7 +64,7 @@ Node call(const std::string& name, std::vector<Node> arguments) {
   node.function = find_function(name, arity);
   if (node.function != nullptr) return node;
   const bool known = find_function(name, 1) != nullptr || find_function(name, 2) != nullptr;
-  throw unsupported(name + (known ? "() with these arguments" : "()"));
+  throw Unsupported(name + (known ? "() with these arguments" : "()"));
 }
 
 class Parser {
@@ -164,7 +164,7 @@ class Parser {
       // The forms with two variables, and `map` with a filter.
       const bool second_variable = next().kind == Token::Kind::Name && tokens_[at_ + 1].text == ",";
       Node body = second_variable ? Node{} : within(variable);
-      if (second_variable || accept(",")) throw unsupported(called + "() with three arguments");
+      if (second_variable || accept(",")) throw Unsupported(called + "() with three arguments");
       expect(")");
       return join(op, list_of(std::move(receiver), std::move(body)));
     }
@@ -185,7 +185,7 @@ class Parser {
       if (scope_[slot] == word) return {.op = Op::Variable, .slot = slot};
     }
     const std::string qualified = accept(".") ? word + "." + name() : word;
-    if (qualified != "cel.bind") throw unsupported(qualified);
+    if (qualified != "cel.bind") throw Unsupported(qualified);
     return binding();
   }
 
@@ -226,7 +226,7 @@ class Parser {
 }  // namespace
 
 Node parse(std::string_view expression) {
-  if (expression.size() > longest_text) throw unsupported("an expression of over 10 KiB");
+  if (expression.size() > longest_text) throw Unsupported("an expression of over 10 KiB");
   return Parser(expression).whole();
 }
 

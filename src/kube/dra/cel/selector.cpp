@@ -244,6 +244,9 @@ std::shared_ptr<const Selector> compile(const std::string& expression) {
     Selector selector{++serials};
     try {
       selector.root = std::make_shared<const Node>(parse(expression));
+    } catch (const Unsupported& error) {
+      selector.fault = error.what();
+      selector.unsupported = true;
     } catch (const Error& error) {
       selector.fault = error.what();
     }

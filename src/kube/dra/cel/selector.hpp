@@ -33,6 +33,7 @@ struct Selector {
   std::uint64_t serial = 0;          // no other has had it
   std::shared_ptr<const Node> root;  // null if it is at fault
   std::string fault;                 // why it cannot be evaluated on any device
+  bool unsupported = false;          // the fault is only that it goes beyond the subset
 
   // Throws Error. Its work is bounded.
   bool matches(const Subject& device) const;

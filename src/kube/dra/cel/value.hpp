@@ -16,6 +16,12 @@ struct Error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// It is CEL, but not of the subset.
+struct Unsupported : Error {
+  explicit Unsupported(const std::string& what)
+      : Error(what + " is not supported in allot's subset of CEL") {}
+};
+
 // Of `device.attributes` and `device.capacity`.
 enum class Table { Attributes, Capacity };
 
