@@ -127,7 +127,8 @@ struct Gang {
   std::string space;
   std::string name;
   Reference owner;
-  bool foreign = false;  // another scheduler's pod, which only takes up room
+  bool abandoned = false;  // it is displaced, and what alone could replace its pods is deleted
+  bool foreign = false;    // another scheduler's pod, which only takes up room
   bool lone = true;
   std::vector<Member*> members;
   std::vector<std::string> pod_names;  // of its latest pods, though they may have gone

@@ -211,7 +211,7 @@ void follow(Scene& scene, Gang& gang, Evicter& evicter) {
   const bool emptied = record_placement(scene, gang);
   const Time patient_until = career.stopped.value_or(scene.now) + replacement_patience;
   const bool expects_pods =
-      career.displaced && !gang.owner.uid.empty() && scene.now < patient_until;
+      career.displaced && !gang.owner.uid.empty() && !gang.abandoned && scene.now < patient_until;
   const bool over =
       career.out_of_time ? career.recorded.empty() : gang.members.empty() && !expects_pods;
   if (over && !gang.ending) {

@@ -30,6 +30,11 @@ void note_outcome(const Member& member, const Pod* last, Career& career) {
     career.exit_code = last->exit_code;
 }
 
+// Whether only that owner's pods can join it. A JobSet's gang, or a label's, outlives their Jobs.
+bool hinges_on(const Gang& gang, const std::string& owner_uid) {
+  return gang.lone ? gang.owner.uid == owner_uid : gang.key.find(owner_uid) != std::string::npos;
+}
+
 void read_marks(Member& member, const Lineage& lineage, World& world) {
   member.peer = read_for_peers(*member.pod, lineage, *world.peer_choice, world.peers);
   if (member.peer.lacks_an_object) world.look_for_peers();
@@ -152,6 +157,7 @@ void Roster::join(Member& member, const std::string& key, const std::string& nam
     leave(member);
     member.gang = gang;
     gang->members.push_back(&member);
+    gang->abandoned = false;
   }
   gang->unread = true;
   dirty.insert(gang->id);
@@ -190,6 +196,18 @@ void Roster::unsort_where_owners_changed(const World::News& news) {
   }
 }
 
+void Roster::abandon_where_owners_went(const World::News& news) {
+  if (news.deleted_owners.empty()) return;
+  for (auto& [id, gang] : gangs_) {
+    if (!gang.career.displaced) continue;
+    for (const std::string& uid : news.deleted_owners) {
+      if (!hinges_on(gang, uid)) continue;
+      gang.abandoned = true;
+      dirty.insert(id);
+    }
+  }
+}
+
 std::optional<Time> Roster::sort(World& world, Time now) {
   unsort_where_owners_changed(world.news);
   std::vector<Member*> pods;
@@ -220,6 +238,7 @@ std::optional<Time> Roster::sort(World& world, Time now) {
     read_marks(*member, lineage, world);
     enrol(*member);
   }
+  abandon_where_owners_went(world.news);
   return again;
 }
 

@@ -60,6 +60,7 @@ class Roster {
   void enrol(Member& member);
   Gang* replaced_by(const Member& member);
   void unsort_where_owners_changed(const World::News& news);
+  void abandon_where_owners_went(const World::News& news);
 
   bool shadow_;
   const PeerChoice* peers_;

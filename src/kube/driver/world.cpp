@@ -120,6 +120,7 @@ void World::watch_owners() {
       owners.drop(uid);
       peers.drop_job(uid);
       parked.drop(uid);
+      news.deleted_owners.push_back(uid);
     });
     by_kind_.emplace(kind.kind, &informer);
   }

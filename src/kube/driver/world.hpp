@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <unordered_set>
+#include <vector>
 
 #include "kube/client/informer.hpp"
 #include "kube/driver/claims.hpp"
@@ -29,6 +30,7 @@ class World {
     bool new_owners = false;
     bool peers = false;  // other schedulers' objects that pods of any namespace may name
     std::set<std::string> owners_in;  // the namespaces where known owners or PodGroups changed
+    std::vector<std::string> deleted_owners;  // their uids
   };
 
   World(EventLoop& loop, Client& client, const Settings& settings, const PeerChoice& choice,
