@@ -255,6 +255,21 @@ TEST(Allocation, FaultsAreNamedAndFollowWhatIsPublished) {
   EXPECT_EQ(site.inventory.fault_of(*kept.spec).message, "request r: there is no DeviceClass any");
 }
 
+TEST(Allocation, OnlyWhatAllotLacksIsUnsupported) {
+  const Site site(device("g0", "", "'bindingConditions': ['attached']"));
+  for (const auto& [requests, unsupported] : std::vector<std::pair<std::string, bool>>{
+           {one, true},
+           {request("r", where("url(a.x)")), true},
+           {request("r", "'allocationMode': 'Most'"), true},
+           {request("r", where("a.x +")), false},
+           {request("supported", where("a.x")), false},
+       }) {
+    const ClaimFault fault = site.inventory.fault_of(*claim(requests).spec);
+    EXPECT_TRUE(fault.any()) << requests;
+    EXPECT_EQ(fault.unsupported, unsupported) << fault.message;
+  }
+}
+
 TEST(Allocation, EqualSpecsAreOne) {
   const Claim kept = claim(one);
   EXPECT_EQ(claim(one).spec, kept.spec);
