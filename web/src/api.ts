@@ -1,4 +1,5 @@
 const tokenKey = "allot-token";
+const patienceMs = 60_000;
 
 export class ApiError extends Error {
   constructor(
@@ -26,13 +27,19 @@ async function call(path: string, body?: unknown): Promise<Response> {
   const token = sessionStorage.getItem(tokenKey);
   if (!token || !/^[!-~]+$/.test(token)) throw new ApiError("", 401);
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
-  const change = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(`v1/${path}`, { headers, ...change }).catch(() => {
+  // A change is never given up on, because it may yet be made.
+  const options =
+    body === undefined
+      ? { signal: AbortSignal.timeout(patienceMs) }
+      : { method: "POST", body: JSON.stringify(body) };
+  const response = await fetch(`v1/${path}`, { headers, ...options }).catch(() => {
     throw new ApiError("allot does not answer", 0);
   });
   if (response.ok) return response;
   const refusal = (await response.json().catch(() => ({}))) as { error?: string };
-  throw new ApiError(refusal.error ?? response.statusText, response.status);
+  // A proxy's refusal has no `error`, and in HTTP/2 no status text either.
+  const message = refusal.error ?? (response.statusText || `HTTP status ${response.status}`);
+  throw new ApiError(message, response.status);
 }
 
 export async function get<T>(path: string): Promise<T> {
