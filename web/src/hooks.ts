@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 
 export interface Polled<T> {
   data?: T;
@@ -9,6 +9,8 @@ export interface Polled<T> {
 // came last stays through an error. A new `key` begins afresh, and a null one asks nothing.
 export function usePoll<T>(key: string | null, seconds: number, ask: () => Promise<T>): Polled<T> {
   const [state, setState] = useState<Polled<T> & { key?: string }>({});
+  const question = useRef(ask);
+  question.current = ask;
   useEffect(() => {
     if (key === null) return;
     let timer = 0;
@@ -17,7 +19,7 @@ export function usePoll<T>(key: string | null, seconds: number, ask: () => Promi
       clearTimeout(timer);
       const turn = ++latest;
       const began = performance.now();
-      const outcome = await ask().then(
+      const outcome = await question.current().then(
         (data) => ({ data, error: undefined }),
         (error: unknown) => ({ error: error as Error }),
       );

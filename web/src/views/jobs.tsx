@@ -77,9 +77,7 @@ function Pager({ page, total, onTurn }: PagerProps): JSX.Element {
 export function JobsView({ source }: { source: Source }): JSX.Element {
   const [view, setView] = useState({ kind: "all", search: "", page: 0 });
   const all = source.overview.jobs;
-  const ended = usePoll(view.kind === "ended" ? `${source.overview.last_job}` : null, 5, () =>
-    endedJobs(source),
-  );
+  const ended = usePoll(view.kind === "ended" ? "ended" : null, 5, () => endedJobs(source));
   const waiting = all.filter((job) => job.state === "waiting");
   const running = all.filter((job) => job.state !== "waiting");
   const wanted = view.search.trim().toLowerCase();
