@@ -23,7 +23,7 @@ interface NodeProps {
 function NodeCard({ source, node, jobs }: NodeProps): JSX.Element {
   const { overview } = source;
   const seen = usePoll(source.film ? null : node.name, 5, () =>
-    get<Gpu[]>(`gpus?node=${node.name}`),
+    get<Gpu[]>(`gpus?node=${encodeURIComponent(node.name)}`),
   );
   const facts = [
     node.models.join(", "),

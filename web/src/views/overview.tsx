@@ -37,6 +37,7 @@ function Tiles({ source }: { source: Source }): JSX.Element {
   const longest = waits.reduce((most, wait) => Math.max(most, wait), 0);
   const causes = Object.keys(now.gpus.stranded).filter((cause) => now.gpus.stranded[cause]);
   const open = useFindings(source).data?.filter((finding) => !finding.closed_at).length;
+  const verdict = open ? "need attention" : "none is open";
   return (
     <div class="tiles">
       <Tile
@@ -61,7 +62,7 @@ function Tiles({ source }: { source: Source }): JSX.Element {
         <Tile
           title="Findings"
           value={number(open)}
-          detail={open ? "need attention" : "none is open"}
+          detail={open === undefined ? "not known" : verdict}
           view="findings"
         />
       )}
