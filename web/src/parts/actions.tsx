@@ -69,32 +69,33 @@ interface ServiceProps {
 export function ServiceActions({ overview, node, gpu }: ServiceProps): JSX.Element {
   const target = gpu === undefined ? node.name : `${node.name}:${gpu}`;
   const owns = gpu === undefined && node.owner !== null && (overview.admin || overview.owns);
-  const send = (route: string) => (fields: Fields) => post(route, { target, ...fields });
+  const action = (verb: string) => ({
+    label: verb,
+    target,
+    title: `${verb} ${target}?`,
+    confirm: verb,
+    act: (fields: Fields) => post(verb.toLowerCase(), { target, ...fields }),
+  });
   const closed = node.closed.some(
     (cause, index) => cause && cause !== "hours" && (gpu ?? index) === index,
   );
   return (
     <div class="actions">
       {overview.admin && (
-        <Action label="Drain" title={`Drain ${target}?`} confirm="Drain" act={send("drain")}>
+        <Action {...action("Drain")}>
           <p>Nothing new will start there until it is resumed.</p>
           <Field name="reason" label="Reason" />
           <Tick name="evict" label="Also stop the jobs there; they wait again" />
         </Action>
       )}
       {owns && (
-        <Action
-          label="Withdraw"
-          title={`Withdraw ${target}?`}
-          confirm="Withdraw"
-          act={send("withdraw")}
-        >
+        <Action {...action("Withdraw")}>
           <p>Every job there is told to save and leave.</p>
           <Field name="grace" label="Within" hint="5m" />
         </Action>
       )}
       {closed && (overview.admin || owns) && (
-        <Action label="Resume" title={`Resume ${target}?`} confirm="Resume" act={send("resume")}>
+        <Action {...action("Resume")}>
           <p>Jobs may start there again.</p>
         </Action>
       )}

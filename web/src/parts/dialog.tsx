@@ -7,6 +7,8 @@ export type Fields = Record<string, string | boolean>;
 
 interface ActionProps {
   label: string;
+  // What it acts on, where several buttons have one label.
+  target?: string;
   title: string;
   confirm: string;
   primary?: boolean;
@@ -73,7 +75,11 @@ export function Action(props: ActionProps): JSX.Element {
   const [open, setOpen] = useState(false);
   return (
     <>
-      <button class={props.primary ? "primary" : undefined} onClick={() => setOpen(true)}>
+      <button
+        class={props.primary ? "primary" : undefined}
+        aria-label={props.target && `${props.label} ${props.target}`}
+        onClick={() => setOpen(true)}
+      >
         {props.label}
       </button>
       {open && <Dialog {...props} onClose={() => setOpen(false)} />}

@@ -34,6 +34,8 @@ function Cell({ parts }: { parts: Part[] }): JSX.Element {
 
 // The map is one stop for Tab, and the arrow keys move within it.
 function move(event: KeyboardEvent): void {
+  // With these, the arrows go back and forth in the browser's history.
+  if (event.altKey || event.metaKey) return;
   const map = event.currentTarget as HTMLElement;
   const tiles = [...map.querySelectorAll("a")];
   const at = tiles.indexOf(event.target as HTMLAnchorElement);
