@@ -10,17 +10,22 @@ export class ApiError extends Error {
   }
 }
 
+// Every poll asks again.
+function announceChange(): void {
+  dispatchEvent(new Event("changed"));
+}
+
 export function signIn(token: string): void {
   sessionStorage.setItem(tokenKey, token.trim());
+  announceChange();
 }
 
 // The link's token lasts as long as the tab, and is taken out of the address and the history.
-export function takeTokenFromLink(): boolean {
+export function takeTokenFromLink(): void {
   const token = /^#token=(.+)$/.exec(location.hash)?.[1];
-  if (!token) return false;
+  if (!token) return;
   signIn(token);
   history.replaceState(null, "", "#/");
-  return true;
 }
 
 async function call(path: string, body?: unknown): Promise<Response> {
@@ -52,6 +57,6 @@ export async function getText(path: string): Promise<string> {
 
 export async function post<T>(path: string, body: unknown): Promise<T> {
   const answer = (await (await call(path, body)).json()) as T;
-  dispatchEvent(new Event("changed"));
+  announceChange();
   return answer;
 }

@@ -14,7 +14,6 @@ function SignIn({ refusal }: { refusal: string }): JSX.Element {
   const submit = (event: SubmitEvent): void => {
     event.preventDefault();
     signIn(String(new FormData(event.target as HTMLFormElement).get("token")));
-    dispatchEvent(new Event("changed"));
   };
   return (
     <main class="sign-in">

@@ -18,6 +18,6 @@ if (replays) {
 } else {
   takeTokenFromLink();
   // A new link in the same tab changes only what follows the "#".
-  addEventListener("hashchange", () => takeTokenFromLink() && dispatchEvent(new Event("changed")));
+  addEventListener("hashchange", takeTokenFromLink);
   render(<Live />, root);
 }

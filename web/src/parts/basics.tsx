@@ -102,6 +102,15 @@ export function Swatch({ of }: { of: GpuClass }): JSX.Element {
   return <i class={`swatch ${of}`} />;
 }
 
+export function Labelled({ of, children }: { of?: GpuClass; children: string }): JSX.Element {
+  return (
+    <span class="labelled">
+      {of && <Swatch of={of} />}
+      {children}
+    </span>
+  );
+}
+
 export function Legend({ amounts }: { amounts?: Record<GpuClass, number> }): JSX.Element {
   return (
     <ul class="legend">
@@ -120,13 +129,15 @@ export function flatten(amounts: ByClass, scale = 1): Record<GpuClass, number> {
   return Object.fromEntries(entries) as Record<GpuClass, number>;
 }
 
-export function ClassBar({ amounts }: { amounts: Record<GpuClass, number> }): JSX.Element {
+// Scaled up, because items whose `flex-grow` comes to less than 1 do not fill their box.
+export function Segment({ of, amount }: { of: GpuClass; amount: number }): JSX.Element {
+  return <i class={of} style={{ flexGrow: amount * 1000 }} />;
+}
+
+export function Bar({ segments }: { segments: [of: GpuClass, amount: number][] }): JSX.Element {
   return (
     <div class="bar" aria-hidden>
-      {classNames.map(
-        (name) =>
-          amounts[name] > 0 && <i class={name} style={{ flexGrow: amounts[name] * 1000 }} />,
-      )}
+      {segments.map(([of, amount]) => amount > 0 && <Segment of={of} amount={amount} />)}
     </div>
   );
 }

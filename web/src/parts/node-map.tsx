@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { href } from "../hooks";
 import type { JobLine, Node, Part } from "../types";
 import { classNames, number, sum } from "../words";
+import { Bar, Segment } from "./basics";
 
 export function partInWords(part: Part): string {
   return part.cause ? `${part.class} (${part.cause})` : part.class;
@@ -26,7 +27,7 @@ function Cell({ parts }: { parts: Part[] }): JSX.Element {
   return (
     <i class="split">
       {parts.map((part) => (
-        <i class={part.class} style={{ flexGrow: part.gpus * 1000 }} />
+        <Segment of={part.class} amount={part.gpus} />
       ))}
     </i>
   );
@@ -83,11 +84,7 @@ export function Slices({ parts, jobs }: SlicesProps): JSX.Element {
   if (parts.length === 0) return <p class="muted">Not offered</p>;
   return (
     <>
-      <div class="bar" aria-hidden>
-        {parts.map((part) => (
-          <i class={part.class} style={{ flexGrow: part.gpus * 1000 }} />
-        ))}
-      </div>
+      <Bar segments={parts.map((part) => [part.class, part.gpus])} />
       <ul class="holders">
         {parts.map((part) => {
           const job = jobs.get(part.job ?? -1);

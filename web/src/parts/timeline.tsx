@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 
 import type { GpuClass, JobEvent } from "../types";
 import { dateTime, duration } from "../words";
-import { Swatch, Table } from "./basics";
+import { Bar, Labelled, Table } from "./basics";
 
 interface Stage {
   name: string;
@@ -61,23 +61,18 @@ function detailOf(event: JobEvent): string {
 export function Timeline({ events, now }: { events: JobEvent[]; now: number }): JSX.Element {
   const stages = stagesOf(events, now);
   const rows = stages.map(({ name, from, seconds }) => [
-    <span class="labelled">
-      {looks[name] && <Swatch of={looks[name]} />}
-      {name}
-    </span>,
+    <Labelled of={looks[name]}>{name}</Labelled>,
     from.time ? dateTime(from.time) : duration(from.t),
     looks[name] ? duration(seconds) : "",
     detailOf(from),
   ]);
   return (
     <>
-      <div class="bar" aria-hidden>
-        {stages.map(
-          ({ name, seconds }) =>
-            looks[name] &&
-            seconds > 0 && <i class={looks[name]} style={{ flexGrow: seconds * 1000 }} />,
+      <Bar
+        segments={stages.flatMap(({ name, seconds }) =>
+          looks[name] ? [[looks[name], seconds]] : [],
         )}
-      </div>
+      />
       <Table label="Stages" headings={["Stage", "From", ">For", "Detail"]} rows={rows} />
     </>
   );

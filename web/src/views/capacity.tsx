@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 
 import { usePoll } from "../hooks";
-import { Card, Choice, Empty, Pending, Remarks, Swatch, Table } from "../parts/basics";
+import { Card, Choice, Empty, Labelled, Pending, Remarks, Table } from "../parts/basics";
 import { CapacityChart } from "../parts/capacity-chart";
 import type { Source } from "../source";
 import type { CapacityReport, GpuClass, UsageReport } from "../types";
@@ -28,10 +28,7 @@ function meaningOf(report: CapacityReport, name: GpuClass): string {
 
 function Classes({ report }: { report: CapacityReport }): JSX.Element {
   const rows = classNames.map((name): ComponentChildren[] => [
-    <span class="labelled">
-      <Swatch of={name} />
-      {name}
-    </span>,
+    <Labelled of={name}>{name}</Labelled>,
     number(amountOf(report.gpu_seconds, name) / 3600),
     percent(amountOf(report.gpu_seconds, name), report.capacity_gpu_seconds),
     <span class="muted">{meaningOf(report, name)}</span>,

@@ -13,12 +13,15 @@ import { number, setting } from "../words";
 const pageSize = 25;
 const latest = 200;
 
+function sizeOf(keys: Record<string, unknown> = {}): string {
+  return setting(keys.gpus ?? keys.mig ?? keys.gpu_memory ?? "–");
+}
+
 function endedIn(film: Film): JobLine[] {
   return film.stories.flatMap(({ name, events }, id) => {
     const [first, last] = [events[0], events.at(-1)];
     if (!first || !last || !["finish", "cancel", "reject"].includes(last.event)) return [];
     const began = events.find((event) => event.event === "start") ?? last;
-    const size = setting(first.request?.gpus ?? first.request?.mig ?? first.request?.gpu_memory);
     const { user = "", queue = "" } = first;
     return [
       {
@@ -26,7 +29,7 @@ function endedIn(film: Film): JobLine[] {
         name,
         user,
         queue,
-        size,
+        size: sizeOf(first.request),
         state: stageAfter(last) ?? "",
         seconds: last.t - began.t,
         reason: last.reason,
@@ -45,7 +48,7 @@ async function endedJobs({ film, overview }: Source): Promise<JobLine[]> {
     .reverse()
     .map((job) => ({
       ...job,
-      size: setting(job.gpus ?? job.mig ?? job.gpu_memory),
+      size: sizeOf(job),
       seconds: job.ran_seconds ?? 0,
       reason: job.state === "succeeded" ? undefined : (job.message ?? undefined),
     }));

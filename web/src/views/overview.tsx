@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 
 import { href, usePoll } from "../hooks";
-import { Card, ClassBar, Empty, Legend, Pending, Remarks, flatten } from "../parts/basics";
+import { Bar, Card, Empty, Legend, Pending, Remarks, flatten } from "../parts/basics";
 import { CapacityChart } from "../parts/capacity-chart";
 import { JobTable } from "../parts/job-table";
 import { NodeMap } from "../parts/node-map";
 import type { Source } from "../source";
-import { count, duration, number, percent } from "../words";
+import { classNames, count, duration, number, percent } from "../words";
 import { useFindings } from "./findings";
 
 const mostNodes = 48;
@@ -81,7 +81,7 @@ export function OverviewView({ source }: { source: Source }): JSX.Element {
     <>
       <Tiles source={source} />
       <Card title="GPUs now" aside={<a href={href("nodes")}>All nodes</a>}>
-        <ClassBar amounts={gpus} />
+        <Bar segments={classNames.map((name) => [name, gpus[name]])} />
         <Legend amounts={gpus} />
         {nodes.length <= mostNodes && <NodeMap nodes={nodes} />}
         {now.shortages.length > 0 && <Remarks remarks={now.shortages.slice(0, 4)} />}
