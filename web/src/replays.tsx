@@ -25,9 +25,10 @@ function commonTimes(films: Film[]): number[] {
 export function Replays({ films }: { films: Film[] }): JSX.Element {
   const route = useRoute();
   const [times] = useState(() => commonTimes(films));
-  const [index, setIndex] = useState(() =>
-    times.findLastIndex((t) => t <= busiest(films[0] as Film)),
-  );
+  const [index, setIndex] = useState(() => {
+    const opening = busiest(films[0] as Film);
+    return times.findLastIndex((t) => t <= opening);
+  });
   const t = times[index] ?? 0;
   const slider = (
     <label class="slider">

@@ -100,7 +100,6 @@ export interface JobEvent {
   stage?: string;
   state?: string;
   reason?: string;
-  message?: string;
   for?: string;
   rule?: string;
   request?: Record<string, unknown>;
@@ -168,7 +167,7 @@ export interface Summary {
   policy: string;
   until: number;
   jobs: Record<string, number>;
-  wait_seconds: { mean: number; p50: number; p99: number } | null;
+  wait_seconds: { mean: number; p99: number } | null;
   evictions: { total: number };
   deadlines: { total: number; on_time: number };
 }

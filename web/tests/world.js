@@ -22,7 +22,7 @@ export function launch() {
 }
 
 // A folder of its own, in which allot can reach no other server.
-export class World {
+class World {
   folder = mkdtempSync(join(tmpdir(), "allot-web-"));
   options = {
     cwd: this.folder,
@@ -82,8 +82,11 @@ export class World {
     if (this.server) {
       const live = this.listed("ps").map((job) => `${job.id}`);
       if (live.length > 0) this.allot("cancel", ...live);
-      while (this.listed("ps").length > 0);
+      const deadline = Date.now() + 60_000;
+      while (this.listed("ps").length > 0 && Date.now() < deadline);
+      const left = this.listed("ps");
       await this.stop();
+      assert.deepEqual(left, [], "jobs outlived their cancelling");
     }
     rmSync(this.folder, { recursive: true });
   }

@@ -67,10 +67,8 @@ function Groups({ nodes }: { nodes: Node[] }): JSX.Element {
   const groups = new Map<string, Node[]>();
   for (const node of nodes) {
     const title = node.models.join(", ") + (node.rack ? ` in rack ${node.rack}` : "");
-    groups
-      .set(title, groups.get(title) ?? [])
-      .get(title)
-      ?.push(node);
+    if (!groups.has(title)) groups.set(title, []);
+    groups.get(title)?.push(node);
   }
   return (
     <>

@@ -20,6 +20,13 @@ function Bullet({ queue, scale }: { queue: Queue; scale: number }): JSX.Element 
   );
 }
 
+// The GPUs that a whole bullet stands for. A long backlog would squeeze all else into a sliver.
+function scaleOf(queues: Queue[]): number {
+  const present = Math.max(...queues.map(({ quota, share, use }) => Math.max(quota, share, use)));
+  const wanted = Math.max(...queues.map(({ use, waiting }) => use + waiting));
+  return Math.max(1, present, Math.min(wanted, 1.5 * present));
+}
+
 function Key(): JSX.Element {
   return (
     <ul class="legend">
@@ -44,18 +51,7 @@ function Key(): JSX.Element {
 
 export function QueuesView({ source }: { source: Source }): JSX.Element {
   const { queues, now } = source.overview;
-  const widest = Math.max(
-    1,
-    ...queues.map((queue) => Math.max(queue.quota, queue.share, queue.use + queue.waiting)),
-  );
-  // A long backlog would squeeze all else into a sliver.
-  const scale = Math.min(
-    widest,
-    Math.max(
-      1,
-      1.5 * Math.max(...queues.map((queue) => Math.max(queue.quota, queue.share, queue.use))),
-    ),
-  );
+  const scale = scaleOf(queues);
   const depths = new Map<string | null, number>([[null, -1]]);
   const rows = queues.map((queue) => {
     const depth = (depths.get(queue.parent) ?? -1) + 1;
