@@ -1,12 +1,13 @@
 """Holds answers, of a server or a cluster, to the OpenAPI description."""
 
 import json
-from pathlib import Path
 
 import jsonschema
 import yaml
 
-SOURCE = Path(__file__).resolve().parents[1] / "src" / "api" / "openapi.yaml"
+from surroundings import ROOT
+
+SOURCE = ROOT / "src" / "api" / "openapi.yaml"
 DESCRIPTION = yaml.safe_load(SOURCE.read_text())
 
 

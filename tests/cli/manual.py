@@ -5,7 +5,7 @@ import pwd
 import re
 from dataclasses import dataclass
 
-from support import ROOT
+from surroundings import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^( *)```(.*)\n((?:.*\n)*?)\1```$", re.M)

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
-from support import ALLOT, PATIENCE, Server, allot, need, words
+from support import PATIENCE, Server, allot, words
+from surroundings import ALLOT, need
 
 GROUPS = {"vision": 61101, "speech": 61102, "gpu-admins": 61103}
 USERS = {"ada": (61001, ["vision"]), "bob": (61002, ["speech"]), "eve": (61003, ["gpu-admins"])}

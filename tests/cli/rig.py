@@ -14,16 +14,12 @@ from pathlib import Path
 
 import pytest
 
-from support import (ALLOT, BUILD, PATIENCE, ROOT, allot, events, eventually, listed, need, submit,
-                     words)
+from support import PATIENCE, allot, events, eventually, listed, submit, words
+from surroundings import ALLOT, BUILD, ROOT
 
 MODELS = {"H100": (81559, "NVIDIA H100 80GB HBM3"), "A100": (40960, "NVIDIA A100-SXM4-40GB"),
           "H200": (143771, "NVIDIA H200"), "A30": (24576, "NVIDIA A30")}
 FIRST_PID_NAMESPACE = 0xEFFFFFFC
-
-
-def need_root():
-    need(os.geteuid() == 0, "root")
 
 
 def uuid(index):

@@ -7,7 +7,8 @@ from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 
-from support import PATIENCE, events, eventually, free_port, reaches, show, submit
+from support import PATIENCE, events, eventually, reaches, show, submit
+from surroundings import free_port
 
 REPLICA = [sys.executable, "-SI", Path(__file__).with_name("replica.py")]
 SLEEPY = ["--sleep-after", "0.05s"]

@@ -11,7 +11,8 @@ import pytest
 
 from people import fetched
 from soaking import SEED, FakeClock, SmallDisk, soak
-from support import ALLOT, PATIENCE, allot, events, eventually, listed
+from support import PATIENCE, allot, events, eventually, listed
+from surroundings import ALLOT
 from test_accounts import REPORTS, same, save_events, total
 from test_server_random import Operator, check_journal
 

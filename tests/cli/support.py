@@ -4,36 +4,13 @@ import json
 import os
 import re
 import signal
-import socket
 import subprocess
 import time
 from pathlib import Path
 
-import pytest
+from surroundings import ALLOT, SLOWNESS
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("ALLOT_BUILD", ROOT / "build"))
-ALLOT = BUILD / "allot"
-SANITIZER = os.environ.get("ALLOT_SANITIZER")
-PATIENCE = 150 if SANITIZER else 30
-
-
-def lacking(what):
-    return f"{os.environ['PYTEST_CURRENT_TEST'].split()[0]} needs {what}"
-
-
-def need(present, what):
-    """Skips a test that lacks `what`, except in CI, where nothing may be skipped for that."""
-    if not present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(lacking(what))
-
-
-def public_data(name):
-    """A file of the public data sets, which are no part of the repository."""
-    path = Path(os.environ.get("ALLOT_DATA", ROOT.parent / "shared" / "data")) / name
-    if not path.exists():
-        pytest.skip(lacking(f"{name} under ALLOT_DATA; see docs/performance.md"))
-    return path
+PATIENCE = 30 * SLOWNESS
 
 
 def words(arguments):
@@ -83,11 +60,6 @@ def alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def numbers_in(path, count):

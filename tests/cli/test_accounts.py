@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import os
 import random
 import signal
 import sqlite3
@@ -15,6 +14,7 @@ import pytest
 from random_scenarios import SizingDrawer, random_scenario
 from support import (allot, events, eventually, finish, journal, listed, reaches, refusal, show,
                      sleeper, submit)
+from surroundings import seeds
 
 DAY = 86400
 REPORTS = [("capacity", "node"), ("capacity", "queue"), ("capacity", "model"), ("capacity", "day"),
@@ -50,7 +50,7 @@ def save_events():
     Path("events").write_text(allot("events", "--json", "--accounts").stdout)
 
 
-@pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("ALLOT_RUNS", 60))))
+@pytest.mark.parametrize("seed", seeds(range(1, 61)))
 def test_a_replays_events_add_up_to_its_summary_and_to_capacity_times_time(seed):
     scenario = random_scenario(seed, SizingDrawer) if seed % 2 else random_scenario(seed)
     Path("scenario.json").write_text(json.dumps(scenario))

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support import (allot, ended, events, finish, free_port, listed, reaches, refusal, replayed,
-                     shell, show, sleeper, states, submit, until_exists)
+from support import (allot, ended, events, finish, listed, reaches, refusal, replayed, shell, show,
+                     sleeper, states, submit, until_exists)
+from surroundings import free_port
 
 
 def true(*flags):

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from support import ALLOT, PATIENCE, allot, eventually, listed, need, output, submit
+from support import PATIENCE, allot, eventually, listed, output, submit
+from surroundings import ALLOT, need
 
 NOBODY = 65534
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from people import Mounts
-from support import (ALLOT, PATIENCE, Server, allot, ended, events, eventually, listed, logged,
-                     output, reaches, refusal, shell, show, sleeper, states, submit, until_exists,
-                     words)
+from support import (PATIENCE, Server, allot, ended, events, eventually, listed, logged, output,
+                     reaches, refusal, shell, show, sleeper, states, submit, until_exists, words)
+from surroundings import ALLOT
 
 
 @contextmanager

@@ -13,7 +13,8 @@ import pytest
 
 from people import Mounts, exchange
 from support import (PATIENCE, alive, allot, ended, eventually, finish, job_cgroups, logged,
-                     need, numbers_in, reaches, show, until_exists, words)
+                     numbers_in, reaches, show, until_exists, words)
+from surroundings import need
 
 # `tail` keeps a line until it ends, so this takes 200 MB and no more.
 HOG = "head -c 200000000 /dev/zero | tail"

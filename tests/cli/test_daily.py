@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from support import (ALLOT, PATIENCE, alive, allot, ended, events, eventually, finish, free_port,
-                     listed, need, numbers_in, reaches, refusal, shell, show, sleeper, states)
+from support import (PATIENCE, alive, allot, ended, events, eventually, finish, listed, numbers_in,
+                     reaches, refusal, shell, show, sleeper, states)
+from surroundings import ALLOT, free_port, need
 
 
 def test_exec_has_the_jobs_gpus_folder_and_variables_and_the_callers_input(server):

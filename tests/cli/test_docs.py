@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from manual import EXAMPLES, PAGES, examples_in, exchanges, is_shown
-from support import BUILD, PATIENCE, ROOT, allot, free_port, listed, need
+from support import PATIENCE, allot, listed
+from surroundings import BUILD, ROOT, free_port, need
 
 STAND_IN = '#!/bin/sh\n[ "$*" != train.py ] || exec sleep 600\n'
 SERVE = re.compile(r"\A(?:\$ )?allot serve (.*) &.*\n")

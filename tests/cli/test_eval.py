@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from support import ROOT, allot, listed, refusal
+from support import allot, listed, refusal
+from surroundings import ROOT
 
 NEEDS = ROOT / "evaluation"
 TWO_JOBS = """

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from support import (ALLOT, PATIENCE, alive, allot, ended, events, eventually, evictions, finish,
-                     gpus_of, listed, logged, numbers_in, reaches, shell, show, sleeper,
-                     slow_leaver, states, story, submit, until_exists)
+from support import (PATIENCE, alive, allot, ended, events, eventually, evictions, finish, gpus_of,
+                     listed, logged, numbers_in, reaches, shell, show, sleeper, slow_leaver, states,
+                     story, submit, until_exists)
+from surroundings import ALLOT
 
 OWNED = "queues: [{name: guest}, {name: owner, quota: 4}]\n"
 GUEST = ["--queue", "guest", "--gpus", 4, "--preemptible"]

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from rig import findings, first_line, need_root, own_cgroup, recorded, uuid
-from support import allot, eventually, finish, gpus_of, listed, need, shell, show, sleeper
+from rig import findings, first_line, own_cgroup, recorded, uuid
+from support import allot, eventually, finish, gpus_of, listed, shell, show, sleeper
+from surroundings import need, need_root
 
 pytest_plugins = ["rig"]
 TELLING = "echo $$; exec sleep 600"

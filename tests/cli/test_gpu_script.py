@@ -4,8 +4,8 @@ import os
 import re
 import subprocess
 
-from rig import need_root, own_cgroup
-from support import BUILD, ROOT, need
+from rig import own_cgroup
+from surroundings import BUILD, ROOT, need, need_root
 
 pytest_plugins = ["rig"]
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from rig import OPENS, findings, first_line, holder, need_root, own_cgroup, recorded, uuid
-from support import (alive, allot, ended, eventually, finish, listed, need, output, shell, show,
-                     sleeper, states, submit)
+from rig import OPENS, findings, first_line, holder, own_cgroup, recorded, uuid
+from support import (alive, allot, ended, eventually, finish, listed, output, shell, show, sleeper,
+                     states, submit)
+from surroundings import need, need_root
 
 pytest_plugins = ["rig"]
 BOTH = ["driver", "mps"]

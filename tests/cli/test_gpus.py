@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from support import (BUILD, ROOT, allot, gpus_of, listed, need, output, public_data, refusal, shell,
-                     show, sleeper)
+from support import allot, gpus_of, listed, output, refusal, shell, show, sleeper
+from surroundings import BUILD, ROOT, need, public_data
 
 H100 = "81559 off NVIDIA H100 80GB HBM3"
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from rig import becomes, findings, first_line, gpu, holder, need_root, recorded, uuid
+from rig import becomes, findings, first_line, gpu, holder, recorded, uuid
 from support import (allot, ended, events, eventually, finish, gpus_of, listed, logged, output,
                      reaches, refusal, shell, show, sleeper, slow_leaver, states, story, submit)
+from surroundings import need_root
 
 pytest_plugins = ["rig"]
 COUNTING = "echo run $ALLOT_ATTEMPT; exec sleep 600"

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from support import ROOT, allot, journal, listed, refusal
+from support import allot, journal, listed, refusal
+from surroundings import ROOT
 
 NODES = "nodes: [{name: n, gpus: 4, model: H100, labels: {rack: a}}]\n"
 CLEAN = """name,gpus,cpus,memory,time_limit,duration,models,selector

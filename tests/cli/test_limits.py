@@ -8,22 +8,23 @@ import subprocess
 
 import pytest
 
-from support import ALLOT, SANITIZER, allot, listed, output, submit, words
+from support import allot, listed, output, submit, words
+from surroundings import ALLOT, SANITIZER
 
 MIB = 1 << 20
 # A sanitizer reserves terabytes of address space, and its builds are many times slower.
-SLOWNESS = 50 if SANITIZER else 1
+LEEWAY = 50 if SANITIZER else 1
 NODE = "nodes: [{name: n, gpus: 4, model: H100}]\n"
 
 
 def caps(seconds, mib):
-    return ["prlimit", "--core=0", f"--cpu={seconds * SLOWNESS}",
+    return ["prlimit", "--core=0", f"--cpu={seconds * LEEWAY}",
             *([] if SANITIZER else [f"--as={mib * MIB}"])]
 
 
 def capped(*arguments, status, seconds=8, mib=512):
     done = subprocess.run(words([*caps(seconds, mib), ALLOT, *arguments]), capture_output=True,
-                          stdin=subprocess.DEVNULL, errors="replace", timeout=100 * SLOWNESS)
+                          stdin=subprocess.DEVNULL, errors="replace", timeout=100 * LEEWAY)
     assert done.returncode == status, done.stderr[:1000]
     return done
 

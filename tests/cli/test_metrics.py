@@ -8,7 +8,8 @@ import subprocess
 import pytest
 
 from people import fetched
-from support import ROOT, allot, eventually, need, reaches, sleeper
+from support import allot, eventually, reaches, sleeper
+from surroundings import ROOT, need
 
 pytest_plugins = ["rig"]
 MONITORING = ROOT / "deploy" / "monitoring"

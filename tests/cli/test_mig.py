@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from rig import OPENS, becomes, first_line, gpu, holder, need_root, uuid
-from support import (allot, ended, eventually, finish, gpus_of, listed, logged, need, output,
-                     reaches, refusal, shell, show, sleeper, states, submit)
+from rig import OPENS, becomes, first_line, gpu, holder, uuid
+from support import (allot, ended, eventually, finish, gpus_of, listed, logged, output, reaches,
+                     refusal, shell, show, sleeper, states, submit)
+from surroundings import need, need_root
 
 pytest_plugins = ["rig"]
 

@@ -6,7 +6,8 @@ import jsonschema
 
 from openapi import DESCRIPTION, SOURCE, check, closed, operations
 from people import fetched
-from support import ROOT, allot, listed, reaches, sleeper, submit
+from support import allot, listed, reaches, sleeper, submit
+from surroundings import ROOT
 
 OPERATIONS = operations("server")
 PREFIXES = {"routes": "", "job_routes": "/v1/jobs/{id}", "token_routes": "/v1/tokens/{id}",

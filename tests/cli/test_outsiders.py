@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from rig import (OPENS, becomes, findings, first_line, gpu, holder, need_root, own_cgroup, recorded,
-                 uuid)
+from rig import OPENS, becomes, findings, first_line, gpu, holder, own_cgroup, recorded, uuid
 from support import (PATIENCE, allot, ended, eventually, finish, gpus_of, listed, output,
                      refusal, shell, show, sleeper, states, submit)
+from surroundings import need_root
 
 pytest_plugins = ["rig"]
 STRANGER = 61001

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, ROOT, allot, listed, need, words
+from support import allot, listed, words
+from surroundings import BUILD, ROOT, SANITIZER, need
 
 
 def run(*command, **options):
@@ -42,7 +43,7 @@ def test_the_commented_configuration_is_valid_as_it_is_and_with_every_setting_on
     assert [queue["name"] for queue in listed("queues")] == ["vision", "speech", "students"]
 
 
-@pytest.mark.skipif("ALLOT_SANITIZER" in os.environ, reason="a sanitizer's build is not packed")
+@pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer's build is not packed")
 def test_the_packages_have_all_their_parts_and_need_no_glibc_after_2_35():
     need(Path("/usr/bin/patchelf").exists(), "patchelf, which scripts/test installs")
     deb, tarball = run(ROOT / "scripts/package", "out",

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from serving import REPLICA, SLEEPY, Service, arrivals, ask, let_time_pass, read_all
-from support import SANITIZER, allot, ended, eventually, finish, listed, show, sleeper, story
+from support import allot, ended, eventually, finish, listed, show, sleeper, story
+from surroundings import SANITIZER
 
 GET = b"GET / HTTP/1.1\r\n\r\n"
 

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from support import (ROOT, allot, eventually, finish, listed, queues, refusal, show, sleeper,
-                     states, submit)
+from support import (allot, eventually, finish, listed, queues, refusal, show, sleeper, states,
+                     submit)
+from surroundings import ROOT
 
 TEAMS = """
 queues:

@@ -10,8 +10,9 @@ import subprocess
 import time
 from contextlib import closing
 
-from support import (ALLOT, PATIENCE, SANITIZER, alive, allot, ended, events, eventually,
-                     job_cgroups, listed, numbers_in, output, shell, show, submit, until_exists)
+from support import (PATIENCE, alive, allot, ended, events, eventually, job_cgroups, listed,
+                     numbers_in, output, shell, show, submit, until_exists)
+from surroundings import ALLOT, SANITIZER
 
 
 def test_jobs_run_on_end_and_wait_while_the_server_is_dead(server, tmp_path):

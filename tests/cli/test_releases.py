@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from support import ROOT, allot, ended, events, listed, need, output, show, submit
+from support import allot, ended, events, listed, output, show, submit
+from surroundings import ROOT, need
 
 RELEASES = sorted((ROOT / "tests/compatibility/releases").iterdir())
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

@@ -4,7 +4,8 @@ from collections import Counter
 
 import pytest
 
-from support import ROOT, journal, listed, refusal
+from support import journal, listed, refusal
+from surroundings import ROOT
 
 
 def scenario(name):

@@ -1,6 +1,4 @@
-"""Random scenarios before the judge. ALLOT_SEEDS=5000 tries more, and 17-17 just that one."""
-
-import os
+"""Random scenarios before the judge."""
 
 import pytest
 
@@ -9,11 +7,9 @@ from judge.site import SiteReplay, SizingSiteReplay
 from judge.sizing import SizingReplay
 from random_scenarios import QUIET_FROM, SizingDrawer, add_site, random_scenario
 from support import replayed
+from surroundings import seeds
 
-
-def seeds():
-    first, _, last = os.environ.get("ALLOT_SEEDS", "300").rpartition("-")
-    return range(int(first or 1), int(last) + 1)
+SEEDS = seeds(range(1, 301))
 
 
 def check_scenario(scenario, follower=None):
@@ -25,22 +21,22 @@ def check_scenario(scenario, follower=None):
         assert [job for job in jobs if job.state != "ended"] == [], "some jobs never end"
 
 
-@pytest.mark.parametrize("seed", seeds())
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_scenario_keeps_the_rules(seed):
     check_scenario(random_scenario(seed))
 
 
-@pytest.mark.parametrize("seed", seeds())
+@pytest.mark.parametrize("seed", SEEDS)
 def test_sizes_and_deadlines_keep_the_rules_and_the_promises(seed):
     check_scenario(random_scenario(seed, SizingDrawer), SizingReplay)
 
 
-@pytest.mark.parametrize("seed", seeds())
+@pytest.mark.parametrize("seed", SEEDS)
 def test_budgets_and_hours_are_kept_beside_the_rules(seed):
     check_scenario(add_site(random_scenario(seed), seed), SiteReplay)
 
 
-@pytest.mark.parametrize("seed", seeds())
+@pytest.mark.parametrize("seed", SEEDS)
 def test_budgets_and_hours_are_kept_beside_sizes_and_promises(seed):
     check_scenario(add_site(random_scenario(seed, SizingDrawer), seed), SizingSiteReplay)
 

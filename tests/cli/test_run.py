@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from support import (ALLOT, PATIENCE, alive, allot, ended, eventually, listed, numbers_in, reaches,
-                     show, submit, until_exists)
+from support import (PATIENCE, alive, allot, ended, eventually, listed, numbers_in, reaches, show,
+                     submit, until_exists)
+from surroundings import ALLOT
 
 pytestmark = pytest.mark.usefixtures("server")
 

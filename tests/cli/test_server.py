@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from support import (ALLOT, ROOT, alive, allot, ended, events, eventually, listed, numbers_in,
-                     output, refusal, shell, show, submit, until_exists)
+from support import (alive, allot, ended, events, eventually, listed, numbers_in, output, refusal,
+                     shell, show, submit, until_exists)
+from surroundings import ALLOT, ROOT
 
 pytestmark = pytest.mark.usefixtures("server")
 

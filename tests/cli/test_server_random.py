@@ -1,7 +1,4 @@
-"""Random commands and crashes never put two jobs' processes on one GPU, and lose no job.
-
-Set ALLOT_RUNS for more than three runs.
-"""
+"""Random commands and crashes never put two jobs' processes on one GPU, and lose no job."""
 
 import json
 import os
@@ -13,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from support import ALLOT, PATIENCE, allot, events, eventually, free_port, listed, submit
+from support import PATIENCE, allot, events, eventually, listed, submit
+from surroundings import ALLOT, free_port, seeds
 
 # Each replica locks its GPUs, lingers when it is told to stop, and ends once `done` exists.
 SCRIPT = """
@@ -125,7 +123,7 @@ def check_journal():
     assert owners == {}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ALLOT_RUNS", 3))))
+@pytest.mark.parametrize("seed", seeds(range(3)))
 def test_random_commands_and_crashes(configured, seed):
     operator = Operator(seed)
     operator.server = configured(operator.configuration(), "6xH100")

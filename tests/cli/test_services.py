@@ -9,8 +9,9 @@ import pytest
 
 from serving import (REPLICA, SLEEPY, Service, arrivals, ask, check_never_overbooked,
                      let_time_pass)
-from support import (ROOT, allot, ended, events, eventually, finish, free_port, gpus_of, listed,
-                     logged, reaches, refusal, show, sleeper, story, submit, until_exists)
+from support import (allot, ended, events, eventually, finish, gpus_of, listed, logged, reaches,
+                     refusal, show, sleeper, story, submit, until_exists)
+from surroundings import ROOT, free_port
 
 
 def replica_after(script):

@@ -7,7 +7,8 @@ from collections import Counter
 
 import pytest
 
-from support import ALLOT, ROOT, allot, journal, listed, public_data, refusal
+from support import allot, journal, listed, refusal
+from surroundings import ALLOT, ROOT, public_data
 
 SCENARIOS = sorted([*ROOT.glob("tests/scenarios/**/*.yaml"), ROOT / "examples/lab.yaml"])
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from support import (PATIENCE, ROOT, allot, ended, events, eventually, finish, listed, logged,
-                     output, reaches, refusal, shell, show, sleeper, states, story, submit,
-                     until_exists)
+from support import (PATIENCE, allot, ended, events, eventually, finish, listed, logged, output,
+                     reaches, refusal, shell, show, sleeper, states, story, submit, until_exists)
+from surroundings import ROOT
 
 PLIABLE = ["--preemptible", "--checkpoint", "signal"]
 DUE = ["--estimate", "1h", "--deadline", "2h"]

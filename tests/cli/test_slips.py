@@ -4,7 +4,8 @@ import shlex
 
 import pytest
 
-from support import ROOT, allot, ended, listed, output, refusal
+from support import allot, ended, listed, output, refusal
+from surroundings import ROOT
 
 FOR_CLUSTER = "queues: [{name: a, quota: {H100: 8}, namespaces: [a]}]"
 

@@ -4,7 +4,8 @@ import os
 import shutil
 import subprocess
 
-from support import ROOT, allot, need
+from support import allot
+from surroundings import ROOT, need
 
 
 def tour(folder, *wrapper, **variables):

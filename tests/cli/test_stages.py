@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from support import (ALLOT, PATIENCE, allot, ended, events, eventually, finish, free_port, listed,
-                     logged, output, reaches, refusal, shell, show, sleeper, story, until_exists)
+from support import (PATIENCE, allot, ended, events, eventually, finish, listed, logged, output,
+                     reaches, refusal, shell, show, sleeper, story, until_exists)
+from surroundings import ALLOT, free_port
 
 
 def outcome(job):

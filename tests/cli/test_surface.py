@@ -16,12 +16,12 @@ import yaml
 from openapi import DESCRIPTION
 from people import fetched
 from rig import becomes
-from support import (ROOT, allot, ended, events, eventually, free_port, listed, output, reaches,
-                     shell, sleeper, submit)
+from support import (allot, ended, events, eventually, listed, output, reaches, shell, sleeper,
+                     submit)
+from surroundings import CHART, ROOT, free_port
 
 pytest_plugins = ["rig"]
 KEPT = ROOT / "tests/compatibility"
-CHART = ROOT / "deploy/helm/allot"
 # Their keys are data, not names of fields.
 MAPS = {"set", "sources", "request", "changes", "prices", "unavailable", "use_by_model", "stated"}
 

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support import ALLOT, ROOT, need
+from surroundings import ALLOT, ROOT, need
 
 KERNELS = sorted((ROOT / ".cache/kernel/boot").glob("vmlinuz-*"))
 GUEST = ROOT / "tests/vm/guest.sh"

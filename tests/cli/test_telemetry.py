@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from people import exchange
-from rig import first_line, gpu, holder, need_root, own_cgroup
-from support import allot, eventually, finish, listed, need, refusal, shell, sleeper
+from rig import first_line, gpu, holder, own_cgroup
+from support import allot, eventually, finish, listed, refusal, shell, sleeper
+from surroundings import need, need_root
 
 pytest_plugins = ["rig"]
 QUICK = {"telemetry": {"interval": "0.1s"}}

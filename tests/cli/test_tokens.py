@@ -13,8 +13,8 @@ from http.client import HTTPConnection, HTTPSConnection
 import pytest
 
 from people import User, exchange
-from support import (ALLOT, PATIENCE, allot, ended, events, eventually, listed, need, refusal, show,
-                     sleeper)
+from support import PATIENCE, allot, ended, events, eventually, listed, refusal, show, sleeper
+from surroundings import ALLOT, need
 
 LISTEN = ["--listen", "127.0.0.1:0"]
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from support import (ALLOT, allot, ended, events, eventually, finish, listed, reaches, refusal,
-                     shell, show, sleeper, states, submit, until_exists)
+from support import (allot, ended, events, eventually, finish, listed, reaches, refusal, shell,
+                     show, sleeper, states, submit, until_exists)
+from surroundings import ALLOT
 
 
 def order():

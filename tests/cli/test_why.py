@@ -6,7 +6,8 @@ import textwrap
 import pytest
 
 from random_scenarios import random_scenario
-from support import ROOT, allot, journal, listed, refusal
+from support import allot, journal, listed, refusal
+from surroundings import ROOT
 
 
 @pytest.fixture

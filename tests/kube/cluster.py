@@ -4,11 +4,12 @@ import shutil
 from contextlib import suppress
 
 from api import Api, Refused, path_of
-from harness import CHART, PATH, ROOT, Allot, eventually, need, run
+from harness import PATH, Allot, eventually, run
 from kubelets import StandInKubelets
 from mirror import Mirror
 from objects import batch_job, pod, thing
 from overbooking import overbookings
+from surroundings import CHART, ROOT, need
 
 GATES = ("DRAPartitionableDevices=true,DRAConsumableCapacity=true,DRADeviceTaints=true,"
          "MutatingAdmissionPolicy=true")

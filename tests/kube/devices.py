@@ -3,7 +3,7 @@
 from objects import node, pod, thing
 
 DRIVER = "gpu.nvidia.com"
-ROOT = "resource.kubernetes.io/pcieRoot"
+PCIE_ROOT = "resource.kubernetes.io/pcieRoot"
 ATTRIBUTES = f"device.attributes['{DRIVER}']"
 
 
@@ -25,7 +25,7 @@ def device(name, attributes=None, memory="80Gi", **fields):
 
 def gpus(count, **attributes):
     """gpu-0, gpu-1, ..., two on each PCIe root."""
-    return [device(f"gpu-{index}", {"index": index, ROOT: f"pci{index // 2}", **attributes})
+    return [device(f"gpu-{index}", {"index": index, PCIE_ROOT: f"pci{index // 2}", **attributes})
             for index in range(count)]
 
 

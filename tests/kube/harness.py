@@ -3,29 +3,16 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import time
 import urllib.error
 import urllib.request
 from contextlib import suppress
-from pathlib import Path
 
-import pytest
+from surroundings import ALLOT, ROOT, SLOWNESS, free_port
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("ALLOT_BUILD", ROOT / "build"))
-ALLOT = BUILD / "allot"
-CHART = ROOT / "deploy" / "helm" / "allot"
 PATH = f"{ROOT / '.cache' / 'kubernetes' / 'bin'}:{os.environ['PATH']}"
-PATIENCE = int(os.environ.get("ALLOT_PATIENCE", 60))
-
-
-def need(present, what):
-    """Skips a test that lacks `what`, except in CI, where nothing may be skipped for that."""
-    if not present:
-        lack = f"{os.environ['PYTEST_CURRENT_TEST'].split()[0]} needs {what}"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(lack)
+PATIENCE = 60 * SLOWNESS
 
 
 def eventually(condition, explain=lambda: ""):
@@ -51,11 +38,6 @@ def run(*words, status=0, env=None, timeout=4 * PATIENCE, input=""):
                           capture_output=True, text=True, timeout=timeout)
     assert status in (None, done.returncode), f"{done.returncode}: {done.stdout}{done.stderr}"
     return done
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Allot:

@@ -6,9 +6,10 @@ from collections import deque
 
 import pytest
 
-from harness import ALLOT, eventually, run
+from harness import eventually, run
 from objects import node
 from soaking import MINUTES, SEED, FakeClock, SmallDisk, soak
+from surroundings import ALLOT
 from test_churn import Churn
 
 MOST_JOBS = 20

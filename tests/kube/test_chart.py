@@ -12,8 +12,9 @@ from http.client import HTTPSConnection
 import pytest
 
 from api import Refused, path_of
-from harness import ALLOT, CHART, environment, eventually, free_port, run
+from harness import environment, eventually, run
 from objects import container, node, pod, thing
+from surroundings import ALLOT, CHART, free_port
 
 
 def helm(cluster, *words, **options):

@@ -1,6 +1,5 @@
-"""Every kind of pod at once, on nodes that come and go. `ALLOT_SEEDS` runs more seeds."""
+"""Every kind of pod at once, on nodes that come and go."""
 
-import os
 import random
 from collections import Counter
 from contextlib import suppress
@@ -13,6 +12,7 @@ from devices import (ATTRIBUTES, claim_template, gpus, machine, mig, mig_machine
                      using, wanted)
 from harness import eventually
 from objects import HOSTNAME, batch_job, gang, node, pod, queue
+from surroundings import seeds
 
 STEPS = 50
 TEMPLATES = {"one": wanted(), "two": wanted(2), "first": wanted(1, f"{ATTRIBUTES}.index == 0"),
@@ -100,7 +100,7 @@ class Churn:
         return all(item["status"]["phase"] in ("Succeeded", "Failed") for item in pods)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ALLOT_SEEDS", 2))))
+@pytest.mark.parametrize("seed", seeds(range(2)))
 def test_everything_gets_its_turn_and_keeps_its_rules(cluster, seed):
     churn = Churn(cluster, seed)
     steps = [churn.arrive, churn.end, churn.ask, churn.node, churn.stranger, churn.crash]

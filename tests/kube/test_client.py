@@ -8,8 +8,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from harness import ALLOT, PATIENCE, Allot, eventually, run
+from harness import PATIENCE, Allot, eventually, run
 from objects import pod
+from surroundings import ALLOT
 
 PODS = "/api/v1/pods"
 JOBS = "/apis/batch/v1/namespaces/default/jobs"

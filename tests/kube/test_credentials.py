@@ -7,9 +7,10 @@ import os
 import pytest
 
 from api import path_of
-from harness import ALLOT, eventually, need, run
+from harness import eventually, run
 from objects import node, pod
 from obstacles import Relay
+from surroundings import ALLOT, need
 
 EXEC = "client.authentication.k8s.io/v1"
 ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"

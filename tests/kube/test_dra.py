@@ -1,21 +1,16 @@
 """Claims: what is allocated for them, and that they count like any other GPU."""
 
 import json
-import os
 import uuid
-from pathlib import Path
 
 import pytest
 
-from devices import (ATTRIBUTES, DRIVER, ROOT, claim, claim_template, claiming, device,
+from devices import (ATTRIBUTES, DRIVER, PCIE_ROOT, claim, claim_template, claiming, device,
                      device_class, gpus, machine, mig, mig_machine, nvidia_classes, resource_slice,
                      shareable, using, wanted)
-from harness import ROOT as REPOSITORY
 from harness import eventually
 from objects import gang, node, pod, thing
-
-CAPTURES = (Path(os.environ.get("ALLOT_DATA", REPOSITORY.parent / "shared" / "data"))
-            / "captures" / "resourceslices")
+from surroundings import public_data
 
 
 @pytest.fixture(autouse=True)
@@ -145,9 +140,9 @@ def test_attributes_are_matched_or_kept_distinct(cluster):
     cluster.start()
     cluster.create(claiming("one", wanted(where=f"{ATTRIBUTES}.index == 0")))
     cluster.bound("one")
-    cluster.create(claiming("pair", wanted(2), constraints=[{"matchAttribute": ROOT}]))
+    cluster.create(claiming("pair", wanted(2), constraints=[{"matchAttribute": PCIE_ROOT}]))
     assert devices_of(cluster, "pair") in (["gpu-2", "gpu-3"], ["gpu-4", "gpu-5"])
-    cluster.create(claiming("apart", wanted(2), constraints=[{"distinctAttribute": ROOT}]))
+    cluster.create(claiming("apart", wanted(2), constraints=[{"distinctAttribute": PCIE_ROOT}]))
     assert devices_of(cluster, "apart")[0] == "gpu-1"
 
 
@@ -156,7 +151,7 @@ def test_free_gpus_on_different_roots_do_not_make_a_matched_pair(cluster):
     cluster.start()
     cluster.create(claiming("evens", wanted(2, f"{ATTRIBUTES}.index % 2 == 0")))
     cluster.bound("evens")
-    cluster.create(claiming("pair", wanted(2), constraints=[{"matchAttribute": ROOT}]))
+    cluster.create(claiming("pair", wanted(2), constraints=[{"matchAttribute": PCIE_ROOT}]))
     cluster.waits("pair", saying="matchAttribute")
     cluster.delete("evens")
     assert len(devices_of(cluster, "pair")) == 2
@@ -359,9 +354,8 @@ def test_a_claim_that_is_allocated_already_decides_the_node(cluster):
 
 
 def captured_slices(cluster, name):
-    if not (CAPTURES / name).exists():
-        pytest.skip(f"needs captures/resourceslices/{name} under ALLOT_DATA")
-    text = cluster.kubectl("create", "--dry-run=client", "--validate=false", "-f", CAPTURES / name,
+    capture = public_data(f"captures/resourceslices/{name}")
+    text = cluster.kubectl("create", "--dry-run=client", "--validate=false", "-f", capture,
                            "-o", "jsonpath={.spec}{'\\n'}").stdout
     return [thing("ResourceSlice", f"captured-{number}", spec=json.loads(line))
             for number, line in enumerate(text.splitlines())]

@@ -4,7 +4,6 @@ The cases avoid what kube-scheduler 1.34 gets wrong: distinctAttribute, several 
 a slice, `All` among alternatives, and partitions together with taints or constraints.
 """
 
-import os
 import random
 import subprocess
 from collections import namedtuple
@@ -13,12 +12,12 @@ from contextlib import contextmanager
 import pytest
 
 from cluster import GATES, condition_of, need_programs
-from devices import (ATTRIBUTES, DRIVER, ROOT, claim, device, device_class, machine, mig,
+from devices import (ATTRIBUTES, DRIVER, PCIE_ROOT, claim, device, device_class, machine, mig,
                      nvidia_classes, partitionable, shareable, using, wanted)
 from harness import environment, eventually
 from objects import HOSTNAME, pod
+from surroundings import seeds
 
-SEEDS = range(int(os.environ.get("ALLOT_ORACLE_SEEDS", 1)))
 SCHEDULERS = {"ours": "allot", "stock": "default-scheduler"}
 A = ATTRIBUTES
 MEMORY = f"device.capacity['{DRIVER}'].memory"
@@ -54,7 +53,7 @@ EXPRESSIONS = [
 
 def whole_gpus_case(rng):
     def gpu(index):
-        attributes = {"index": index, ROOT: f"pci{rng.randrange(3)}"}
+        attributes = {"index": index, PCIE_ROOT: f"pci{rng.randrange(3)}"}
         if rng.random() < 0.85:
             attributes["fast"] = rng.random() < 0.7
         taints = [{"key": "hot", "effect": "NoSchedule"}] if rng.random() < 0.15 else []
@@ -72,7 +71,7 @@ def whole_gpus_case(rng):
             return [option("All")], {}
         requests = [[option(), option()] if rng.random() < 0.4 else option()
                     for _ in range(rng.randint(1, 2))]
-        constraint = {"matchAttribute": ROOT, "requests": rng.choice([[], ["r0"]])}
+        constraint = {"matchAttribute": PCIE_ROOT, "requests": rng.choice([[], ["r0"]])}
         return requests, {"constraints": [constraint] if rng.random() < 0.4 else []}
 
     devices = [gpu(index) for index in range(rng.randint(4, 8))]
@@ -110,7 +109,8 @@ def random_cases(seed):
 
 
 def expression_cases():
-    gpu = device("gpu-0", {"index": 1, "ecc": True, "cuda": {"version": "12.4.0"}, ROOT: "pci0"})
+    gpu = device("gpu-0", {"index": 1, "ecc": True, "cuda": {"version": "12.4.0"},
+                           PCIE_ROOT: "pci0"})
     return [Case([gpu], [([wanted(where=expression)], {})]) for expression in EXPRESSIONS]
 
 
@@ -172,7 +172,7 @@ def compare(cluster, cases):
             if told["status"] == "True" and number not in fitting] == []
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(range(1)))
 def test_random_claims_fit_where_they_do_for_kube_scheduler(cluster, seed):
     cluster.create(nvidia_classes())
     compare(cluster, random_cases(seed))

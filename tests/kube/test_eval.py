@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from harness import ALLOT, PATIENCE, ROOT, environment, eventually, free_port, run
+from harness import PATIENCE, environment, eventually, run
 from objects import node, pod
+from surroundings import ALLOT, ROOT, free_port
 from test_dra_oracle import stock_scheduler
 
 NEEDS = ROOT / "evaluation"

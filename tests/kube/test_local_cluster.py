@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cluster import PROGRAMS, need_programs
-from harness import BUILD, PATIENCE, ROOT, environment, eventually, run
+from harness import PATIENCE, environment, eventually, run
+from surroundings import ALLOT, BUILD, ROOT
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def test_its_suggestions_work_and_it_leaves_nothing_behind():
 
 def test_it_tries_queues_and_a_job_from_kueue(tmp_path):
     (tmp_path / "allot.yaml").write_text(
-        run(BUILD / "allot", "import", "kueue", ROOT / "examples/kueue.yaml").stdout)
+        run(ALLOT, "import", "kueue", ROOT / "examples/kueue.yaml").stdout)
     (tmp_path / "job.yaml").write_text("""
       apiVersion: batch/v1
       kind: Job

@@ -6,9 +6,10 @@ import time
 from contextlib import closing
 
 from devices import claiming, gpus, machine, nvidia_classes, wanted
-from harness import ALLOT, eventually, run
+from harness import eventually, run
 from objects import gang, node, nodes, pod, queue
 from obstacles import BindingBan, Relay
+from surroundings import ALLOT
 
 
 def holder(cluster):

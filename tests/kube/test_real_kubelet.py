@@ -1,12 +1,12 @@
 """A job from `allot submit` to its end, in a real container."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 from cluster import PROGRAMS, need_programs
-from harness import ALLOT, PATIENCE, ROOT, need, run
+from harness import PATIENCE, run
+from surroundings import ALLOT, ROOT, need_root
 
 SCRIPT = f"""
 set -eu
@@ -25,7 +25,7 @@ kubectl logs "job/${{job#*/}}"
 
 def test_a_pod_runs_to_completion_on_a_real_kubelet():
     need_programs(*PROGRAMS, "kubelet", "containerd", "runc", "busybox")
-    need(os.geteuid() == 0, "root")
+    need_root()
     if not Path("/sys/fs/cgroup/cpuacct").exists():
         pytest.skip("the kubelet's sandbox needs cgroup v1, which no script can install")
     done = run(ROOT / "tests" / "kube" / "real_node.sh", "bash", "-c", SCRIPT)

@@ -8,9 +8,10 @@ from contextlib import closing
 import pytest
 
 from exporters import StandInExporters, card
-from harness import ALLOT, eventually, run
+from harness import eventually, run
 from objects import node, pod
 from openapi import check, operations
+from surroundings import ALLOT
 
 
 def rows(report):

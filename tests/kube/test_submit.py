@@ -2,8 +2,9 @@
 
 import pytest
 
-from harness import ALLOT, eventually, run
+from harness import eventually, run
 from objects import node, queue
+from surroundings import ALLOT
 
 
 def submit(cluster, *words, **options):

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from harness import ALLOT, CHART, eventually, run
+from harness import eventually, run
 from objects import GPU, node, nodes, pod, template
 from peers import KAI, KUEUE, PLUGINS, VOLCANO, Peers, annotated, plain_job
+from surroundings import ALLOT, CHART
 
 K = "kueue.x-k8s.io/"
 MAIN = {K + "queue-name": "main"}

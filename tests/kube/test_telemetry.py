@@ -1,15 +1,14 @@
 """Readings, health, idleness and findings from stand-ins for dcgm-exporter."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 
 from devices import claiming, device, machine, nvidia_classes, wanted
 from exporters import StandInExporters, card
-from harness import ALLOT, ROOT, eventually, run
+from harness import eventually, run
 from objects import HOSTNAME, gang, node, pod
+from surroundings import ALLOT, public_data
 
 
 @pytest.fixture
@@ -79,11 +78,7 @@ def test_a_mig_pod_has_its_instances_load_and_its_part_of_the_power(cluster, exp
 
 
 def test_a_real_page_without_pod_labels_does_for_a_pod_that_has_the_whole_node(cluster, exporters):
-    data = Path(os.environ.get("ALLOT_DATA", ROOT.parent / "shared" / "data"))
-    capture = data / "captures/dcgm/h100x8-partial.prom"
-    if not capture.exists():
-        pytest.skip("needs captures/dcgm under ALLOT_DATA; see docs/performance.md")
-    exporters.pages["n"] = capture.read_text()
+    exporters.pages["n"] = public_data("captures/dcgm/h100x8-partial.prom").read_text()
     cluster.create(node("n"))
     allot = cluster.start(config=exporters.config())
     cluster.run(pod("all", 8))
