@@ -1,6 +1,5 @@
 """What the soaks of a server and of a cluster share. scripts/soak runs them."""
 
-import errno
 import os
 import random
 import re
@@ -9,6 +8,8 @@ import time
 from collections import Counter
 from pathlib import Path
 from statistics import median
+
+from disk import Disk
 
 MINUTES = float(os.environ.get("ALLOT_MINUTES", 30))
 SEED = int(os.environ.get("ALLOT_SEED", 1))
@@ -31,7 +32,7 @@ class FakeClock:
         draft.rename(self.file)
 
 
-class SmallDisk:
+class SmallDisk(Disk):
     """A file system at `folder`, in the mount namespace that scripts/soak makes."""
 
     def __init__(self, folder):
@@ -40,21 +41,7 @@ class SmallDisk:
         folder.mkdir()
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256m,mode=700", "tmpfs", folder],
                        check=True)
-        self.filler = folder / "filler"
-
-    def fill(self):
-        with open(self.filler, "ab", buffering=0) as filler:
-            try:
-                while True:
-                    filler.write(bytes(1 << 20))
-            except OSError as error:
-                assert error.errno == errno.ENOSPC
-
-    def free(self):
-        self.filler.unlink(missing_ok=True)
-
-    def is_full(self):
-        return self.filler.exists()
+        super().__init__(folder)
 
 
 def gauges(pid):

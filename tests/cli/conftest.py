@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("support", "people", "serving")
+pytest.register_assert_rewrite("support", "calls", "people", "serving")
 
 
 @pytest.fixture(autouse=True)

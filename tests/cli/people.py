@@ -7,9 +7,9 @@ import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
-from http.client import HTTPConnection
 from pathlib import Path
 
+from calls import exchange, http_over
 from support import PATIENCE, Server, allot, words
 from surroundings import ALLOT, need
 
@@ -100,21 +100,7 @@ class User:
         return connection
 
     def http(self, method, path, body=None, headers=None):
-        connection = HTTPConnection("allot")
-        connection.sock = self.connect()
-        return exchange(connection, method, path, body, headers or {})
-
-
-def exchange(connection, method, path, body, headers):
-    """The status and the JSON of one request's answer."""
-    try:
-        text = body if body is None or isinstance(body, str) else json.dumps(body)
-        connection.request(method, path, text, headers)
-        answer = connection.getresponse()
-        assert not [name for name in answer.headers if name.lower().startswith("access-control")]
-        return answer.status, json.loads(answer.read())
-    finally:
-        connection.close()
+        return exchange(http_over(self.connect()), method, path, body, headers or {})
 
 
 class Lab:
@@ -161,16 +147,3 @@ class Lab:
         finally:
             self.mounts.close()
             shutil.rmtree(self.folder)
-
-
-def fetched(method, path, body=None):
-    """The status, the type and the text of an answer on this test's own socket."""
-    connection = HTTPConnection("allot")
-    connection.sock = socket.socket(socket.AF_UNIX)
-    try:
-        connection.sock.connect("allot.sock")
-        connection.request(method, path, None if body is None else json.dumps(body))
-        answer = connection.getresponse()
-        return answer.status, answer.headers.get_content_type(), answer.read().decode()
-    finally:
-        connection.close()

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from support import PATIENCE, allot, events, eventually, listed, submit, words
-from surroundings import ALLOT, BUILD, ROOT
+from surroundings import ALLOT, BUILD, ROOT, need, need_root
 
 MODELS = {"H100": (81559, "NVIDIA H100 80GB HBM3"), "A100": (40960, "NVIDIA A100-SXM4-40GB"),
           "H200": (143771, "NVIDIA H200"), "A30": (24576, "NVIDIA A30")}
@@ -63,6 +63,12 @@ def own_cgroup(hierarchy):
                 else kind == "cgroup2"):
             return paths[hierarchy].rstrip("/"), Path(folder + paths[hierarchy])
     return None
+
+
+def need_pressure():
+    need_root()
+    unified = own_cgroup("")
+    need(unified and (unified[1] / "cpu.pressure").exists(), "pressure stall information")
 
 
 class Rig:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from people import fetched
+from calls import fetched
 from soaking import SEED, FakeClock, SmallDisk, soak
 from support import PATIENCE, allot, events, eventually, listed
 from surroundings import ALLOT

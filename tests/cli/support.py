@@ -4,8 +4,10 @@ import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import time
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from surroundings import ALLOT, SLOWNESS
@@ -26,6 +28,12 @@ def allot(*arguments, status=0, program=ALLOT, **options):
                           **options)
     assert status in (None, done.returncode), f"{done.returncode}: {done.stdout}{done.stderr}"
     return done
+
+
+def run(*command, **options):
+    """What another program prints. It must succeed."""
+    return subprocess.run(words(command), check=True, stdout=subprocess.PIPE, text=True,
+                          **options).stdout
 
 
 def refusal(*arguments, **options):
@@ -74,15 +82,15 @@ def until_exists(path):
 
 
 def show(job):
-    return json.loads(allot("show", job, "--json").stdout)
+    return listed("show", job)
 
 
 def listed(*command):
     return json.loads(allot(*command, "--json").stdout)
 
 
-def events():
-    return [json.loads(line) for line in allot("events", "--json").stdout.splitlines()]
+def events(*flags):
+    return [json.loads(line) for line in allot("events", "--json", *flags).stdout.splitlines()]
 
 
 def submit(*arguments, **options):
@@ -134,6 +142,10 @@ def finish(*jobs):
 def states(*jobs):
     found = {job["id"]: job["state"] for job in listed("ps", "--all")}
     return [found[job] for job in jobs]
+
+
+def gpu_states():
+    return [gpu["state"] for gpu in listed("gpus")]
 
 
 def gpus_of(job):
@@ -190,6 +202,28 @@ class Server:
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def rests(self, seconds, every_thread=False):
+        """Waits until its main thread, or every one, has not woken for that long."""
+        tasks = Path(f"/proc/{self.process.pid}/task")
+        pattern = f"{'*' if every_thread else self.process.pid}/status"
+
+        def activity():
+            return [re.findall(r"(?:State|ctxt_switches):.*", status.read_text())
+                    for status in tasks.glob(pattern)]
+
+        def stays_still():
+            before = activity()
+            time.sleep(seconds)
+            return activity() == before
+
+        eventually(stays_still)
+
+    @contextmanager
+    def database(self):
+        """Its journal, in one transaction."""
+        with closing(sqlite3.connect(self.state / "journal.db")) as database, database:
+            yield database
 
     def close(self):
         """Leaves no job running."""

@@ -4,9 +4,7 @@ import datetime
 import json
 import random
 import signal
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -124,7 +122,7 @@ def a_past(server, days, write, node_at=lambda t: "old"):
                                    "jobs": jobs, "until": days * DAY}))
     server.stop()
     origin = int(time.time()) - days * DAY - 60
-    with closing(sqlite3.connect(server.state / "journal.db")) as database, database:
+    with server.database() as database:
         database.execute("UPDATE journal SET origin_ms = ?", [origin * 1000])
         database.execute("DELETE FROM accounts")
         for event in journal("past.json", "--accounts"):
@@ -141,7 +139,7 @@ def a_past(server, days, write, node_at=lambda t: "old"):
 
 
 def number(server, query):
-    with closing(sqlite3.connect(server.state / "journal.db")) as database:
+    with server.database() as database:
         return database.execute(query).fetchone()[0]
 
 
@@ -216,7 +214,7 @@ def test_retention_drops_ended_jobs_but_no_live_one_and_gives_no_id_twice(config
     allot("wait", old, newest)
     allot("drain", 3)
     server.stop()
-    with closing(sqlite3.connect(server.state / "journal.db")) as database, database:
+    with server.database() as database:
         database.execute("UPDATE journal SET origin_ms = origin_ms - ?", [3 * DAY * 1000])
     server.start()
     eventually(lambda: allot("show", old, status=None).returncode == 2)

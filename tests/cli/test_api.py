@@ -3,24 +3,17 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from calls import connect
 from support import PATIENCE, allot, eventually, listed, output, submit
 from surroundings import ALLOT, need
 
 NOBODY = 65534
-
-
-def connect(path="allot.sock"):
-    connection = socket.socket(socket.AF_UNIX)
-    connection.settimeout(PATIENCE)
-    connection.connect(str(path))
-    return connection
 
 
 def http(line, body="", headers=None, path="allot.sock"):
@@ -100,7 +93,7 @@ def test_clients_that_stall_or_leave_hold_up_nothing(server):
     allot("wait", submit("--", "true"))
     for client in clients:
         client.close()
-    assert eventually(lambda: server.descriptors() <= before)
+    eventually(lambda: server.descriptors() <= before)
 
 
 def test_a_server_needs_no_root_and_no_flags_and_serves_only_its_user():

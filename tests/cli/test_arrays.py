@@ -1,13 +1,11 @@
 """`array`, `params` and `max_parallel`, on a server and in a replay."""
 
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from people import fetched
+from calls import fetched
 from support import (allot, ended, events, eventually, finish, listed, output, reaches, refusal,
                      replayed, shell, show, sleeper, submit, until_exists)
 
@@ -42,7 +40,7 @@ def test_each_task_has_its_index_and_its_output(server):
 def test_a_hundred_thousand_are_one_job_but_for_those_whose_turn_is_near(server):
     array = sleeper("--array", "1-100000")
     eventually(lambda: tasks(array, "running", "waiting") == (4, 99996))
-    with closing(sqlite3.connect(server.state / "journal.db")) as database:
+    with server.database() as database:
         assert database.execute("SELECT count(*) FROM jobs").fetchone()[0] == 1 + 4 + 4
     rows = allot("ps").stdout.splitlines()
     assert "running (4 run, 99996 wait)" in rows[1]
@@ -196,7 +194,7 @@ def test_notify_is_told_of_the_array_and_not_of_each_task(server):
     assert Path("told").read_text() == "start 1\nend 1\n"
 
 
-def test_a_replay_has_a_job_for_each_task(write):
+def test_a_replay_has_a_job_for_each_task():
     journal, summary = replayed({
         "nodes": [{"name": "n", "gpus": 4, "model": "H100"}],
         "jobs": [{"name": "sweep", "array": "0-5", "max_parallel": 2, "duration": 10},
@@ -220,13 +218,9 @@ def test_the_events_of_an_array_include_its_tasks_and_no_other_job(server):
     ids = {array, show(f"{array}_0")["id"], show(f"{array}_1")["id"]}
     finish(before, array, after)
     stopped = next(event["time"] for event in events() if event["event"] == "stopping")
-
-    def told(*flags):
-        return [json.loads(line) for line in allot("events", "--json", *flags).stdout.splitlines()]
-
     for span in [(), ("--from", stopped)]:
-        own = told("--job", array, *span)
-        assert own == [event for event in told(*span) if event["id"] in ids]
+        own = events("--job", array, *span)
+        assert own == [event for event in events(*span) if event["id"] in ids]
         assert {event["id"] for event in own} == ids
     assert f"task {array}_1, queue " in allot("events", "--job", array).stdout
 

@@ -177,7 +177,7 @@ def test_a_folder_in_a_newer_format_is_refused_untouched(server, newer):
             file = server.state / f"attempts/{job}/format"
             file.write_text(str(int(file.read_text()) + step))
             return
-        with closing(sqlite3.connect(server.state / "journal.db")) as database:
+        with server.database() as database:
             (found,), = database.execute("PRAGMA user_version")
             database.execute(f"PRAGMA user_version = {found + step}")
     set_format(+1)

@@ -6,12 +6,12 @@ import signal
 import socket
 import stat
 import subprocess
-from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 
-from people import Mounts, exchange
+from calls import exchange, http_over
+from people import Mounts
 from support import (PATIENCE, alive, allot, ended, eventually, finish, job_cgroups, logged,
                      numbers_in, reaches, show, until_exists, words)
 from surroundings import need
@@ -218,8 +218,7 @@ def test_a_run_that_will_not_stop_is_killed_by_the_server(lab):
 
 def test_a_client_that_reports_an_end_keeps_no_process_on_the_gpus(lab):
     ada = lab.ada
-    connection = HTTPConnection("allot")
-    connection.sock = ada.connect()
+    connection = http_over(ada.connect())
     with ada.acting():
         keys = {"command": "true", "submitter": {"attach": True}}
         job = exchange(connection, "POST", "/v1/jobs", keys, {})[1]["id"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -9,9 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from rig import findings, first_line, own_cgroup, recorded, uuid
+from rig import findings, first_line, need_pressure, recorded, uuid
 from support import allot, eventually, finish, gpus_of, listed, shell, show, sleeper
-from surroundings import need, need_root
 
 pytest_plugins = ["rig"]
 TELLING = "echo $$; exec sleep 600"
@@ -32,12 +32,6 @@ def closed(finding):
     """Why, once it is."""
     return eventually(lambda: next(one["closed_because"] for one in listed("findings", "--all")
                                    if one["id"] == finding["id"]))
-
-
-def need_pressure():
-    need_root()
-    unified = own_cgroup("")
-    need(unified and (unified[1] / "cpu.pressure").exists(), "pressure stall information")
 
 
 class Receiver(BaseHTTPRequestHandler):
@@ -209,7 +203,7 @@ def test_the_webhook_is_told_in_order_despite_failures_and_a_crash(configured, h
     eventually(lambda: len(hook.calls) >= 2)
     [warning] = findings("webhook")
     assert "status 503" in warning and "secret" not in warning
-    server.stop(9)
+    server.stop(signal.SIGKILL)
     hook.status = 200
     server.start()
     eventually(lambda: hook.taken() == [("finding", 1), ("resolve", 1)])

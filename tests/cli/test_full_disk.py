@@ -1,6 +1,5 @@
 """A disk that fills up: new work is refused, the rest goes on, and nothing is lost."""
 
-import errno
 import resource
 import signal
 import sqlite3
@@ -8,37 +7,21 @@ from contextlib import closing
 
 import pytest
 
+from disk import Disk
 from people import Mounts
 from support import (allot, ended, eventually, finish, listed, output, reaches, shell, show,
                      sleeper, states, submit, until_exists)
 
 
-class Disk:
-    """A small file system with a server's state folder on it."""
-
-    def __init__(self, mounts, folder):
-        folder.mkdir()
-        mounts.mount("-t", "tmpfs", "-o", "size=16m,mode=700", "tmpfs", folder)
-        self.folder = mounts.seen(folder)
-
-    def fill(self):
-        with open(self.folder / "filler", "ab", buffering=0) as filler:
-            with pytest.raises(OSError) as full:
-                while True:
-                    filler.write(bytes(1 << 16))
-        assert full.value.errno == errno.ENOSPC
-
-    def free(self):
-        (self.folder / "filler").unlink()
-
-
 @pytest.fixture
 def disk(unstarted):
+    """One with a server's state folder on it."""
     mounts = Mounts()
-    disk = Disk(mounts, unstarted.state)
+    unstarted.state.mkdir()
+    mounts.mount("-t", "tmpfs", "-o", "size=16m,mode=700", "tmpfs", unstarted.state)
     unstarted.wrapper = mounts.wrapper
     unstarted.start()
-    yield disk
+    yield Disk(mounts.seen(unstarted.state))
     unstarted.close()
     unstarted.process = None
     mounts.close()

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from support import (allot, events, eventually, finish, gpus_of, listed, logged, output, reaches,
-                     refusal, shell, show, sleeper, slow_leaver, states, story)
+from support import (allot, events, eventually, finish, gpu_states, gpus_of, listed, logged, output,
+                     reaches, refusal, shell, show, sleeper, slow_leaver, states, story)
 
 pytestmark = pytest.mark.usefixtures("server")
 
@@ -89,7 +89,7 @@ def test_roles_start_together_each_with_its_own_gpus(server):
 def test_a_running_gang_of_roles_is_taken_over_and_evicted_whole(server):
     job = sleeper("--roles", ROLES, "--preemptible")
     server.restart()
-    assert [gpu["state"] for gpu in listed("gpus")] == ["busy"] * 4
+    assert gpu_states() == ["busy"] * 4
     reaches(sleeper("--priority", 1), "running")
     assert states(job) == ["waiting"]
 

@@ -8,7 +8,7 @@ import pytest
 
 from rig import OPENS, findings, first_line, holder, own_cgroup, recorded, uuid
 from support import (alive, allot, ended, eventually, finish, listed, output, shell, show, sleeper,
-                     states, submit)
+                     states, submit, until_exists)
 from surroundings import need, need_root
 
 pytest_plugins = ["rig"]
@@ -78,8 +78,7 @@ def test_a_watched_job_that_overdraws_is_killed_and_its_larger_neighbour_is_not(
 
 def test_a_new_server_watches_the_shares_of_the_last(rig):
     rig.add().start()
-    job = shell("echo; until [ -e go ]; do sleep 0.01; done; exec cuda-probe hold 30000",
-                "--gpus", 0.25)
+    job = shell(f"echo; {until_exists('go')}; exec cuda-probe hold 30000", "--gpus", 0.25)
     eventually(lambda: allot("logs", job).stdout)
     rig.server.restart()
     Path("go").touch()

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from rig import becomes, findings, first_line, gpu, holder, recorded, uuid
-from support import (allot, ended, events, eventually, finish, gpus_of, listed, logged, output,
-                     reaches, refusal, shell, show, sleeper, slow_leaver, states, story, submit)
+from support import (allot, ended, events, eventually, finish, gpu_states, gpus_of, logged, output,
+                     reaches, refusal, shell, show, sleeper, slow_leaver, states, story, submit,
+                     until_exists)
 from surroundings import need_root
 
 pytest_plugins = ["rig"]
@@ -42,8 +43,7 @@ def test_a_gpu_at_fault_is_taken_out_and_its_job_starts_elsewhere(rig, lines, mo
 
 def test_a_job_that_dies_of_the_fault_before_it_is_seen_uses_no_retry(rig):
     rig.start(poll="1h")
-    job = shell("echo run $ALLOT_ATTEMPT; until [ -e crash ]; do sleep 0.01; done;"
-                "[ $ALLOT_ATTEMPT = 2 ]")
+    job = shell(f"echo run $ALLOT_ATTEMPT; {until_exists('crash')}; [ $ALLOT_ATTEMPT = 2 ]")
     logged(job, "run 1")
     rig.set(0, "xid 48")
     Path("crash").touch()
@@ -82,7 +82,7 @@ def test_the_table_of_xids_can_be_changed(rig):
     rig.set(0, "xid 109")
     rig.set(1, "xid 63")
     eventually(lambda: len(recorded("xid")) == 2)
-    assert [one["state"] for one in listed("gpus")] == ["free", "failed"]
+    assert gpu_states() == ["free", "failed"]
 
 
 def test_it_returns_when_its_symptoms_are_gone_and_later_each_time(rig):

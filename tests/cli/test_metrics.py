@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from people import fetched
+from calls import fetched
 from support import allot, eventually, reaches, sleeper
 from surroundings import ROOT, need
 

@@ -4,8 +4,8 @@ import re
 
 import jsonschema
 
+from calls import fetched
 from openapi import DESCRIPTION, SOURCE, check, closed, operations
-from people import fetched
 from support import allot, listed, reaches, sleeper, submit
 from surroundings import ROOT
 

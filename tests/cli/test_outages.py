@@ -5,14 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from support import (allot, events, evictions, gpus_of, listed, logged, queues, reaches, refusal,
-                     show, sleeper, slow_leaver, states, story)
+from support import (allot, events, evictions, gpu_states, gpus_of, listed, logged, queues, reaches,
+                     refusal, show, sleeper, slow_leaver, states, story)
 
 NODE = platform.node()
-
-
-def gpu_states():
-    return [gpu["state"] for gpu in listed("gpus")]
 
 
 def test_a_drain_stops_new_starts_and_no_job(server):

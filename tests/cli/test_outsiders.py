@@ -13,16 +13,12 @@ from pathlib import Path
 import pytest
 
 from rig import OPENS, becomes, findings, first_line, gpu, holder, own_cgroup, recorded, uuid
-from support import (PATIENCE, allot, ended, eventually, finish, gpus_of, listed, output,
-                     refusal, shell, show, sleeper, states, submit)
+from support import (PATIENCE, allot, ended, eventually, finish, gpu_states, gpus_of, output,
+                     refusal, shell, show, sleeper, states, submit, until_exists)
 from surroundings import need_root
 
 pytest_plugins = ["rig"]
 STRANGER = 61001
-
-
-def gpu_states():
-    return [one["state"] for one in listed("gpus")]
 
 
 def sees_anew(rig, index=1):
@@ -260,7 +256,7 @@ def test_a_gpu_stays_a_servers_while_that_is_down_and_its_job_runs(rig, user):
         need_root()
     rig.start()
     second = rig.rival(user=user)
-    job = shell("echo; until [ -e leave ]; do sleep 0.01; done")
+    job = shell(f"echo; {until_exists('leave')}")
     eventually(lambda: allot("logs", job).stdout)
     rig.server.stop(signal.SIGKILL)
     eventually(lambda: second.states() == ["taken", "free"])

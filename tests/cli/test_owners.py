@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from support import (allot, events, eventually, journal, listed, reaches, refusal, show, sleeper,
-                     slow_leaver, states)
+from support import (allot, events, eventually, gpu_states, journal, listed, reaches, refusal, show,
+                     sleeper, slow_leaver, states)
 
 NODE = platform.node()
 NIGHTS = "nodes: [{name: w, gpus: 2, owner: design, available: 19:00-07:00}]\n"
@@ -91,7 +91,7 @@ def test_a_server_clears_the_machine_by_closing_time(configured):
     assert times["close"] <= closes + 1 and 1.5 < times["close"] - times["evict"] < 2.5
     assert show(guest)["last_eviction"]["rule"] == "hours"
     server.restart()
-    assert {gpu["state"] for gpu in listed("gpus")} == {"closed"}
+    assert set(gpu_states()) == {"closed"}
     assert "is still closed" in allot("resume", NODE).stdout
     assert hardware_events() == [("close", "allot")] and states(guest, firm) == ["waiting"] * 2
 
@@ -114,7 +114,7 @@ def test_a_withdrawal_keeps_its_grace_and_outlasts_a_restart(server):
     reaches(job, "waiting")
     assert "rendering" in show(job)["last_eviction"]["message"]
     server.restart()
-    assert {gpu["state"] for gpu in listed("gpus")} == {"withdrawn"}
+    assert set(gpu_states()) == {"withdrawn"}
     assert f"{NODE} is withdrawn" in allot("why", job).stdout
     assert "free now" in allot("withdraw", NODE).stdout
     assert "only a whole machine" in refusal("withdraw", f"{NODE}:0")

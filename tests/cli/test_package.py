@@ -3,18 +3,12 @@
 import getpass
 import os
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import allot, listed, words
+from support import allot, listed, run
 from surroundings import BUILD, ROOT, SANITIZER, need
-
-
-def run(*command, **options):
-    return subprocess.run(words(command), check=True, stdout=subprocess.PIPE, text=True,
-                          **options).stdout
 
 
 def test_an_install_has_a_program_units_that_name_it_and_a_man_page_of_every_flag(tmp_path):
@@ -34,7 +28,7 @@ def test_an_install_has_a_program_units_that_name_it_and_a_man_page_of_every_fla
         assert [flag for flag in flags if flag + "\\fR" not in text] == ["--help"]
 
 
-def test_the_commented_configuration_is_valid_as_it_is_and_with_every_setting_on(configured, write):
+def test_the_commented_configuration_is_valid_as_it_is_and_with_every_setting_on(configured):
     text = (ROOT / "deploy/allot.yaml").read_text()
     server = configured(text)
     assert [queue["name"] for queue in listed("queues")] == [getpass.getuser()]

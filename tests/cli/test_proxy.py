@@ -3,7 +3,6 @@
 import re
 import resource
 import socket
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -21,10 +20,9 @@ def service(server):
     return Service(*SLEEPY)
 
 
-def status_of(server, name):
-    """A number of /proc, for each of the server's threads."""
-    return [int(re.search(rf"\n{name}:\s+(\d+)", path.read_text())[1])
-            for path in Path(f"/proc/{server.process.pid}/task").glob("*/status")]
+def peak_kib(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1])
 
 
 def test_a_stream_arrives_as_it_is_made_and_its_pauses_are_not_idleness(service):
@@ -110,14 +108,14 @@ def test_a_websocket_is_idle_only_after_a_lull_of_stop_grace(server, grace):
 
 def test_a_slow_reader_holds_its_replica_back_and_nobody_else(server, service):
     service.ask()
-    before = max(status_of(server, "VmHWM"))
+    before = peak_kib(server)
     with service.connect() as slow:
         slow.request("GET", "/flood/300")
         answer = slow.getresponse()
         body = bytes(range(256)) * 4096
         assert service.ask("/", body)[1].endswith(body)
         assert sum(len(block) for block in iter(lambda: answer.read(1 << 20), b"")) == 300 << 20
-    assert max(status_of(server, "VmHWM")) - before < 100 << 10
+    assert peak_kib(server) - before < 100 << 10
 
 
 def test_a_request_that_a_healthy_replica_drops_is_not_repeated(service):
@@ -174,9 +172,4 @@ def test_an_idle_service_costs_no_wake_ups_and_leaks_no_descriptors(server):
     service.sleeps()
     eventually(lambda: server.descriptors() <= asleep)
     assert listed("ps")[0]["traffic"] == {"held": 0, "active": 0}
-
-    def stays_still():
-        before = status_of(server, "voluntary_ctxt_switches")
-        time.sleep(1.1)
-        return status_of(server, "voluntary_ctxt_switches") == before
-    eventually(stays_still)
+    server.rests(1.1, every_thread=True)

@@ -5,13 +5,12 @@ import random
 import resource
 import shutil
 import signal
-import sqlite3
 import subprocess
 import time
-from contextlib import closing
+from pathlib import Path
 
-from support import (PATIENCE, alive, allot, ended, events, eventually, job_cgroups, listed,
-                     numbers_in, output, shell, show, submit, until_exists)
+from support import (PATIENCE, alive, allot, ended, events, eventually, gpu_states, job_cgroups,
+                     listed, numbers_in, output, shell, show, submit, until_exists)
 from surroundings import ALLOT, SANITIZER
 
 
@@ -21,12 +20,12 @@ def test_jobs_run_on_end_and_wait_while_the_server_is_dead(server, tmp_path):
     waiting = shell("echo $KEPT", "--gpus", 2, "--env", "KEPT=yes")
     [shepherd] = numbers_in(tmp_path / "shepherd", 1)
     server.stop(signal.SIGKILL)
-    open("now", "w").close()
+    Path("now").touch()
     eventually(lambda: not alive(shepherd))
     server.start()
     assert show(ending)["exit_code"] == 7
     assert [job["state"] for job in listed("ps")] == ["running", "waiting"]
-    open("later", "w").close()
+    Path("later").touch()
     assert output(waiting) == "yes\n" and show(survivor)["state"] == "succeeded"
     assert len(numbers_in(tmp_path / "pids", 1)) == 1
     assert submit("--", "true") == 4
@@ -55,7 +54,7 @@ def test_an_adopted_job_can_be_cancelled_and_wait_rides_out_the_restart(server):
 def test_a_dead_shepherds_job_is_lost_and_its_processes_are_killed(server, tmp_path):
     job = shell("setsid sleep 60 & echo $PPID $$ $! > pids; wait")
     shepherd, *processes = numbers_in(tmp_path / "pids", 3)
-    subprocess.run(["kill", "-KILL", str(shepherd)], check=True)
+    os.kill(shepherd, signal.SIGKILL)
     assert ended(job).items() >= {"state": "failed", "end_reason": "lost"}.items()
     eventually(lambda: not any(map(alive, processes)))
 
@@ -75,7 +74,7 @@ def test_changed_hardware(server):
     server.stop()
     server.start("--pretend", "2xL40S")
     assert "the machine has changed" in allot("why", too_large).stdout
-    assert [gpu["state"] for gpu in listed("gpus")] == ["busy", "busy"]
+    assert gpu_states() == ["busy", "busy"]
     allot("cancel", running)
     allot("wait", submit("--gpus", 2, "--", "true"))
     server.stop()
@@ -129,7 +128,7 @@ def test_random_kills_lose_no_acknowledged_job_run_none_twice_and_leak_nothing(s
     assert sorted(numbers_in(tmp_path / "ran", 1)) == stored
     assert [job["exit_code"] for job in jobs] == [job % 3 for job in stored]
     assert not (tmp_path / "clashes").exists()
-    assert [gpu["state"] for gpu in listed("gpus")] == ["free"] * 4
+    assert gpu_states() == ["free"] * 4
     eventually(lambda: not list((server.state / "attempts").iterdir()) and not job_cgroups())
 
 
@@ -142,7 +141,7 @@ def test_after_a_reboot_preemptible_jobs_wait_again_and_the_rest_say_so(server, 
     for shepherd in shepherds:
         os.kill(shepherd, signal.SIGKILL)
     eventually(lambda: not any(map(alive, shepherds)))
-    with closing(sqlite3.connect(server.state / "journal.db")) as database, database:
+    with server.database() as database:
         database.execute("UPDATE jobs SET record = json_set(record, '$.attempt.boot', 'earlier')")
     server.start()
     assert ended(firm)["message"] == "the machine restarted while it ran"
@@ -175,7 +174,7 @@ def test_check_tells_when_the_servers_date_is_ahead_of_the_machines(server):
     allot("wait", submit("--", "true"))
     assert "the server's date" not in allot("check").stdout
     server.stop()
-    with closing(sqlite3.connect(server.state / "journal.db")) as database, database:
+    with server.database() as database:
         database.execute("UPDATE journal SET origin_ms = origin_ms + 7230000")
     server.start()
     assert "the server's date is 2h ahead of the machine's" in allot("check").stdout

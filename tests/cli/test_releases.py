@@ -57,7 +57,7 @@ def test_it_shows_what_it_showed_then(opened, release):
 
 
 @each_release
-def test_its_waiting_jobs_run(opened, release):
+def test_its_waiting_jobs_run(opened):
     need(os.geteuid() == 0, "root, whose jobs they are")
     assert output(11) == "yes\n"
     allot("wait", 12)

@@ -251,8 +251,7 @@ def test_events_are_filtered_by_job_node_queue_and_time(configured):
     finish(first, second)
 
     def told(*flags):
-        lines = allot("events", "--json", *flags).stdout.splitlines()
-        return [(event["event"], event["id"]) for event in map(json.loads, lines)]
+        return [(event["event"], event["id"]) for event in events(*flags)]
 
     life = ["submit", "start", "stopping", "cancel"]
     assert told("--job", first) == told("--queue", "top") == [(name, first) for name in life]
@@ -354,6 +353,5 @@ def test_a_nodes_events_from_some_time_have_those_of_jobs_that_have_left_since(s
     allot("withdraw", socket.gethostname())
     reaches(job, "waiting")
     since = next(event["time"] for event in events() if event["event"] == "withdraw")
-    lines = allot("events", "--json", "--from", since, "--node", socket.gethostname()).stdout
-    assert [json.loads(line)["event"] for line in lines.splitlines()] == [
-        "withdraw", "evict", "stop"]
+    told = events("--from", since, "--node", socket.gethostname())
+    assert [event["event"] for event in told] == ["withdraw", "evict", "stop"]

@@ -4,11 +4,12 @@ import os
 import pty
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import (PATIENCE, alive, allot, ended, eventually, listed, numbers_in, reaches, show,
-                     submit, until_exists)
+from support import (PATIENCE, alive, allot, ended, eventually, gpu_states, listed, numbers_in,
+                     reaches, show, submit, until_exists)
 from surroundings import ALLOT
 
 pytestmark = pytest.mark.usefixtures("server")
@@ -19,7 +20,7 @@ def start(script, *flags):
                             stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
 
 
-def finish(client):
+def outcome(client):
     errors = client.communicate(timeout=PATIENCE)[1]
     return client.returncode, errors
 
@@ -67,8 +68,8 @@ def test_it_says_why_it_waits_and_then_runs():
     submit("--gpus", 4, "--", "sh", "-c", until_exists("go"))
     client = start("exit 3")
     assert "job 2 waits: short of 1 GPU" in client.stderr.readline()
-    open("go", "w").close()
-    assert finish(client) == (3, "")
+    Path("go").touch()
+    assert outcome(client) == (3, "")
 
 
 def test_the_command_has_the_terminal_and_gets_one_ctrl_c():
@@ -108,7 +109,7 @@ def test_a_signal_to_allot_reaches_the_command(tmp_path):
     client = start("trap 'exit 4' TERM; echo $$ > pid; sleep 60 & wait")
     numbers_in(tmp_path / "pid", 1)
     client.terminate()
-    assert finish(client) == (4, "")
+    assert outcome(client) == (4, "")
 
 
 @pytest.mark.parametrize("suspended", [False, True])
@@ -119,7 +120,7 @@ def test_cancel_ends_its_whole_tree(tmp_path, suspended):
         client.send_signal(signal.SIGSTOP)
         os.kill(pids[1], signal.SIGSTOP)
     allot("cancel", 1)
-    status, errors = finish(client)
+    status, errors = outcome(client)
     assert status == 143 and "was cancelled by" in errors
     assert show(1)["state"] == "cancelled" and not any(map(alive, pids))
 
@@ -133,10 +134,10 @@ def test_killing_allot_leaves_no_process_and_no_gpu_taken(tmp_path):
     client = start("(setsid sleep 60 & echo $! >> pids); echo $$ >> pids; exec sleep 60")
     pids = numbers_in(tmp_path / "pids", 2)
     client.kill()
-    finish(client)
+    outcome(client)
     assert ended(1)["end_reason"] == "lost"
     eventually(lambda: not any(map(alive, pids)))
-    assert {gpu["state"] for gpu in listed("gpus")} == {"free"}
+    assert set(gpu_states()) == {"free"}
 
 
 def test_running_and_waiting_clients_outlive_the_server(server, tmp_path):
@@ -148,15 +149,15 @@ def test_running_and_waiting_clients_outlive_the_server(server, tmp_path):
     server.start()
     assert [job["state"] for job in listed("ps")] == ["running", "waiting"]
     allot("cancel", 1)
-    assert (finish(running)[0], finish(waiting)[0]) == (143, 6)
+    assert (outcome(running)[0], outcome(waiting)[0]) == (143, 6)
 
 
 def test_a_result_waits_on_disk_for_a_server_that_is_away(server, tmp_path):
     client = start(f"echo $$ > pid; {until_exists('go')}; exit 5")
     numbers_in(tmp_path / "pid", 1)
     server.stop()
-    open("go", "w").close()
-    assert finish(client) == (5, "")
+    Path("go").touch()
+    assert outcome(client) == (5, "")
     server.start()
     assert (show(1)["end_reason"], show(1)["exit_code"]) == ("exit", 5)
 
@@ -171,7 +172,7 @@ def test_another_journals_job_of_the_same_id_does_not_stop_it(server, tmp_path):
     server.stop()
     server.state = first
     server.start()
-    assert finish(client) == (0, "")
+    assert outcome(client) == (0, "")
 
 
 def test_the_shells_own_children_are_not_the_jobs_to_end(tmp_path):
@@ -186,4 +187,4 @@ def test_the_grace_ends_even_if_the_terminal_suspends_the_job(tmp_path):
         preexec_fn=os.setpgrp, stderr=subprocess.PIPE)
     numbers_in(tmp_path / "pid", 1)
     allot("cancel", 1)
-    assert finish(client)[0] == 137
+    assert outcome(client)[0] == 137

@@ -4,10 +4,11 @@ import json
 import os
 import platform
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import (alive, allot, ended, events, eventually, listed, numbers_in, output, refusal,
+from support import (alive, allot, ended, events, gpu_states, listed, numbers_in, output, refusal,
                      shell, show, submit, until_exists)
 from surroundings import ALLOT, ROOT
 
@@ -60,7 +61,7 @@ def test_a_failure_says_how_and_frees_the_gpus(flags, command, code, reason, sta
     assert show(job).items() >= {"state": "failed", "exit_code": code, "end_reason": reason,
                                  "failed_in": stage}.items()
     assert message in allot("why", job).stdout
-    assert [gpu["state"] for gpu in listed("gpus")] == ["free"] * 4
+    assert gpu_states() == ["free"] * 4
 
 
 def test_why_names_what_is_short_by_how_much_and_who_holds_it():
@@ -75,7 +76,7 @@ def test_why_names_what_is_short_by_how_much_and_who_holds_it():
         "holders": [{"id": first, "amount": 3}]}
     assert "it has GPUs 0, 1, 2" in allot("why", first).stdout
     assert [(job["id"], job["state"]) for job in listed("ps")] == [(1, "running"), (2, "waiting")]
-    open("go", "w").close()
+    Path("go").touch()
     allot("wait", first, second)
     assert listed("ps") == [] and len(listed("ps", "--all")) == 2
 
@@ -108,7 +109,7 @@ def test_a_job_that_can_never_fit_is_refused_with_what_the_machine_has(flags, me
 def test_priority_orders_the_waiting_jobs(tmp_path):
     jobs = [shell(until_exists("go"), "--gpus", 4)]
     jobs += [shell(f"echo {p} >> order", "--gpus", 4, "--priority", p) for p in [0, -3, 5]]
-    open("go", "w").close()
+    Path("go").touch()
     allot("wait", *jobs)
     assert numbers_in(tmp_path / "order", 3) == [5, 0, -3]
 
@@ -139,7 +140,7 @@ def test_a_stopping_job_gets_its_signal_and_keeps_its_gpus_until_it_ends(tmp_pat
     numbers_in(tmp_path / "pid", 1)
     allot("cancel", job)
     assert (show(job)["state"], show(after)["state"]) == ("stopping", "waiting")
-    open("go", "w").close()
+    Path("go").touch()
     allot("wait", after)
     assert (show(job)["state"], allot("logs", job).stdout) == ("cancelled", "saved\n")
 
@@ -184,7 +185,7 @@ def test_logs_follow_a_job_to_its_end():
     job = shell(f"echo one; {until_exists('go')}; head -c 3000000 /dev/zero")
     with subprocess.Popen([ALLOT, "logs", "-f", str(job)], stdout=subprocess.PIPE) as follower:
         assert follower.stdout.readline() == b"one\n"
-        open("go", "w").close()
+        Path("go").touch()
         assert follower.stdout.read() == bytes(3000000)
     assert follower.returncode == 0
 
@@ -246,15 +247,6 @@ def test_a_configuration_gives_defaults_and_labels(server, write):
 
 
 def test_an_idle_server_does_not_wake(server):
-    def wakeups():
-        with open(f"/proc/{server.process.pid}/status") as status:
-            return [line for line in status if "ctxt_switches" in line or "State" in line]
-
-    def stays_asleep():
-        before = wakeups()
-        subprocess.run(["sleep", "1.2"])
-        return wakeups() == before
-
     submit("--gpus", 4, "--", "sleep", 60)
     submit("--", "true")
-    assert eventually(stays_asleep)
+    server.rests(1.2)

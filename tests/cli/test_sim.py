@@ -1,3 +1,5 @@
+"""`allot sim`: the scenarios, the journal, the accounts and the published traces."""
+
 import json
 import os
 import pty
@@ -46,7 +48,7 @@ def test_the_journal_has_the_documented_form(write):
         {"t": 660.5, "event": "cancel", "job": "part", "reason": "time_limit"}]
 
 
-def random_scenario(seed):
+def plain_scenario(seed):
     dice = random.Random(seed)
     nodes = [{"name": f"n{n}", "gpus": dice.choice([2, 4]), "model": dice.choice("XY"),
               "cpus": 8, "memory": "8G", "disk": "8G", "labels": {"rack": "ab"[n % 2]}}
@@ -109,7 +111,7 @@ def slow_accounts(scenario, events):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_gpu_seconds_equal_a_slow_count_from_the_journal(write, seed):
-    scenario = random_scenario(seed)
+    scenario = plain_scenario(seed)
     write("s.json", json.dumps(scenario))
     summary = listed("sim", "s.json")
     seconds = summary["gpu_seconds"]
@@ -119,7 +121,7 @@ def test_gpu_seconds_equal_a_slow_count_from_the_journal(write, seed):
 
 
 def test_the_same_input_gives_the_same_bytes(write, tmp_path):
-    write("s.json", json.dumps(random_scenario(1)))
+    write("s.json", json.dumps(plain_scenario(1)))
     runs = {}
     for name, flags in [("a", []), ("b", []), ("c", ["--fill", "130%"]), ("d", ["--fill", 130]),
                         ("e", ["--fill", 130, "--seed", 2])]:

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import yaml
 
+from calls import fetched
 from openapi import DESCRIPTION
-from people import fetched
 from rig import becomes
 from support import (allot, ended, events, eventually, listed, output, reaches, shell, sleeper,
                      submit)

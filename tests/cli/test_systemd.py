@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from support import run
 from surroundings import ALLOT, ROOT, need
 
 KERNELS = sorted((ROOT / ".cache/kernel/boot").glob("vmlinuz-*"))
@@ -34,10 +35,6 @@ FILES = {
     UNITS + "guest.service": "[Unit]\nWants=allot.service\nAfter=allot.service\n[Service]\n"
                              "ExecStart=/guest.sh\nStandardOutput=tty\nTTYPath=/dev/ttyS0\n",
 }
-
-
-def run(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
 def copy(source, root, to=None):

@@ -1,17 +1,15 @@
 """Readings of GPUs and jobs on a server. The GPUs, and InfiniBand's sysfs, are stand-ins."""
 
 import json
-import socket
 import time
-from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 
-from people import exchange
-from rig import first_line, gpu, holder, own_cgroup
+from calls import connect, exchange, http_over
+from rig import first_line, gpu, holder, need_pressure
 from support import allot, eventually, finish, listed, refusal, shell, sleeper
-from surroundings import need, need_root
+from surroundings import need_root
 
 pytest_plugins = ["rig"]
 QUICK = {"telemetry": {"interval": "0.1s"}}
@@ -20,10 +18,7 @@ VITALS = ["watts 300", "watt-limit 700", "celsius 61", "pcie-replays 3",
 
 
 def get(path):
-    connection = HTTPConnection("allot")
-    connection.sock = socket.socket(socket.AF_UNIX)
-    connection.sock.connect("allot.sock")
-    status, answer = exchange(connection, "GET", path, None, {})
+    status, answer = exchange(http_over(connect()), "GET", path, None, {})
     assert status == 200, answer
     return answer
 
@@ -88,7 +83,7 @@ def test_rubbish_among_the_loads_of_processes_hides_no_later_work(rig):
     rig.add("H100", "off", "rubbish").start(more=QUICK)
     job = shell("echo $$; exec sleep 600", "--gpus", 0.5)
     rig.set(0, "load 40", f"works {first_line(job)} 40")
-    assert reading(job, load=80)
+    reading(job, load=80)
 
 
 def test_a_slice_has_no_load(rig):
@@ -113,9 +108,7 @@ def test_infiniband_errors_are_those_of_the_nearest_adapters(rig):
 
 
 def test_on_pretend_gpus_only_the_cgroups_figures_are_there_and_the_server_sleeps_again(configured):
-    need_root()
-    unified = own_cgroup("")
-    need(unified and (unified[1] / "cpu.pressure").exists(), "pressure stall information")
+    need_pressure()
     server = configured(json.dumps(QUICK))
     job = shell("for _ in $(seq 300); do dd if=/dev/zero of=data bs=64k count=1 conv=fsync;"
                 "sleep 0.05; done")
@@ -124,12 +117,7 @@ def test_on_pretend_gpus_only_the_cgroups_figures_are_there_and_the_server_sleep
         "disk_read_bytes_per_second", "disk_write_bytes_per_second", "cpu_pressure", "io_pressure"}
     assert set(gpu()["telemetry"].values()) == {None} and "pretend" in allot("top").stdout
     finish(job)
-
-    def stays_still():
-        before = Path(f"/proc/{server.process.pid}/status").read_text().split("voluntary", 1)[1]
-        time.sleep(0.4)
-        return Path(f"/proc/{server.process.pid}/status").read_text().endswith(before)
-    eventually(stays_still)
+    server.rests(0.4)
 
 
 def test_a_jobs_readings_are_its_owners(lab):

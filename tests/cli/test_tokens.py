@@ -12,7 +12,8 @@ from http.client import HTTPConnection, HTTPSConnection
 
 import pytest
 
-from people import User, exchange
+from calls import exchange
+from people import User
 from support import PATIENCE, allot, ended, events, eventually, listed, refusal, show, sleeper
 from surroundings import ALLOT, need
 

@@ -3,9 +3,7 @@
 import getpass
 import json
 import os
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -56,7 +54,7 @@ def end_running_job(unstarted):
     jobs = [record(1, "failed", {}, [[0]], ending=FAILURE),
             record(2, "running", {"gpus": 0.5, "replicas": 2}, [[1], [3]], share=500),
             record(3, "waiting", {"gpus": 3})]
-    with closing(sqlite3.connect(unstarted.state / "journal.db")) as database, database:
+    with unstarted.database() as database:
         database.executescript(TABLES)
         database.execute("INSERT INTO journal VALUES (?)", [int(time.time() - 60) * 1000])
         database.executemany("INSERT INTO jobs VALUES (?, ?, ?)", [
@@ -95,7 +93,7 @@ def test_old_jobs_go_on_under_a_first_configuration(configured, end_running_job)
     assert f'queue "{USER}" is not in the configuration' in allot("check").stdout
     end_running_job()
     assert output(3) == "kept\n"
-    assert eventually(lambda: [queue["name"] for queue in listed("queues")] == ["a", "b"])
+    eventually(lambda: [queue["name"] for queue in listed("queues")] == ["a", "b"])
 
 
 def test_no_field_has_gone(unstarted, end_running_job):
@@ -137,7 +135,7 @@ def test_the_second_format_opens_and_its_jobs_keep_their_variables(unstarted, en
     command = ["printenv", "ALLOT_PORT", "ALLOT_SIZE", "ALLOT_PROGRESS_FILE"]
     jobs = [record(2, "running", {"gpus": 2}, [[1, 3]]),
             record(3, "waiting", {"replicas": 4, "min_replicas": 3, "command": command})]
-    with closing(sqlite3.connect(unstarted.state / "journal.db")) as database, database:
+    with unstarted.database() as database:
         database.executescript("CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL);"
                                "PRAGMA user_version = 2;")
         database.executemany("UPDATE jobs SET record = ? WHERE id = ?",

@@ -247,7 +247,7 @@ def test_a_reader_that_hangs_holds_up_nobody_and_is_ended(lab):
     with eventually(stop_a_reader) as request:
         assert lab.bob.output(lab.bob.shell("echo served")) == "served\n"
         assert b"did not answer within 10 s" in request.makefile("rb").read()
-    assert eventually(lambda: not readers())
+    eventually(lambda: not readers())
 
 
 def test_a_replay_honours_users_and_says_what_it_assumes_of_groups(write):
