@@ -1,10 +1,11 @@
 """The control plane that the tests share, and one test's view of it."""
 
 import shutil
-from contextlib import suppress
+import subprocess
+from contextlib import contextmanager, suppress
 
 from api import Api, Refused, path_of
-from harness import PATH, Allot, eventually, run
+from harness import PATH, Allot, environment, eventually, run
 from kubelets import StandInKubelets
 from mirror import Mirror
 from objects import batch_job, pod, thing
@@ -39,6 +40,21 @@ def split(key):
 def condition_of(item, kind):
     conditions = item.get("status", {}).get("conditions", [])
     return next((condition for condition in conditions if condition["type"] == kind), {})
+
+
+@contextmanager
+def stock_scheduler(cluster):
+    need_programs("kube-scheduler")
+    with open(cluster.folder / "kube-scheduler.log", "w") as log:
+        process = subprocess.Popen(
+            ["kube-scheduler", "--kubeconfig", cluster.plane.kubeconfig, "--secure-port=0",
+             "--leader-elect=false", f"--feature-gates={GATES}", "--kube-api-qps=1000",
+             "--kube-api-burst=1000"], stdout=log, stderr=log, env=environment())
+    try:
+        yield
+    finally:
+        process.kill()
+        process.wait()
 
 
 class ControlPlane:
@@ -241,6 +257,10 @@ class Cluster:
         eventually(lambda: mirror.revision >= max(now.values(), default=0))
         return list(mirror.changes)
 
+    def changes(self):
+        """Of every kind that is mirrored, as last seen."""
+        return [change for mirror in self.mirrors.values() for change in mirror.changes]
+
     def evicted(self):
         """The pods that have been evicted through the eviction API so far, sorted."""
         return sorted({change.after["metadata"]["uid"]: key_of(change.after)
@@ -299,5 +319,4 @@ class Cluster:
             self.empty()
             for mirror in self.mirrors.values():
                 mirror.close()
-        changes = [change for mirror in self.mirrors.values() for change in mirror.changes]
-        assert overbookings(changes) == []
+        assert overbookings(self.changes()) == []

@@ -40,6 +40,11 @@ def run(*words, status=0, env=None, timeout=4 * PATIENCE, input=""):
     return done
 
 
+def submit(cluster, *words, **options):
+    """`allot submit`, as the cluster's administrator."""
+    return run(ALLOT, "submit", "--kubeconfig", cluster.plane.kubeconfig, *words, **options)
+
+
 class Allot:
     """One `allot serve --kubernetes`. Calling it runs a command against it."""
 

@@ -2,6 +2,7 @@
 
 GPU = "nvidia.com/gpu"
 HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
 IMAGE = "localhost/busybox:1"
 
 
@@ -55,6 +56,10 @@ def pod(name, gpus=1, cpu=None, memory=None, resources=None, namespace="default"
         "containers": [container("main", gpus, cpu, memory, resources)], **spec})
 
 
+def urgent(gpus, name="urgent", **options):
+    return pod(name, gpus, priorityClassName="high", **options)
+
+
 def gang(name, replicas, gpus=1, keys=None, **options):
     """The pods NAME-0, NAME-1, ..."""
     keys = {"replicas": replicas, **(keys or {})}
@@ -84,3 +89,14 @@ def queue(name, **spec):
 
 def budget(name, labels, **spec):
     return thing("PodDisruptionBudget", name, spec={"selector": {"matchLabels": labels}, **spec})
+
+
+def denial(name, resource, unless, message):
+    """An admission policy that refuses to create such a resource, and its binding."""
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"],
+            "resources": [resource]}
+    return [thing("ValidatingAdmissionPolicy", name, spec={
+                "matchConstraints": {"resourceRules": [rule]},
+                "validations": [{"expression": unless, "message": message}]}),
+            thing("ValidatingAdmissionPolicyBinding", name,
+                  spec={"policyName": name, "validationActions": ["Deny"]})]

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from api import Refused, path_of
 from harness import eventually
-from objects import node, thing
+from objects import denial, node
 
 
 class Relay:
@@ -91,14 +91,7 @@ class BindingBan:
     def __init__(self, cluster, *names, unforeseen=False):
         self.cluster = cluster
         passes = f"!(request.name in {[*names, 'probe']})" + " || request.dryRun" * unforeseen
-        cluster.create(
-            thing("ValidatingAdmissionPolicy", "ban", spec={
-                "matchConstraints": {"resourceRules": [
-                    {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"],
-                     "resources": ["pods/binding"]}]},
-                "validations": [{"expression": passes, "message": "this pod is banned"}]}),
-            thing("ValidatingAdmissionPolicyBinding", "ban",
-                  spec={"policyName": "ban", "validationActions": ["Deny"]}))
+        cluster.create(denial("ban", "pods/binding", passes, "this pod is banned"))
         eventually(self.in_force)
 
     def in_force(self):

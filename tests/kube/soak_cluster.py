@@ -121,8 +121,7 @@ def test_soak(cluster, tmp_path):
     # An evicted job waits five minutes for its owner to replace its pods.
     eventually(lambda: it.delete_all_but([])
                or all(job["last_eviction"] for job in it.allot.listed("ps")), it.live)
-    changes = [change for mirror in cluster.mirrors.values() for change in mirror.changes]
-    (tmp_path / "changes.json").write_text(json.dumps(changes))
+    (tmp_path / "changes.json").write_text(json.dumps(cluster.changes()))
     print(f"The cluster's history, and allot's, are in {tmp_path}")
     # Nothing has leaked: every GPU can still be had.
     assert [queue["use"] for queue in it.allot.listed("queues") if queue["use"]] == []

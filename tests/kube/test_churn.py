@@ -111,12 +111,12 @@ def test_everything_gets_its_turn_and_keeps_its_rules(cluster, seed):
     eventually(churn.drained, cluster.describe)
 
     # Where each gang's pods were when it ended.
-    zones = {}
+    gangs = {}
     for item in cluster.api.list("Pod"):
         if item["status"]["phase"] == "Succeeded":
-            zones.setdefault(item["metadata"]["labels"]["app"], []).append(item)
-    assert zones
-    for name, pods in zones.items():
+            gangs.setdefault(item["metadata"]["labels"]["app"], []).append(item)
+    assert gangs
+    for name, pods in gangs.items():
         spec = pods[0]["spec"]
         counts = Counter(item["spec"]["nodeName"][-1] for item in pods)
         if "podAffinity" in spec.get("affinity", {}):

@@ -4,9 +4,8 @@ from collections import Counter
 
 import pytest
 
-from objects import HOSTNAME, container, gang, node, nodes, pod
+from objects import HOSTNAME, ZONE, container, gang, node, nodes, pod
 
-ZONE = "topology.kubernetes.io/zone"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 TAINT = {"key": "team", "value": "vision", "effect": "NoSchedule"}

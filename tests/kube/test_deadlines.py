@@ -5,9 +5,8 @@ import json
 import pytest
 
 from cluster import condition_of
-from harness import eventually
-from objects import HOSTNAME, gang, node, nodes, pod, queue, thing
-from test_submit import submit
+from harness import eventually, submit
+from objects import HOSTNAME, gang, node, nodes, pod, queue, thing, urgent
 
 CONDITION = "allot.dev/DeadlinePromised"
 PROGRESS = "status.allot.dev/progress"
@@ -32,10 +31,6 @@ def notices(allot):
 def announced(cluster, name):
     return [event["reason"] for event in cluster.events_of(name)
             if event["reason"].startswith("Deadline")]
-
-
-def urgent(gpus, name="urgent"):
-    return pod(name, gpus, priorityClassName="high")
 
 
 def test_a_promise_shows_everywhere_and_protects_a_preemptible_pod(cluster):

@@ -5,16 +5,14 @@ a slice, `All` among alternatives, and partitions together with taints or constr
 """
 
 import random
-import subprocess
 from collections import namedtuple
-from contextlib import contextmanager
 
 import pytest
 
-from cluster import GATES, condition_of, need_programs
+from cluster import condition_of, stock_scheduler
 from devices import (ATTRIBUTES, DRIVER, PCIE_ROOT, claim, device, device_class, machine, mig,
                      nvidia_classes, partitionable, shareable, using, wanted)
-from harness import environment, eventually
+from harness import eventually
 from objects import HOSTNAME, pod
 from surroundings import seeds
 
@@ -127,21 +125,6 @@ def set_up(cluster, name, case, scheduler):
         cluster.create(claim(claim_name, *requests, **fields))
     cluster.create(pod(name, **using(*names), schedulerName=scheduler,
                        nodeSelector={HOSTNAME: name}))
-
-
-@contextmanager
-def stock_scheduler(cluster):
-    need_programs("kube-scheduler")
-    with open(cluster.folder / "kube-scheduler.log", "w") as log:
-        process = subprocess.Popen(
-            ["kube-scheduler", "--kubeconfig", cluster.plane.kubeconfig, "--secure-port=0",
-             "--leader-elect=false", f"--feature-gates={GATES}", "--kube-api-qps=1000",
-             "--kube-api-burst=1000"], stdout=log, stderr=log, env=environment())
-    try:
-        yield
-    finally:
-        process.kill()
-        process.wait()
 
 
 def answers(cluster, names):

@@ -2,18 +2,14 @@
 
 import pytest
 
+from budgets import APP, allows
 from harness import eventually
-from objects import HOSTNAME, budget, gang, node, nodes, pod
-from test_eviction import APP, allows
+from objects import HOSTNAME, budget, gang, node, nodes, pod, urgent
 
 
 def elastic(replicas, least, gpus=1, name="g", keys=None, preemptible=True, **options):
     return gang(name, replicas, gpus, keys={"min_replicas": least, **(keys or {})},
                 preemptible=preemptible, **options)
-
-
-def urgent(gpus, **options):
-    return pod("urgent", gpus, priorityClassName="high", **options)
 
 
 def story(allot, name="default/g"):

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
+from cluster import stock_scheduler
 from harness import PATIENCE, environment, eventually, run
 from objects import node, pod
 from surroundings import ALLOT, ROOT, free_port
-from test_dra_oracle import stock_scheduler
 
 NEEDS = ROOT / "evaluation"
 MADE = ("namespaces,nodes,jobs,pods,priorityclasses,queues.allot.dev,deviceclasses,resourceslices,"

@@ -1,21 +1,9 @@
 """Eviction goes through the eviction API, within grace periods and disruption budgets."""
 
 from api import Refused, path_of
+from budgets import APP, allows
 from harness import eventually
-from objects import budget, gang, node, nodes, pod, thing
-
-APP = {"app": "guarded"}
-
-
-def allows(cluster, count):
-    """Waits for the budget's controller."""
-    def counted():
-        found = cluster.api.get("PodDisruptionBudget", "guard")
-        status = found["status"]
-        return (status.get("observedGeneration") == found["metadata"]["generation"]
-                and status["currentHealthy"] == len(cluster.pods("guarded"))
-                and status["disruptionsAllowed"] == count)
-    eventually(counted)
+from objects import budget, denial, gang, node, nodes, pod
 
 
 def test_a_victim_gets_its_own_grace_period_and_keeps_its_gpus_meanwhile(cluster):
@@ -111,13 +99,8 @@ def test_freed_gpus_stay_kept_when_a_node_is_relabelled(cluster):
 
 
 def test_a_refused_eviction_leaves_no_half_gang(cluster):
-    cluster.create(nodes(2), thing("ValidatingAdmissionPolicy", "stay", spec={
-        "matchConstraints": {"resourceRules": [
-            {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"],
-             "resources": ["pods/eviction"]}]},
-        "validations": [{"expression": "!(request.name in ['g-1', 'probe'])", "message": "stay"}]}),
-        thing("ValidatingAdmissionPolicyBinding", "stay",
-              spec={"policyName": "stay", "validationActions": ["Deny"]}))
+    cluster.create(nodes(2),
+                   denial("stay", "pods/eviction", "!(request.name in ['g-1', 'probe'])", "stay"))
 
     def in_force():
         try:

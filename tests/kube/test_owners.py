@@ -2,26 +2,16 @@
 
 import pytest
 
-from api import KINDS, path_of, plural
+from api import KINDS
 from harness import eventually
-from objects import batch_job, job_keys, node, nodes, pod, template, thing
+from objects import HOSTNAME, batch_job, job_keys, node, nodes, pod, template, thing
+from peers import Peers
 
 VERSIONS = {"JobSet": "jobset.x-k8s.io/v1alpha2", "PyTorchJob": "kubeflow.org/v1",
             "TrainJob": "trainer.kubeflow.org/v1alpha1", "MPIJob": "kubeflow.org/v2beta1",
             "RayCluster": "ray.io/v1", "RayJob": "ray.io/v1",
             "LeaderWorkerSet": "leaderworkerset.x-k8s.io/v1"}
 LWS = "leaderworkerset.sigs.k8s.io/"
-
-
-def install(cluster, kind):
-    """A CRD that accepts anything."""
-    group, version = VERSIONS[kind].split("/")
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    cluster.create(thing("CustomResourceDefinition", f"{plural(kind)}.{group}", spec={
-        "group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural(kind)},
-        "versions": [{"name": version, "served": True, "storage": True, "schema": schema}]}))
-    KINDS[kind] = (VERSIONS[kind], True)
-    eventually(lambda: cluster.api.unless_absent("GET", path_of(kind)))
 
 
 def owned(item, owner):
@@ -33,7 +23,8 @@ def owned(item, owner):
 
 
 def custom(cluster, kind, name, spec, owner=None, **meta):
-    install(cluster, kind)
+    Peers(cluster).install(VERSIONS[kind], kind)
+    KINDS[kind] = (VERSIONS[kind], True)
     return cluster.create(owned(thing(kind, name, spec=spec, **meta), owner))
 
 
@@ -252,6 +243,6 @@ def test_a_shrink_keeps_a_ray_head(cluster):
     cluster.run([owned(pod(name, 8, preemptible=True, labels={"ray.io/node-type": kind}), made)
                  for name, kind in (("r-head", "head"), ("r-worker-a", "worker"),
                                     ("r-worker-b", "worker"))])
-    where = {"kubernetes.io/hostname": cluster.bound("r-head")[0]}
+    where = {HOSTNAME: cluster.bound("r-head")[0]}
     cluster.run(pod("urgent", 8, priorityClassName="high", nodeSelector=where))
     assert cluster.evicted() == ["r-head", "r-worker-a", "r-worker-b"]

@@ -104,8 +104,7 @@ def test_show_says_where_a_pods_settings_came_from(cluster):
 
 
 def test_the_exporters_draw_counts_against_a_budget_and_as_energy(cluster):
-    exporters = StandInExporters()
-    try:
+    with closing(StandInExporters()) as exporters:
         cluster.create(node("n", 2))
         exporters.pages["n"] = card("n", 0, "default/first", DEV_POWER_USAGE=690) + card("n", 1)
         allot = cluster.start(config={**exporters.config(), "policy": {"sustain": "1s"},
@@ -116,8 +115,6 @@ def test_the_exporters_draw_counts_against_a_budget_and_as_energy(cluster):
         exporters.pages["n"] = card("n", 0, "default/first", DEV_POWER_USAGE=200) + card("n", 1)
         cluster.bound("second")
         assert rows(allot.listed("report", "usage"))["default"]["energy_kwh"] > 0
-    finally:
-        exporters.close()
 
 
 def test_a_gpu_that_is_measured_to_be_unused_counts_as_idle(cluster):

@@ -2,13 +2,9 @@
 
 import pytest
 
-from harness import eventually, run
+from harness import eventually, run, submit
 from objects import node, queue
 from surroundings import ALLOT
-
-
-def submit(cluster, *words, **options):
-    return run(ALLOT, "submit", "--kubeconfig", cluster.plane.kubeconfig, *words, **options)
 
 
 def submitted(cluster, *words, **options):

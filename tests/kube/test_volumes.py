@@ -4,10 +4,9 @@ provisioner."""
 import time
 
 from harness import eventually
-from objects import HOSTNAME, gang, node, nodes, pod, thing
+from objects import HOSTNAME, ZONE, gang, node, nodes, pod, thing
 
 SELECTED = "volume.kubernetes.io/selected-node"
-ZONE = "topology.kubernetes.io/zone"
 
 
 def storage_class(provisioner="disks.test", **more):

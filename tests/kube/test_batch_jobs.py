@@ -3,7 +3,7 @@
 import re
 
 from harness import eventually
-from objects import batch_job, node, nodes, pod, queue
+from objects import HOSTNAME, batch_job, node, nodes, pod, queue
 
 
 def test_a_job_over_its_limit_is_told_the_amount_and_the_holder(cluster):
@@ -82,7 +82,7 @@ def test_victims_are_taken_where_they_make_room(cluster):
     cluster.create(nodes(2), queue("borrower", quota=10), queue("lender", quota=6))
     cluster.start()
     cluster.run([pod(f"{host}-{gpus}", gpus, queue="borrower", preemptible=True,
-                     nodeSelector={"kubernetes.io/hostname": host})
+                     nodeSelector={HOSTNAME: host})
                  for host in ("n-0", "n-1") for gpus in (5, 3)])
     host, = cluster.bound(*cluster.submit("back", gpus=6, queue="lender"))
     assert cluster.evicted() == [f"{host}-3", f"{host}-5"]

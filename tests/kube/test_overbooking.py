@@ -13,7 +13,7 @@ SIDECAR = [container("proxy", cpu="250m", restartPolicy="Always")]
 def findings(cluster):
     """They are then forgotten, so that the check after the test passes."""
     cluster.empty()
-    changes = [change for mirror in cluster.mirrors.values() for change in mirror.changes]
+    changes = cluster.changes()
     for mirror in cluster.mirrors.values():
         mirror.changes.clear()
     return overbookings(changes)
