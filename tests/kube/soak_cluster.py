@@ -55,7 +55,7 @@ class Trouble(Churn):
 
     def node(self):
         """As an autoscaler's, they never come back under one name."""
-        self.spares.append(f"spare-{self.chance.randrange(10**9)}")
+        self.spares.append(f"spare-{self.dice.randrange(10**9)}")
         self.cluster.create(node(self.spares[-1], gpus=2, labels={"zone": "z"}))
         if len(self.spares) > 2:
             gone = self.spares.popleft()
@@ -66,7 +66,7 @@ class Trouble(Churn):
             self.cluster.api.delete("Node", gone)
 
     def look(self):
-        self.allot(*self.chance.choice([["queues"], ["report", "capacity"], ["report", "usage"]]))
+        self.allot(*self.dice.choice([["queues"], ["report", "capacity"], ["report", "usage"]]))
 
     def restart_apiserver(self):
         self.catch_up()
@@ -91,7 +91,7 @@ class Trouble(Churn):
 
     def jump(self):
         """Certificates hold only from the real present on."""
-        self.clock.set(self.chance.randrange(6 * HOUR))
+        self.clock.set(self.dice.randrange(6 * HOUR))
 
 
 def check_accounts(allot, file):

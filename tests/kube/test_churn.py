@@ -19,11 +19,11 @@ TEMPLATES = {"one": wanted(), "two": wanted(2), "first": wanted(1, f"{ATTRIBUTES
              "either": [wanted(3), wanted(1)], "slice": mig("2g.10gb")}
 
 
-def relation(chance, name):
+def relation(dice, name):
     """A rule of a gang's pods about each other."""
     own = {"labelSelector": {"matchLabels": {"app": name}}}
     required = "requiredDuringSchedulingIgnoredDuringExecution"
-    return chance.choice([
+    return dice.choice([
         {}, {}, {},
         {"affinity": {"podAntiAffinity": {required: [{**own, "topologyKey": HOSTNAME}]}}},
         {"affinity": {"podAntiAffinity": {required: [{**own, "topologyKey": "zone"}]}}},
@@ -35,7 +35,7 @@ def relation(chance, name):
 class Churn:
     def __init__(self, cluster, seed, **options):
         self.cluster = cluster
-        self.chance = random.Random(seed)
+        self.dice = random.Random(seed)
         self.count = 0
         self.spare = False
         cluster.create(nvidia_classes(), mig_machine("cut"), queue("a", quota=8),
@@ -47,7 +47,7 @@ class Churn:
         self.allot = cluster.start(config={"policy": {"hold_after": "1s"}}, **options)
 
     def arrive(self):
-        pick = self.chance.choice
+        pick = self.dice.choice
         self.count += 1
         name, replicas = f"j{self.count}", pick([1, 1, 2])
         template = pick([None, None, None, *TEMPLATES])
@@ -55,7 +55,7 @@ class Churn:
                    "preemptible": pick([True, True, False]), "labels": {"app": name},
                    **(using(template=template) if template else {"gpus": pick([1, 2])})}
         if template in (None, "one"):
-            options.update(relation(self.chance, name))
+            options.update(relation(self.dice, name))
         self.cluster.create(pick([gang, batch_job])(name, replicas, **options))
 
     def stranger(self):
@@ -69,7 +69,7 @@ class Churn:
     def node(self):
         self.spare = not self.spare
         if self.spare:
-            self.cluster.create(node(f"spare-{self.count}-{self.chance.randrange(10**6)}", gpus=0))
+            self.cluster.create(node(f"spare-{self.count}-{self.dice.randrange(10**6)}", gpus=0))
         else:
             self.cluster.api.patch("Node", "cpu", {"metadata": {"labels": {"n": str(self.count)}}})
 
@@ -83,7 +83,7 @@ class Churn:
 
     def end(self):
         if jobs := self.running_jobs():
-            self.finish(self.chance.choice(jobs))
+            self.finish(self.dice.choice(jobs))
 
     def ask(self):
         for job in self.allot.listed("ps")[-3:]:
@@ -104,9 +104,9 @@ class Churn:
 def test_everything_gets_its_turn_and_keeps_its_rules(cluster, seed):
     churn = Churn(cluster, seed)
     steps = [churn.arrive, churn.end, churn.ask, churn.node, churn.stranger, churn.crash]
-    for step in churn.chance.choices(steps, [12, 5, 2, 2, 1, 1], k=STEPS):
+    for step in churn.dice.choices(steps, [12, 5, 2, 2, 1, 1], k=STEPS):
         step()
-        if churn.chance.random() < 0.15:
+        if churn.dice.random() < 0.15:
             cluster.settle()
     eventually(churn.drained, cluster.describe)
 

@@ -49,61 +49,61 @@ EXPRESSIONS = [
 ]
 
 
-def whole_gpus_case(rng):
+def whole_gpus_case(dice):
     def gpu(index):
-        attributes = {"index": index, PCIE_ROOT: f"pci{rng.randrange(3)}"}
-        if rng.random() < 0.85:
-            attributes["fast"] = rng.random() < 0.7
-        taints = [{"key": "hot", "effect": "NoSchedule"}] if rng.random() < 0.15 else []
-        return device(f"gpu-{index}", attributes, rng.choice(["40Gi", "80Gi"]), taints=taints)
+        attributes = {"index": index, PCIE_ROOT: f"pci{dice.randrange(3)}"}
+        if dice.random() < 0.85:
+            attributes["fast"] = dice.random() < 0.7
+        taints = [{"key": "hot", "effect": "NoSchedule"}] if dice.random() < 0.15 else []
+        return device(f"gpu-{index}", attributes, dice.choice(["40Gi", "80Gi"]), taints=taints)
 
     def option(count=None):
-        where = rng.choice([None, None, f"{A}.fast", f"{A}.?fast.orValue(false)",
-                            f"{A}.index % 2 == 0", f"{A}.index < 3",
-                            f"{MEMORY}.isGreaterThan(quantity('50Gi'))"])
-        tolerations = [{"key": "hot", "operator": "Exists"}] if rng.random() < 0.3 else []
-        return wanted(count or rng.choice([1, 1, 2, 3]), where, tolerations=tolerations)
+        where = dice.choice([None, None, f"{A}.fast", f"{A}.?fast.orValue(false)",
+                             f"{A}.index % 2 == 0", f"{A}.index < 3",
+                             f"{MEMORY}.isGreaterThan(quantity('50Gi'))"])
+        tolerations = [{"key": "hot", "operator": "Exists"}] if dice.random() < 0.3 else []
+        return wanted(count or dice.choice([1, 1, 2, 3]), where, tolerations=tolerations)
 
     def one_claim():
-        if rng.random() < 0.15:
+        if dice.random() < 0.15:
             return [option("All")], {}
-        requests = [[option(), option()] if rng.random() < 0.4 else option()
-                    for _ in range(rng.randint(1, 2))]
-        constraint = {"matchAttribute": PCIE_ROOT, "requests": rng.choice([[], ["r0"]])}
-        return requests, {"constraints": [constraint] if rng.random() < 0.4 else []}
+        requests = [[option(), option()] if dice.random() < 0.4 else option()
+                    for _ in range(dice.randint(1, 2))]
+        constraint = {"matchAttribute": PCIE_ROOT, "requests": dice.choice([[], ["r0"]])}
+        return requests, {"constraints": [constraint] if dice.random() < 0.4 else []}
 
-    devices = [gpu(index) for index in range(rng.randint(4, 8))]
-    taken = [{"device": each["name"]} for each in devices if rng.random() < 0.15]
-    return Case(devices, [one_claim() for _ in range(rng.choice([1, 1, 2]))], taken)
+    devices = [gpu(index) for index in range(dice.randint(4, 8))]
+    taken = [{"device": each["name"]} for each in devices if dice.random() < 0.15]
+    return Case(devices, [one_claim() for _ in range(dice.choice([1, 1, 2]))], taken)
 
 
-def partitions_case(rng):
+def partitions_case(dice):
     counter_set, devices = partitionable("gpu-0")
 
     def option():
-        return rng.choice([wanted(), mig("4g.20gb"), mig("3g.20gb", rng.randint(1, 2)),
-                           mig("2g.10gb", rng.randint(1, 2)), mig("1g.5gb", rng.randint(1, 4))])
-    requests = [[option(), option()] if rng.random() < 0.3 else option()
-                for _ in range(rng.randint(1, 2))]
-    taken = [{"device": rng.choice(devices[1:])["name"]}] if rng.random() < 0.6 else []
+        return dice.choice([wanted(), mig("4g.20gb"), mig("3g.20gb", dice.randint(1, 2)),
+                           mig("2g.10gb", dice.randint(1, 2)), mig("1g.5gb", dice.randint(1, 4))])
+    requests = [[option(), option()] if dice.random() < 0.3 else option()
+                for _ in range(dice.randint(1, 2))]
+    taken = [{"device": dice.choice(devices[1:])["name"]}] if dice.random() < 0.6 else []
     return Case(devices, [(requests, {})], taken, [counter_set])
 
 
-def shares_case(rng):
-    policy = rng.choice([
+def shares_case(dice):
+    policy = dice.choice([
         {}, {"default": "20Gi", "validValues": ["10Gi", "20Gi", "40Gi"]},
         {"default": "10Gi", "validRange": {"min": "10Gi", "step": "10Gi", "max": "50Gi"}}])
-    claims = [([wanted(memory=rng.choice([None, "1Gi", "15Gi", "20Gi", "35Gi", "55Gi"]))], {})
-              for _ in range(rng.randint(1, 2))]
+    claims = [([wanted(memory=dice.choice([None, "1Gi", "15Gi", "20Gi", "35Gi", "55Gi"]))], {})
+              for _ in range(dice.randint(1, 2))]
     share = {"device": "gpu-0", "shareID": "00000000-0000-4000-8000-000000000000",
-             "consumedCapacity": {"memory": rng.choice(["20Gi", "40Gi"])}}
-    return Case([shareable("gpu-0", **policy)], claims, [share] if rng.random() < 0.6 else [])
+             "consumedCapacity": {"memory": dice.choice(["20Gi", "40Gi"])}}
+    return Case([shareable("gpu-0", **policy)], claims, [share] if dice.random() < 0.6 else [])
 
 
 def random_cases(seed):
-    rng = random.Random(seed)
+    dice = random.Random(seed)
     makers = [whole_gpus_case] * 30 + [partitions_case] * 12 + [shares_case] * 10
-    return [make(rng) for make in makers]
+    return [make(dice) for make in makers]
 
 
 def expression_cases():

@@ -17,15 +17,15 @@ NODES = 3
 class Play:
     def __init__(self, cluster, seed):
         self.cluster = cluster
-        self.chance = random.Random(seed)
+        self.dice = random.Random(seed)
         self.sizes = {}  # of the gangs, by name
         cluster.create(nodes(NODES, cpu=16), queue("a", quota=12), queue("b", quota=12))
         self.allot = cluster.start(config={"policy": {"hold_after": "1s"}})
 
     def arrive(self):
-        pick = self.chance.choice
+        pick = self.dice.choice
         name, replicas, gpus = f"g{len(self.sizes)}", pick([1, 1, 2, 3]), pick([0, 1, 2, 4, 8])
-        ports = [{"containerPort": 80, "hostPort": 80}] * (self.chance.random() < 0.2)
+        ports = [{"containerPort": 80, "hostPort": 80}] * (self.dice.random() < 0.2)
         self.sizes[name] = replicas
         self.cluster.create(gang(
             name, replicas, queue=pick("ab"), priorityClassName=pick(["low", "high"]),
@@ -47,11 +47,11 @@ class Play:
 
     def end(self):
         if gangs := self.whole_gangs():
-            self.finish(self.chance.choice(gangs))
+            self.finish(self.dice.choice(gangs))
 
     def cordon(self):
-        self.cluster.api.patch("Node", f"n-{self.chance.randrange(NODES)}",
-                               {"spec": {"unschedulable": self.chance.random() < 0.4}})
+        self.cluster.api.patch("Node", f"n-{self.dice.randrange(NODES)}",
+                               {"spec": {"unschedulable": self.dice.random() < 0.4}})
 
     def crash(self):
         self.cluster.crash(self.allot)
@@ -66,8 +66,8 @@ class Play:
 @pytest.mark.parametrize("seed", range(3))
 def test_no_gang_is_left_in_part_and_nothing_is_overbooked(cluster, seed):
     play = Play(cluster, seed)
-    for step in play.chance.choices([play.arrive, play.end, play.cordon, play.crash],
-                                    [10, 6, 2, 1], k=STEPS):
+    for step in play.dice.choices([play.arrive, play.end, play.cordon, play.crash],
+                                  [10, 6, 2, 1], k=STEPS):
         step()
     for index in range(NODES):
         cluster.api.patch("Node", f"n-{index}", {"spec": {"unschedulable": False}})
@@ -86,7 +86,7 @@ class SizedPlay(Play):
         self.stories = {}
 
     def arrive(self):
-        pick = self.chance.choice
+        pick = self.dice.choice
         name, replicas = f"g{len(self.sizes)}", pick([1, 4, 4])
         self.sizes[name] = replicas
         sizes = [{}, {"min_replicas": 1}, {"speeds": "1=0.3,2=0.6,4=1", "checkpoint": "signal"}]
@@ -121,7 +121,7 @@ class SizedPlay(Play):
 @pytest.mark.parametrize("seed", range(2))
 def test_no_promise_is_put_at_risk_while_gangs_change_size(cluster, seed):
     play = SizedPlay(cluster, seed)
-    for step in play.chance.choices([play.arrive, play.end], [10, 3], k=STEPS // 2):
+    for step in play.dice.choices([play.arrive, play.end], [10, 3], k=STEPS // 2):
         step()
     eventually(play.drained, lambda: play.allot("ps").stdout)
     promised = {name: story[story.index("promise"):] for name, story in play.stories.items()
