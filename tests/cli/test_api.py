@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from calls import connect
-from support import PATIENCE, allot, eventually, listed, output, submit
+from support import PATIENCE, allot, eventually, listed, output, sleeper, submit
 from surroundings import ALLOT, need
 
 NOBODY = 65534
@@ -52,7 +52,7 @@ def test_a_job_is_its_keys_as_json(server):
     ("GET /v1/events?after=x", "", None, 400, "not a whole number"),
 ], ids=lambda value: str(value)[:24])
 def test_a_bad_request_is_refused_and_changes_nothing(server, line, body, headers, status, message):
-    submit("--", "sleep", 60)
+    sleeper()
     answer = http(line, body, headers)
     assert answer[0] == status and message in answer[1]["error"]
     assert [job["state"] for job in listed("ps", "--all")] == ["running"]
@@ -85,7 +85,7 @@ def test_a_page_of_large_jobs_ends_early_and_a_list_has_them_all(server):
 
 
 def test_clients_that_stall_or_leave_hold_up_nothing(server):
-    submit("--", "sleep", 60)
+    sleeper()
     before = server.descriptors()
     clients = [connect() for _ in range(40)]
     for index, client in enumerate(clients):

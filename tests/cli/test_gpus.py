@@ -100,7 +100,7 @@ def test_a_lost_gpu_is_named_and_the_other_seven_are_used(machine, unstarted):
 def test_a_running_job_keeps_its_gpu_when_their_order_changes(machine, unstarted):
     machine(f"gpu GPU-a {H100}", f"gpu GPU-b {H100}")
     serve(unstarted)
-    shell("exec sleep 60")
+    shell("exec sleep 600")
     unstarted.stop()
     machine(f"gpu GPU-b {H100}", f"gpu GPU-a {H100}")
     unstarted.start()

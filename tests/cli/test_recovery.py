@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from support import (PATIENCE, alive, allot, ended, events, eventually, gpu_states, job_cgroups,
-                     listed, numbers_in, output, shell, show, submit, until_exists)
+                     listed, numbers_in, output, shell, show, sleeper, submit, until_exists)
 from surroundings import ALLOT, SANITIZER
 
 
@@ -32,7 +32,7 @@ def test_jobs_run_on_end_and_wait_while_the_server_is_dead(server, tmp_path):
 
 
 def test_a_shepherd_enforces_the_time_limit_by_itself(server, tmp_path):
-    job = shell("echo $PPID > shepherd; exec sleep 60", "--time-limit", "1s")
+    job = shell("echo $PPID > shepherd; exec sleep 600", "--time-limit", "1s")
     [shepherd] = numbers_in(tmp_path / "shepherd", 1)
     server.stop()
     eventually(lambda: not alive(shepherd))
@@ -41,7 +41,7 @@ def test_a_shepherd_enforces_the_time_limit_by_itself(server, tmp_path):
 
 
 def test_an_adopted_job_can_be_cancelled_and_wait_rides_out_the_restart(server):
-    job = submit("--", "sleep", 60)
+    job = sleeper()
     before = min(server.descriptors() for _ in range(20) if not time.sleep(0.01))
     waiter = subprocess.Popen([ALLOT, "wait", str(job)], stderr=subprocess.PIPE, text=True)
     eventually(lambda: server.descriptors() >= before + 2)  # its request is being held open
@@ -52,7 +52,7 @@ def test_an_adopted_job_can_be_cancelled_and_wait_rides_out_the_restart(server):
 
 
 def test_a_dead_shepherds_job_is_lost_and_its_processes_are_killed(server, tmp_path):
-    job = shell("setsid sleep 60 & echo $PPID $$ $! > pids; wait")
+    job = shell("setsid sleep 600 & echo $PPID $$ $! > pids; wait")
     shepherd, *processes = numbers_in(tmp_path / "pids", 3)
     os.kill(shepherd, signal.SIGKILL)
     assert ended(job).items() >= {"state": "failed", "end_reason": "lost"}.items()
@@ -69,7 +69,7 @@ def test_a_start_that_fails_backs_off_says_why_and_is_tried_again(server):
 
 
 def test_changed_hardware(server):
-    running = submit("--gpus", 3, "--", "sleep", 60)
+    running = sleeper("--gpus", 3)
     too_large = submit("--gpus", 4, "--", "true")
     server.stop()
     server.start("--pretend", "2xL40S")
@@ -83,7 +83,7 @@ def test_changed_hardware(server):
 
 
 def test_a_command_with_a_blank_name_is_stored_and_read_back(server):
-    submit("--gpus", 4, "--", "sleep", 60)
+    sleeper("--gpus", 4)
     job = submit("--", " ")
     server.stop()
     server.start()

@@ -157,7 +157,7 @@ def test_stages_tell_startup_recovery_and_company(replay):
 
 def test_a_servers_stages_and_failures_are_told_apart(server):
     jobs = [shell("sleep 0.5", "--prepare", "sleep 0.3", "--verify", "sleep 0.1"),
-            shell("true", "--prepare", "false"), shell("sleep 60", "--verify", "false"),
+            shell("true", "--prepare", "false"), shell("sleep 600", "--verify", "false"),
             shell("false", "--retries", 1)]
     allot("wait", *jobs, status=1)
     report = listed("report", "stages", "--by", "job")

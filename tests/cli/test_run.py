@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import (PATIENCE, alive, allot, ended, eventually, gpu_states, listed, numbers_in,
-                     reaches, show, submit, until_exists)
+                     reaches, show, sleeper, submit, until_exists)
 from surroundings import ALLOT
 
 pytestmark = pytest.mark.usefixtures("server")
@@ -60,7 +60,7 @@ def test_own_errors_are_125_and_a_missing_command_is_127():
     assert "This machine has" in allot("run", "--gpus", 5, "--", "true", status=125).stderr
     assert "no server" in allot("run", "--socket", "none", "--", "true", status=125).stderr
     assert "No such file" in allot("run", "--", "no-such-program", status=127).stderr
-    submit("--gpus", 4, "--", "sleep", 60)
+    sleeper("--gpus", 4)
     assert "max_wait" in allot("run", "--max-wait", 0, "--", "true", status=125).stderr
 
 
@@ -89,8 +89,8 @@ def test_the_command_has_the_terminal_and_gets_one_ctrl_c():
 
 @pytest.mark.parametrize("busy, state", [(False, "failed"), (True, "cancelled")])
 def test_ctrl_c_ends_it_by_that_signal_whether_it_runs_or_waits(busy, state):
-    job = submit("--gpus", 4 if busy else 1, "--", "sleep", 60) + 1
-    terminal = Terminal("--", "sh", "-c", "echo ready; exec sleep 60")
+    job = sleeper("--gpus", 4 if busy else 1) + 1
+    terminal = Terminal("--", "sh", "-c", "echo ready; exec sleep 600")
     terminal.expect(b"waits" if busy else b"ready")
     os.write(terminal.fd, b"\x03")
     assert terminal.status() == -signal.SIGINT
@@ -98,7 +98,7 @@ def test_ctrl_c_ends_it_by_that_signal_whether_it_runs_or_waits(busy, state):
 
 
 def test_closing_the_terminal_hangs_the_command_up():
-    terminal = Terminal("--", "sh", "-c", "echo ready; exec sleep 60")
+    terminal = Terminal("--", "sh", "-c", "echo ready; exec sleep 600")
     terminal.expect(b"ready")
     os.close(terminal.fd)
     os.waitpid(terminal.pid, 0)
@@ -106,7 +106,7 @@ def test_closing_the_terminal_hangs_the_command_up():
 
 
 def test_a_signal_to_allot_reaches_the_command(tmp_path):
-    client = start("trap 'exit 4' TERM; echo $$ > pid; sleep 60 & wait")
+    client = start("trap 'exit 4' TERM; echo $$ > pid; sleep 600 & wait")
     numbers_in(tmp_path / "pid", 1)
     client.terminate()
     assert outcome(client) == (4, "")
@@ -114,7 +114,7 @@ def test_a_signal_to_allot_reaches_the_command(tmp_path):
 
 @pytest.mark.parametrize("suspended", [False, True])
 def test_cancel_ends_its_whole_tree(tmp_path, suspended):
-    client = start("(setsid sleep 60 & echo $! >> pids); echo $$ >> pids; exec sleep 60")
+    client = start("(setsid sleep 600 & echo $! >> pids); echo $$ >> pids; exec sleep 600")
     pids = numbers_in(tmp_path / "pids", 2)
     if suspended:
         client.send_signal(signal.SIGSTOP)
@@ -126,12 +126,12 @@ def test_cancel_ends_its_whole_tree(tmp_path, suspended):
 
 
 def test_time_limit():
-    assert "time_limit" in allot("run", "--time-limit", "0.1s", "--", "sleep", 60,
+    assert "time_limit" in allot("run", "--time-limit", "0.1s", "--", "sleep", 600,
                                  status=143).stderr
 
 
 def test_killing_allot_leaves_no_process_and_no_gpu_taken(tmp_path):
-    client = start("(setsid sleep 60 & echo $! >> pids); echo $$ >> pids; exec sleep 60")
+    client = start("(setsid sleep 600 & echo $! >> pids); echo $$ >> pids; exec sleep 600")
     pids = numbers_in(tmp_path / "pids", 2)
     client.kill()
     outcome(client)
@@ -141,7 +141,7 @@ def test_killing_allot_leaves_no_process_and_no_gpu_taken(tmp_path):
 
 
 def test_running_and_waiting_clients_outlive_the_server(server, tmp_path):
-    running = start("echo $$ > pid; exec sleep 60", "--gpus", "4")
+    running = start("echo $$ > pid; exec sleep 600", "--gpus", "4")
     numbers_in(tmp_path / "pid", 1)
     waiting = start("exit 6")
     reaches(2, "waiting")
@@ -183,7 +183,7 @@ def test_the_shells_own_children_are_not_the_jobs_to_end(tmp_path):
 def test_the_grace_ends_even_if_the_terminal_suspends_the_job(tmp_path):
     client = subprocess.Popen(
         [ALLOT, "run", "--stop-grace", "0.2s", "--", "sh", "-c",
-         "trap 'kill -TTIN 0' TERM; echo $$ > pid; sleep 60 & wait; wait"],
+         "trap 'kill -TTIN 0' TERM; echo $$ > pid; sleep 600 & wait; wait"],
         preexec_fn=os.setpgrp, stderr=subprocess.PIPE)
     numbers_in(tmp_path / "pid", 1)
     allot("cancel", 1)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import (alive, allot, ended, events, gpu_states, listed, numbers_in, output, refusal,
-                     shell, show, submit, until_exists)
+                     shell, show, sleeper, submit, until_exists)
 from surroundings import ALLOT, ROOT
 
 pytestmark = pytest.mark.usefixtures("server")
@@ -82,7 +82,7 @@ def test_why_names_what_is_short_by_how_much_and_who_holds_it():
 
 
 def test_why_for_shares_and_gangs():
-    submit("--gpu-memory", "60G", "--replicas", 4, "--", "sleep", 60)
+    sleeper("--gpu-memory", "60G", "--replicas", 4)
     assert "short of 10.4 GiB of GPU memory (needs 30 GiB on one GPU, 19.6 GiB free)" in allot(
         "why", submit("--gpu-memory", "30G", "--", "true")).stdout
     assert "room for 0 of its 3 replicas" in allot(
@@ -115,7 +115,7 @@ def test_priority_orders_the_waiting_jobs(tmp_path):
 
 
 # A child, an orphan in a session of its own with no environment, and the main process.
-TREE = ("sleep 60 & echo $! >> pids; (env -i setsid sleep 60 & echo $! >> pids);"
+TREE = ("sleep 600 & echo $! >> pids; (env -i setsid sleep 600 & echo $! >> pids);"
         "echo $$ >> pids; ")
 
 
@@ -135,7 +135,7 @@ def test_what_a_job_leaves_behind_ends_with_it(tmp_path):
 
 def test_a_stopping_job_gets_its_signal_and_keeps_its_gpus_until_it_ends(tmp_path):
     job = shell(f"trap '{until_exists('go')}; echo saved; exit 0' USR1; echo $$ > pid;"
-                "sleep 60 & wait", "--gpus", 4, "--stop-signal", "USR1")
+                "sleep 600 & wait", "--gpus", 4, "--stop-signal", "USR1")
     after = submit("--", "true")
     numbers_in(tmp_path / "pid", 1)
     allot("cancel", job)
@@ -146,7 +146,7 @@ def test_a_stopping_job_gets_its_signal_and_keeps_its_gpus_until_it_ends(tmp_pat
 
 
 def test_cancelling_several_starts_none_of_them_and_a_wrong_id_cancels_none():
-    jobs = [submit("--gpus", 4, "--", "sleep", 60) for _ in range(3)]
+    jobs = [sleeper("--gpus", 4) for _ in range(3)]
     assert "there is no job 99" in refusal("cancel", *jobs, 99)
     assert len(listed("ps")) == 3
     allot("cancel", *jobs)
@@ -154,12 +154,12 @@ def test_cancelling_several_starts_none_of_them_and_a_wrong_id_cancels_none():
 
 
 def test_time_limit_and_max_wait():
-    hog = submit("--gpus", 4, "--", "sleep", 60)
+    hog = sleeper("--gpus", 4)
     rejected = ended(submit("--max-wait", "0.1s", "--", "true"))
     assert rejected.items() >= {"state": "failed", "end_reason": "max_wait",
                                 "failed_in": "scheduling", "exit_code": None}.items()
     assert f"held by job {hog}" in rejected["message"]
-    stopped = ended(submit("--gpus", 0, "--time-limit", "0.1s", "--", "sleep", 60))
+    stopped = ended(sleeper("--gpus", 0, "--time-limit", "0.1s"))
     assert (stopped["state"], stopped["end_reason"]) == ("cancelled", "time_limit")
 
 
@@ -171,7 +171,7 @@ def test_a_gangs_replicas_have_their_own_ranks_and_gpus():
 
 
 def test_one_failing_replica_stops_the_gang():
-    job = ended(shell('[ $ALLOT_RANK = 0 ] || exit 5; exec sleep 60', "--replicas", 2))
+    job = ended(shell('[ $ALLOT_RANK = 0 ] || exit 5; exec sleep 600', "--replicas", 2))
     assert (job["state"], job["exit_code"]) == ("failed", 5)
 
 
@@ -247,6 +247,6 @@ def test_a_configuration_gives_defaults_and_labels(server, write):
 
 
 def test_an_idle_server_does_not_wake(server):
-    submit("--gpus", 4, "--", "sleep", 60)
+    sleeper("--gpus", 4)
     submit("--", "true")
     server.rests(1.2)

@@ -187,7 +187,7 @@ def test_a_crash_uses_a_retry_and_loses_no_request(server):
 @pytest.mark.parametrize("flags, command, reason", [
     ([], ["sh", "-c", "exit 4"], "exit"), ([], ["true"], "exit"),
     (["--verify", "false"], REPLICA, "verify"),
-    (["--ready-timeout", "0.1s"], ["sleep", "60"], "ready_timeout")])
+    (["--ready-timeout", "0.1s"], ["sleep", "600"], "ready_timeout")])
 def test_a_replica_that_fails_for_good_ends_the_service(server, flags, command, reason):
     service = Service(*SLEEPY, *flags, command=command)
     status, body = service.ask()
