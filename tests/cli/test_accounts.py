@@ -44,6 +44,11 @@ def date(seconds):
         timespec="milliseconds").replace("+00:00", "Z")
 
 
+def seconds_between(*dates):
+    first, last = map(datetime.datetime.fromisoformat, dates)
+    return (last - first).total_seconds()
+
+
 def save_events():
     Path("events").write_text(allot("events", "--json", "--accounts").stdout)
 
@@ -95,9 +100,12 @@ def test_a_servers_report_equals_the_one_rebuilt_from_its_events(configured, see
     assert total(report["gpu_seconds"]) == pytest.approx(4 * report["seconds"], abs=0.01)
     # The jobs' own records are kept apart from the accounts.
     jobs = listed("ps", "--all")
-    had = sum(job["ran_seconds"] * job["gpus"] * job["replicas"] for job in jobs)
+    ran = sum(job["ran_seconds"] * job["gpus"] * job["replicas"] for job in jobs)
+    # One that ends while no server runs keeps its GPUs until the next one starts.
+    held = sum(seconds_between(job["started_at"], job["ended_at"]) * job["gpus"] * job["replicas"]
+               for job in jobs)
     usage = listed("report", "usage")["total"]
-    assert usage["gpu_hours"] * 3600 == pytest.approx(had, rel=0.1)
+    assert 0.9 * ran <= usage["gpu_hours"] * 3600 <= 1.1 * held
     assert usage["cost"] == pytest.approx(3 * usage["gpu_hours"], abs=1e-5)
 
 

@@ -61,7 +61,8 @@ def test_a_full_disk_refuses_new_work_and_only_that(disk, unstarted, tmp_path):
 
 
 def test_jobs_too_large_for_what_is_left_are_refused(disk, write):
-    jobs = write("jobs.csv", "command\n" + "true\n" * 100)
+    disk.fill_all_but(2 << 20)
+    jobs = write("jobs.csv", "command\n" + "true\n" * 10)
     done = allot("submit", jobs, "--env", "A=" + "a" * 100_000, status=1)
     assert "too full for these jobs" in done.stderr
     assert output(shell("echo small")) == "small\n"

@@ -9,6 +9,7 @@ import pytest
 
 from support import (allot, events, eventually, gpu_states, journal, listed, reaches, refusal, show,
                      sleeper, slow_leaver, states)
+from surroundings import SLOWNESS
 
 NODE = platform.node()
 NIGHTS = "nodes: [{name: w, gpus: 2, owner: design, available: 19:00-07:00}]\n"
@@ -78,9 +79,9 @@ def hours(begin, end):
 
 
 def test_a_server_clears_the_machine_by_closing_time(configured):
-    closes = int(time.time()) + 9
-    server = configured(hours(-3600, 8))
-    guest = slow_leaver("--preemptible", "--stop-grace", "2s")
+    closes = int(time.time()) + 9 * SLOWNESS
+    server = configured(hours(-3600, 8 * SLOWNESS))
+    guest = slow_leaver("--preemptible", "--stop-grace", f"{2 * SLOWNESS}s")
     firm = sleeper("--time-limit", "10m")
     assert "might not be gone when the hours there end" in allot("why", firm).stdout
     assert "no time_limit" in allot("submit", "--", "true", status=None).stderr
@@ -88,7 +89,8 @@ def test_a_server_clears_the_machine_by_closing_time(configured):
     reaches(guest, "waiting")
     times = {event["event"]: datetime.fromisoformat(event["time"]).timestamp()
              for event in events()}
-    assert times["close"] <= closes + 1 and 1.5 < times["close"] - times["evict"] < 2.5
+    assert times["close"] <= closes + 1
+    assert 1.5 < (times["close"] - times["evict"]) / SLOWNESS < 2.5
     assert show(guest)["last_eviction"]["rule"] == "hours"
     server.restart()
     assert set(gpu_states()) == {"closed"}
@@ -97,7 +99,7 @@ def test_a_server_clears_the_machine_by_closing_time(configured):
 
 
 def test_a_server_opens_by_itself_and_takes_new_hours_on_reload(configured, write):
-    configured(hours(4, 3600))
+    configured(hours(4 * SLOWNESS, 3600))
     job = sleeper("--preemptible")
     assert "outside its hours until" in allot("why", job).stdout
     reaches(job, "running")

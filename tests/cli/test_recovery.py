@@ -11,7 +11,7 @@ from pathlib import Path
 
 from support import (PATIENCE, alive, allot, ended, events, eventually, gpu_states, job_cgroups,
                      listed, numbers_in, output, shell, show, sleeper, submit, until_exists)
-from surroundings import ALLOT, SANITIZER
+from surroundings import ALLOT, SANITIZER, SLOWNESS
 
 
 def test_jobs_run_on_end_and_wait_while_the_server_is_dead(server, tmp_path):
@@ -32,7 +32,7 @@ def test_jobs_run_on_end_and_wait_while_the_server_is_dead(server, tmp_path):
 
 
 def test_a_shepherd_enforces_the_time_limit_by_itself(server, tmp_path):
-    job = shell("echo $PPID > shepherd; exec sleep 600", "--time-limit", "1s")
+    job = shell("echo $PPID > shepherd; exec sleep 600", "--time-limit", f"{SLOWNESS}s")
     [shepherd] = numbers_in(tmp_path / "shepherd", 1)
     server.stop()
     eventually(lambda: not alive(shepherd))

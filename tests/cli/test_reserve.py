@@ -6,6 +6,7 @@ import pytest
 
 from support import (allot, events, eventually, evictions, gpus_of, listed, reaches, refusal, show,
                      sleeper, states, submit)
+from surroundings import SLOWNESS
 
 
 @pytest.fixture(autouse=True)
@@ -61,7 +62,7 @@ def test_a_preemptible_job_is_evicted_its_grace_before_the_start():
 
 def test_the_server_wakes_itself_when_one_begins_and_ends():
     job = other("--gpus", 4, "--preemptible", "--stop-grace", "0.1s")
-    reserve(4, "1s", "2s")
+    reserve(4, f"{SLOWNESS}s", f"{2 * SLOWNESS}s")
     eventually(lambda: show(job)["attempt"] == 2)
     assert evictions() == [(job, "reservation", None)] and listed("reserve") == []
 

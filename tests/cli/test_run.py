@@ -126,8 +126,14 @@ def test_cancel_ends_its_whole_tree(tmp_path, suspended):
 
 
 def test_time_limit():
-    assert "time_limit" in allot("run", "--time-limit", "0.1s", "--", "sleep", 600,
-                                 status=143).stderr
+    # It counts from the grant, so on a slow machine a short one passes before the command starts.
+    for limit in ["0.1s", "1s", "10s"]:
+        done = allot("run", "--time-limit", limit, "--", "sh", "-c", "echo up; exec sleep 600",
+                     status=None)
+        assert "time_limit" in done.stderr
+        if done.stdout:
+            break
+    assert (done.stdout, done.returncode) == ("up\n", 143)
 
 
 def test_killing_allot_leaves_no_process_and_no_gpu_taken(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from support import (PATIENCE, allot, ended, events, eventually, finish, listed, logged, output,
                      reaches, refusal, shell, show, sleeper, story, until_exists)
-from surroundings import ALLOT, free_port
+from surroundings import ALLOT, SLOWNESS, free_port
 
 
 def outcome(job):
@@ -43,10 +43,11 @@ def test_a_job_goes_through_its_stages_also_while_the_server_is_away(server):
 
 @pytest.mark.parametrize("script, flags, reason, stage, words", [
     ("touch ran", ["--prepare", "echo last words; exit 3"], "prepare", "startup", "status 3"),
-    ("touch ran", ["--prepare", "echo last words; sleep 600", "--ready-timeout", "1s"],
+    ("touch ran", ["--prepare", "echo last words; sleep 600", "--ready-timeout", f"{SLOWNESS}s"],
      "ready_timeout", "startup", "its prepare command had not ended"),
     ("echo last words; exit 4", ["--ready", "false"], "exit", "startup", "before it was ready"),
-    ("echo last words; sleep 600", ["--ready", "echo no model; false", "--ready-timeout", "2s"],
+    ("echo last words; sleep 600",
+     ["--ready", "echo no model; false", "--ready-timeout", f"{2 * SLOWNESS}s"],
      "ready_timeout", "startup", "the last probe failed: no model"),
     ("sleep 600", ["--verify", "echo last words; false"], "verify", "verify", "its verify command"),
     ("true", ["--verify", "sleep 0.3; echo last words; false"], "verify", "verify", "status 1"),

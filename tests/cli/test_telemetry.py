@@ -54,9 +54,10 @@ def test_a_gpu_that_stalls_has_no_readings_and_its_job_has_a_gap(rig):
     rig.set(0, "stall")
     reading(job, power_watts=None, load=None)
     assert set(gpu()["telemetry"].values()) == {None}
-    time.sleep(0.2)
+    eventually(lambda: get(f"/v1/jobs/{job}/telemetry")["series"]["power_watts"][-1:] == [None])
     rig.set(0, "watts 100")
     reading(job, power_watts=100)
+    ending = time.time()
     finish(job)
     telemetry = get(f"/v1/jobs/{job}/telemetry")
     series = telemetry["series"]
@@ -64,7 +65,7 @@ def test_a_gpu_that_stalls_has_no_readings_and_its_job_has_a_gap(rig):
     assert set(telemetry["now"].values()) == {None}
     assert None in watts[watts.index(300):] and 0 not in watts
     assert {len(column) for column in series.values()} == {len(watts)}
-    assert abs(series["t"][-1] - time.time()) < 10 and series["t"] == sorted(series["t"])
+    assert ending - 10 < series["t"][-1] < time.time() + 10 and series["t"] == sorted(series["t"])
 
 
 def test_jobs_on_one_gpu_have_their_own_load_and_memory_and_divide_its_power(rig):

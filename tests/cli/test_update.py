@@ -8,7 +8,7 @@ import pytest
 
 from support import (allot, ended, events, eventually, finish, listed, reaches, refusal, shell,
                      show, sleeper, states, submit, until_exists)
-from surroundings import ALLOT
+from surroundings import ALLOT, SLOWNESS
 
 
 def order():
@@ -55,14 +55,14 @@ def test_a_job_moves_only_to_a_queue_that_is_open_to_it_and_within_its_max(unsta
 
 @pytest.mark.parametrize("attached", [False, True])
 def test_a_running_job_is_extended_and_its_shepherd_keeps_the_new_limit(server, attached):
-    flags = ["--time-limit", "2s", "--", "sh", "-c", until_exists("go")]
+    flags = ["--time-limit", f"{2 * SLOWNESS}s", "--", "sh", "-c", until_exists("go")]
     client = subprocess.Popen([ALLOT, "run" if attached else "submit", *flags],
                               stdout=subprocess.DEVNULL)
     reaches(1, "running")
     allot("update", 1, "--time-limit", "1h")
-    time.sleep(0.2)
+    time.sleep(0.2 * SLOWNESS)
     server.stop()
-    time.sleep(2)
+    time.sleep(2 * SLOWNESS)
     server.start()
     assert states(1) == ["running"]
     allot("update", 1, "--time-limit", "1s")
