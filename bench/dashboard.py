@@ -6,7 +6,8 @@ import subprocess
 import time
 from contextlib import closing
 
-from kubernetes import ALLOT, ENVIRONMENT, GPUS, ROOT, Bindings, fill, fresh_cluster
+from kubernetes import ENVIRONMENT, GPUS, Bindings, fill, fresh_cluster
+from program import ALLOT, ROOT
 
 NODES = 1000
 PODS = 10_000

@@ -20,8 +20,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
-ALLOT = Path(os.environ.get("ALLOT_BUILD", ROOT / "build")) / "allot"
+from program import ALLOT, ROOT
+
 ENVIRONMENT = {"PATH": f"{ROOT / '.cache/kubernetes/bin'}:{os.environ['PATH']}"}
 SCHEDULERS = {"kube-scheduler": "default-scheduler", "allot": "allot"}  # and their schedulerName
 PODS = "/api/v1/namespaces/default/pods"

@@ -23,7 +23,8 @@ from multiprocessing import Pool
 from pathlib import Path
 from threading import Event, Thread
 
-ALLOT = Path(os.environ.get("ALLOT_BUILD", Path(__file__).resolve().parents[1] / "build")) / "allot"
+from program import ALLOT, private_server
+
 SMALL = 100
 LARGE = 1 << 30
 BLOCK = bytes(1 << 20)
@@ -108,21 +109,6 @@ def allot(*arguments: str) -> str:
 
 
 @contextmanager
-def server() -> Iterator[None]:
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ.pop("ALLOT_SERVER", None)
-        os.environ["ALLOT_SOCKET"] = f"{folder}/allot.sock"
-        command = [str(ALLOT), "serve", "--pretend", "1xH100", "--state", f"{folder}/state"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
-            try:
-                if not any(b"serving" in line for line in process.stderr or []):
-                    sys.exit("the server did not start")
-                yield
-            finally:
-                process.terminate()
-
-
-@contextmanager
 def service(*flags: str) -> Iterator[tuple[str, int]]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
@@ -204,7 +190,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.replica:
         replica()
-    with server():
+    with tempfile.TemporaryDirectory() as folder, private_server(Path(folder), "--pretend=1xH100"):
         compare(arguments.rounds)
         sys.exit(cycle(arguments.cycles) > 0)
 

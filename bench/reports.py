@@ -16,8 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-ALLOT = Path(os.environ.get("ALLOT_BUILD", ROOT / "build")) / "allot"
+from program import ALLOT, private_server
+
 DAY = 86400
 JOBS = 100_000
 REPORTS = ["capacity --by node", "usage --by user", "usage --by day", "stages"]
@@ -42,13 +42,8 @@ def wait_for(query: str, least: int) -> None:
 @contextmanager
 def server(config: str = "{}") -> Iterator[None]:
     Path("config.yaml").write_text(config)
-    with subprocess.Popen([ALLOT, "serve", "--pretend=8xH100", "--state=state",
-                           "--config=config.yaml"], stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr or [] if "serving" in line)
-        try:
-            yield
-        finally:
-            process.terminate()
+    with private_server(Path.cwd(), "--pretend=8xH100", "--config=config.yaml"):
+        yield
 
 
 def make_a_year() -> None:
@@ -117,6 +112,4 @@ def main() -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="allot-bench-") as folder:
         os.chdir(folder)
-        os.environ.pop("ALLOT_SERVER", None)
-        os.environ["ALLOT_SOCKET"] = f"{folder}/socket"
         main()
