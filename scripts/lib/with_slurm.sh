@@ -4,7 +4,7 @@
 set -euo pipefail
 
 # Schedule at every event, with no delay for batch jobs.
-tuning=${SLURM_TUNING:-batch_sched_delay=0,sched_min_interval=0}
+tuning=batch_sched_delay=0,sched_min_interval=0
 
 if [ $$ != 1 ]; then
   home=$(mktemp -d)
