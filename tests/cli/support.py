@@ -4,36 +4,15 @@ import json
 import os
 import re
 import signal
-import socket
+import sqlite3
 import subprocess
 import time
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-import pytest
+from surroundings import ALLOT, SLOWNESS
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("ALLOT_BUILD", ROOT / "build"))
-ALLOT = BUILD / "allot"
-SANITIZER = os.environ.get("ALLOT_SANITIZER")
-PATIENCE = 150 if SANITIZER else 30
-
-
-def lacking(what):
-    return f"{os.environ['PYTEST_CURRENT_TEST'].split()[0]} needs {what}"
-
-
-def need(present, what):
-    """Skips a test that lacks `what`, except in CI, where nothing may be skipped for that."""
-    if not present:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(lacking(what))
-
-
-def public_data(name):
-    """A file of the public data sets, which are no part of the repository."""
-    path = Path(os.environ.get("ALLOT_DATA", ROOT.parent / "shared" / "data")) / name
-    if not path.exists():
-        pytest.skip(lacking(f"{name} under ALLOT_DATA; see docs/performance.md"))
-    return path
+PATIENCE = 30 * SLOWNESS
 
 
 def words(arguments):
@@ -49,6 +28,12 @@ def allot(*arguments, status=0, program=ALLOT, **options):
                           **options)
     assert status in (None, done.returncode), f"{done.returncode}: {done.stdout}{done.stderr}"
     return done
+
+
+def run(*command, **options):
+    """What another program prints. It must succeed."""
+    return subprocess.run(words(command), check=True, stdout=subprocess.PIPE, text=True,
+                          **options).stdout
 
 
 def refusal(*arguments, **options):
@@ -85,11 +70,6 @@ def alive(pid):
         return False
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 def numbers_in(path, count):
     """The numbers that a job writes to a file, once there are that many."""
     eventually(lambda: path.exists() and len(path.read_text().split()) >= count)
@@ -102,15 +82,15 @@ def until_exists(path):
 
 
 def show(job):
-    return json.loads(allot("show", job, "--json").stdout)
+    return listed("show", job)
 
 
 def listed(*command):
     return json.loads(allot(*command, "--json").stdout)
 
 
-def events():
-    return [json.loads(line) for line in allot("events", "--json").stdout.splitlines()]
+def events(*flags):
+    return [json.loads(line) for line in allot("events", "--json", *flags).stdout.splitlines()]
 
 
 def submit(*arguments, **options):
@@ -162,6 +142,10 @@ def finish(*jobs):
 def states(*jobs):
     found = {job["id"]: job["state"] for job in listed("ps", "--all")}
     return [found[job] for job in jobs]
+
+
+def gpu_states():
+    return [gpu["state"] for gpu in listed("gpus")]
 
 
 def gpus_of(job):
@@ -218,6 +202,28 @@ class Server:
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def rests(self, seconds, every_thread=False):
+        """Waits until its main thread, or every one, has not woken for that long."""
+        tasks = Path(f"/proc/{self.process.pid}/task")
+        pattern = f"{'*' if every_thread else self.process.pid}/status"
+
+        def activity():
+            return [re.findall(r"(?:State|ctxt_switches):.*", status.read_text())
+                    for status in tasks.glob(pattern)]
+
+        def stays_still():
+            before = activity()
+            time.sleep(seconds)
+            return activity() == before
+
+        eventually(stays_still)
+
+    @contextmanager
+    def database(self):
+        """Its journal, in one transaction."""
+        with closing(sqlite3.connect(self.state / "journal.db")) as database, database:
+            yield database
 
     def close(self):
         """Leaves no job running."""

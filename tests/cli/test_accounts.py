@@ -2,12 +2,9 @@
 
 import datetime
 import json
-import os
 import random
 import signal
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,6 +12,7 @@ import pytest
 from random_scenarios import SizingDrawer, random_scenario
 from support import (allot, events, eventually, finish, journal, listed, reaches, refusal, show,
                      sleeper, submit)
+from surroundings import seeds
 
 DAY = 86400
 REPORTS = [("capacity", "node"), ("capacity", "queue"), ("capacity", "model"), ("capacity", "day"),
@@ -46,11 +44,16 @@ def date(seconds):
         timespec="milliseconds").replace("+00:00", "Z")
 
 
+def seconds_between(*dates):
+    first, last = map(datetime.datetime.fromisoformat, dates)
+    return (last - first).total_seconds()
+
+
 def save_events():
     Path("events").write_text(allot("events", "--json", "--accounts").stdout)
 
 
-@pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("ALLOT_RUNS", 60))))
+@pytest.mark.parametrize("seed", seeds(range(1, 61)))
 def test_a_replays_events_add_up_to_its_summary_and_to_capacity_times_time(seed):
     scenario = random_scenario(seed, SizingDrawer) if seed % 2 else random_scenario(seed)
     Path("scenario.json").write_text(json.dumps(scenario))
@@ -97,9 +100,12 @@ def test_a_servers_report_equals_the_one_rebuilt_from_its_events(configured, see
     assert total(report["gpu_seconds"]) == pytest.approx(4 * report["seconds"], abs=0.01)
     # The jobs' own records are kept apart from the accounts.
     jobs = listed("ps", "--all")
-    had = sum(job["ran_seconds"] * job["gpus"] * job["replicas"] for job in jobs)
+    ran = sum(job["ran_seconds"] * job["gpus"] * job["replicas"] for job in jobs)
+    # One that ends while no server runs keeps its GPUs until the next one starts.
+    held = sum(seconds_between(job["started_at"], job["ended_at"]) * job["gpus"] * job["replicas"]
+               for job in jobs)
     usage = listed("report", "usage")["total"]
-    assert usage["gpu_hours"] * 3600 == pytest.approx(had, rel=0.1)
+    assert 0.9 * ran <= usage["gpu_hours"] * 3600 <= 1.1 * held
     assert usage["cost"] == pytest.approx(3 * usage["gpu_hours"], abs=1e-5)
 
 
@@ -124,7 +130,7 @@ def a_past(server, days, write, node_at=lambda t: "old"):
                                    "jobs": jobs, "until": days * DAY}))
     server.stop()
     origin = int(time.time()) - days * DAY - 60
-    with closing(sqlite3.connect(server.state / "journal.db")) as database, database:
+    with server.database() as database:
         database.execute("UPDATE journal SET origin_ms = ?", [origin * 1000])
         database.execute("DELETE FROM accounts")
         for event in journal("past.json", "--accounts"):
@@ -141,7 +147,7 @@ def a_past(server, days, write, node_at=lambda t: "old"):
 
 
 def number(server, query):
-    with closing(sqlite3.connect(server.state / "journal.db")) as database:
+    with server.database() as database:
         return database.execute(query).fetchone()[0]
 
 
@@ -216,7 +222,7 @@ def test_retention_drops_ended_jobs_but_no_live_one_and_gives_no_id_twice(config
     allot("wait", old, newest)
     allot("drain", 3)
     server.stop()
-    with closing(sqlite3.connect(server.state / "journal.db")) as database, database:
+    with server.database() as database:
         database.execute("UPDATE journal SET origin_ms = origin_ms - ?", [3 * DAY * 1000])
     server.start()
     eventually(lambda: allot("show", old, status=None).returncode == 2)

@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from support import (BUILD, ROOT, allot, gpus_of, listed, need, output, public_data, refusal, shell,
-                     show, sleeper)
+from support import allot, gpus_of, listed, output, refusal, shell, show, sleeper
+from surroundings import BUILD, ROOT, need, public_data
 
 H100 = "81559 off NVIDIA H100 80GB HBM3"
 
@@ -100,7 +100,7 @@ def test_a_lost_gpu_is_named_and_the_other_seven_are_used(machine, unstarted):
 def test_a_running_job_keeps_its_gpu_when_their_order_changes(machine, unstarted):
     machine(f"gpu GPU-a {H100}", f"gpu GPU-b {H100}")
     serve(unstarted)
-    shell("exec sleep 60")
+    shell("exec sleep 600")
     unstarted.stop()
     machine(f"gpu GPU-b {H100}", f"gpu GPU-a {H100}")
     unstarted.start()

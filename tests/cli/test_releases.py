@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from support import ROOT, allot, ended, events, listed, need, output, show, submit
+from support import allot, ended, events, listed, output, show, submit
+from surroundings import ROOT, need
 
 RELEASES = sorted((ROOT / "tests/compatibility/releases").iterdir())
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -56,7 +57,7 @@ def test_it_shows_what_it_showed_then(opened, release):
 
 
 @each_release
-def test_its_waiting_jobs_run(opened, release):
+def test_its_waiting_jobs_run(opened):
     need(os.geteuid() == 0, "root, whose jobs they are")
     assert output(11) == "yes\n"
     allot("wait", 12)

@@ -4,11 +4,13 @@ import os
 import pty
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import (ALLOT, PATIENCE, alive, allot, ended, eventually, listed, numbers_in, reaches,
-                     show, submit, until_exists)
+from support import (PATIENCE, alive, allot, ended, eventually, gpu_states, listed, numbers_in,
+                     reaches, show, sleeper, submit, until_exists)
+from surroundings import ALLOT
 
 pytestmark = pytest.mark.usefixtures("server")
 
@@ -18,7 +20,7 @@ def start(script, *flags):
                             stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
 
 
-def finish(client):
+def outcome(client):
     errors = client.communicate(timeout=PATIENCE)[1]
     return client.returncode, errors
 
@@ -58,7 +60,7 @@ def test_own_errors_are_125_and_a_missing_command_is_127():
     assert "This machine has" in allot("run", "--gpus", 5, "--", "true", status=125).stderr
     assert "no server" in allot("run", "--socket", "none", "--", "true", status=125).stderr
     assert "No such file" in allot("run", "--", "no-such-program", status=127).stderr
-    submit("--gpus", 4, "--", "sleep", 60)
+    sleeper("--gpus", 4)
     assert "max_wait" in allot("run", "--max-wait", 0, "--", "true", status=125).stderr
 
 
@@ -66,8 +68,8 @@ def test_it_says_why_it_waits_and_then_runs():
     submit("--gpus", 4, "--", "sh", "-c", until_exists("go"))
     client = start("exit 3")
     assert "job 2 waits: short of 1 GPU" in client.stderr.readline()
-    open("go", "w").close()
-    assert finish(client) == (3, "")
+    Path("go").touch()
+    assert outcome(client) == (3, "")
 
 
 def test_the_command_has_the_terminal_and_gets_one_ctrl_c():
@@ -87,8 +89,8 @@ def test_the_command_has_the_terminal_and_gets_one_ctrl_c():
 
 @pytest.mark.parametrize("busy, state", [(False, "failed"), (True, "cancelled")])
 def test_ctrl_c_ends_it_by_that_signal_whether_it_runs_or_waits(busy, state):
-    job = submit("--gpus", 4 if busy else 1, "--", "sleep", 60) + 1
-    terminal = Terminal("--", "sh", "-c", "echo ready; exec sleep 60")
+    job = sleeper("--gpus", 4 if busy else 1) + 1
+    terminal = Terminal("--", "sh", "-c", "echo ready; exec sleep 600")
     terminal.expect(b"waits" if busy else b"ready")
     os.write(terminal.fd, b"\x03")
     assert terminal.status() == -signal.SIGINT
@@ -96,7 +98,7 @@ def test_ctrl_c_ends_it_by_that_signal_whether_it_runs_or_waits(busy, state):
 
 
 def test_closing_the_terminal_hangs_the_command_up():
-    terminal = Terminal("--", "sh", "-c", "echo ready; exec sleep 60")
+    terminal = Terminal("--", "sh", "-c", "echo ready; exec sleep 600")
     terminal.expect(b"ready")
     os.close(terminal.fd)
     os.waitpid(terminal.pid, 0)
@@ -104,42 +106,48 @@ def test_closing_the_terminal_hangs_the_command_up():
 
 
 def test_a_signal_to_allot_reaches_the_command(tmp_path):
-    client = start("trap 'exit 4' TERM; echo $$ > pid; sleep 60 & wait")
+    client = start("trap 'exit 4' TERM; echo $$ > pid; sleep 600 & wait")
     numbers_in(tmp_path / "pid", 1)
     client.terminate()
-    assert finish(client) == (4, "")
+    assert outcome(client) == (4, "")
 
 
 @pytest.mark.parametrize("suspended", [False, True])
 def test_cancel_ends_its_whole_tree(tmp_path, suspended):
-    client = start("(setsid sleep 60 & echo $! >> pids); echo $$ >> pids; exec sleep 60")
+    client = start("(setsid sleep 600 & echo $! >> pids); echo $$ >> pids; exec sleep 600")
     pids = numbers_in(tmp_path / "pids", 2)
     if suspended:
         client.send_signal(signal.SIGSTOP)
         os.kill(pids[1], signal.SIGSTOP)
     allot("cancel", 1)
-    status, errors = finish(client)
+    status, errors = outcome(client)
     assert status == 143 and "was cancelled by" in errors
     assert show(1)["state"] == "cancelled" and not any(map(alive, pids))
 
 
 def test_time_limit():
-    assert "time_limit" in allot("run", "--time-limit", "0.1s", "--", "sleep", 60,
-                                 status=143).stderr
+    # It counts from the grant, so on a slow machine a short one passes before the command starts.
+    for limit in ["0.1s", "1s", "10s"]:
+        done = allot("run", "--time-limit", limit, "--", "sh", "-c", "echo up; exec sleep 600",
+                     status=None)
+        assert "time_limit" in done.stderr
+        if done.stdout:
+            break
+    assert (done.stdout, done.returncode) == ("up\n", 143)
 
 
 def test_killing_allot_leaves_no_process_and_no_gpu_taken(tmp_path):
-    client = start("(setsid sleep 60 & echo $! >> pids); echo $$ >> pids; exec sleep 60")
+    client = start("(setsid sleep 600 & echo $! >> pids); echo $$ >> pids; exec sleep 600")
     pids = numbers_in(tmp_path / "pids", 2)
     client.kill()
-    finish(client)
+    outcome(client)
     assert ended(1)["end_reason"] == "lost"
     eventually(lambda: not any(map(alive, pids)))
-    assert {gpu["state"] for gpu in listed("gpus")} == {"free"}
+    assert set(gpu_states()) == {"free"}
 
 
 def test_running_and_waiting_clients_outlive_the_server(server, tmp_path):
-    running = start("echo $$ > pid; exec sleep 60", "--gpus", "4")
+    running = start("echo $$ > pid; exec sleep 600", "--gpus", "4")
     numbers_in(tmp_path / "pid", 1)
     waiting = start("exit 6")
     reaches(2, "waiting")
@@ -147,15 +155,15 @@ def test_running_and_waiting_clients_outlive_the_server(server, tmp_path):
     server.start()
     assert [job["state"] for job in listed("ps")] == ["running", "waiting"]
     allot("cancel", 1)
-    assert (finish(running)[0], finish(waiting)[0]) == (143, 6)
+    assert (outcome(running)[0], outcome(waiting)[0]) == (143, 6)
 
 
 def test_a_result_waits_on_disk_for_a_server_that_is_away(server, tmp_path):
     client = start(f"echo $$ > pid; {until_exists('go')}; exit 5")
     numbers_in(tmp_path / "pid", 1)
     server.stop()
-    open("go", "w").close()
-    assert finish(client) == (5, "")
+    Path("go").touch()
+    assert outcome(client) == (5, "")
     server.start()
     assert (show(1)["end_reason"], show(1)["exit_code"]) == ("exit", 5)
 
@@ -170,7 +178,7 @@ def test_another_journals_job_of_the_same_id_does_not_stop_it(server, tmp_path):
     server.stop()
     server.state = first
     server.start()
-    assert finish(client) == (0, "")
+    assert outcome(client) == (0, "")
 
 
 def test_the_shells_own_children_are_not_the_jobs_to_end(tmp_path):
@@ -181,8 +189,8 @@ def test_the_shells_own_children_are_not_the_jobs_to_end(tmp_path):
 def test_the_grace_ends_even_if_the_terminal_suspends_the_job(tmp_path):
     client = subprocess.Popen(
         [ALLOT, "run", "--stop-grace", "0.2s", "--", "sh", "-c",
-         "trap 'kill -TTIN 0' TERM; echo $$ > pid; sleep 60 & wait; wait"],
+         "trap 'kill -TTIN 0' TERM; echo $$ > pid; sleep 600 & wait; wait"],
         preexec_fn=os.setpgrp, stderr=subprocess.PIPE)
     numbers_in(tmp_path / "pid", 1)
     allot("cancel", 1)
-    assert finish(client)[0] == 137
+    assert outcome(client)[0] == 137

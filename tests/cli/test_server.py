@@ -4,11 +4,13 @@ import json
 import os
 import platform
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import (ALLOT, ROOT, alive, allot, ended, events, eventually, listed, numbers_in,
-                     output, refusal, shell, show, submit, until_exists)
+from support import (alive, allot, ended, events, gpu_states, listed, numbers_in, output, refusal,
+                     shell, show, sleeper, submit, until_exists)
+from surroundings import ALLOT, ROOT
 
 pytestmark = pytest.mark.usefixtures("server")
 
@@ -59,7 +61,7 @@ def test_a_failure_says_how_and_frees_the_gpus(flags, command, code, reason, sta
     assert show(job).items() >= {"state": "failed", "exit_code": code, "end_reason": reason,
                                  "failed_in": stage}.items()
     assert message in allot("why", job).stdout
-    assert [gpu["state"] for gpu in listed("gpus")] == ["free"] * 4
+    assert gpu_states() == ["free"] * 4
 
 
 def test_why_names_what_is_short_by_how_much_and_who_holds_it():
@@ -74,13 +76,13 @@ def test_why_names_what_is_short_by_how_much_and_who_holds_it():
         "holders": [{"id": first, "amount": 3}]}
     assert "it has GPUs 0, 1, 2" in allot("why", first).stdout
     assert [(job["id"], job["state"]) for job in listed("ps")] == [(1, "running"), (2, "waiting")]
-    open("go", "w").close()
+    Path("go").touch()
     allot("wait", first, second)
     assert listed("ps") == [] and len(listed("ps", "--all")) == 2
 
 
 def test_why_for_shares_and_gangs():
-    submit("--gpu-memory", "60G", "--replicas", 4, "--", "sleep", 60)
+    sleeper("--gpu-memory", "60G", "--replicas", 4)
     assert "short of 10.4 GiB of GPU memory (needs 30 GiB on one GPU, 19.6 GiB free)" in allot(
         "why", submit("--gpu-memory", "30G", "--", "true")).stdout
     assert "room for 0 of its 3 replicas" in allot(
@@ -107,13 +109,13 @@ def test_a_job_that_can_never_fit_is_refused_with_what_the_machine_has(flags, me
 def test_priority_orders_the_waiting_jobs(tmp_path):
     jobs = [shell(until_exists("go"), "--gpus", 4)]
     jobs += [shell(f"echo {p} >> order", "--gpus", 4, "--priority", p) for p in [0, -3, 5]]
-    open("go", "w").close()
+    Path("go").touch()
     allot("wait", *jobs)
     assert numbers_in(tmp_path / "order", 3) == [5, 0, -3]
 
 
 # A child, an orphan in a session of its own with no environment, and the main process.
-TREE = ("sleep 60 & echo $! >> pids; (env -i setsid sleep 60 & echo $! >> pids);"
+TREE = ("sleep 600 & echo $! >> pids; (env -i setsid sleep 600 & echo $! >> pids);"
         "echo $$ >> pids; ")
 
 
@@ -133,18 +135,18 @@ def test_what_a_job_leaves_behind_ends_with_it(tmp_path):
 
 def test_a_stopping_job_gets_its_signal_and_keeps_its_gpus_until_it_ends(tmp_path):
     job = shell(f"trap '{until_exists('go')}; echo saved; exit 0' USR1; echo $$ > pid;"
-                "sleep 60 & wait", "--gpus", 4, "--stop-signal", "USR1")
+                "sleep 600 & wait", "--gpus", 4, "--stop-signal", "USR1")
     after = submit("--", "true")
     numbers_in(tmp_path / "pid", 1)
     allot("cancel", job)
     assert (show(job)["state"], show(after)["state"]) == ("stopping", "waiting")
-    open("go", "w").close()
+    Path("go").touch()
     allot("wait", after)
     assert (show(job)["state"], allot("logs", job).stdout) == ("cancelled", "saved\n")
 
 
 def test_cancelling_several_starts_none_of_them_and_a_wrong_id_cancels_none():
-    jobs = [submit("--gpus", 4, "--", "sleep", 60) for _ in range(3)]
+    jobs = [sleeper("--gpus", 4) for _ in range(3)]
     assert "there is no job 99" in refusal("cancel", *jobs, 99)
     assert len(listed("ps")) == 3
     allot("cancel", *jobs)
@@ -152,12 +154,12 @@ def test_cancelling_several_starts_none_of_them_and_a_wrong_id_cancels_none():
 
 
 def test_time_limit_and_max_wait():
-    hog = submit("--gpus", 4, "--", "sleep", 60)
+    hog = sleeper("--gpus", 4)
     rejected = ended(submit("--max-wait", "0.1s", "--", "true"))
     assert rejected.items() >= {"state": "failed", "end_reason": "max_wait",
                                 "failed_in": "scheduling", "exit_code": None}.items()
     assert f"held by job {hog}" in rejected["message"]
-    stopped = ended(submit("--gpus", 0, "--time-limit", "0.1s", "--", "sleep", 60))
+    stopped = ended(sleeper("--gpus", 0, "--time-limit", "0.1s"))
     assert (stopped["state"], stopped["end_reason"]) == ("cancelled", "time_limit")
 
 
@@ -169,7 +171,7 @@ def test_a_gangs_replicas_have_their_own_ranks_and_gpus():
 
 
 def test_one_failing_replica_stops_the_gang():
-    job = ended(shell('[ $ALLOT_RANK = 0 ] || exit 5; exec sleep 60', "--replicas", 2))
+    job = ended(shell('[ $ALLOT_RANK = 0 ] || exit 5; exec sleep 600', "--replicas", 2))
     assert (job["state"], job["exit_code"]) == ("failed", 5)
 
 
@@ -183,7 +185,7 @@ def test_logs_follow_a_job_to_its_end():
     job = shell(f"echo one; {until_exists('go')}; head -c 3000000 /dev/zero")
     with subprocess.Popen([ALLOT, "logs", "-f", str(job)], stdout=subprocess.PIPE) as follower:
         assert follower.stdout.readline() == b"one\n"
-        open("go", "w").close()
+        Path("go").touch()
         assert follower.stdout.read() == bytes(3000000)
     assert follower.returncode == 0
 
@@ -245,15 +247,6 @@ def test_a_configuration_gives_defaults_and_labels(server, write):
 
 
 def test_an_idle_server_does_not_wake(server):
-    def wakeups():
-        with open(f"/proc/{server.process.pid}/status") as status:
-            return [line for line in status if "ctxt_switches" in line or "State" in line]
-
-    def stays_asleep():
-        before = wakeups()
-        subprocess.run(["sleep", "1.2"])
-        return wakeups() == before
-
-    submit("--gpus", 4, "--", "sleep", 60)
+    sleeper("--gpus", 4)
     submit("--", "true")
-    assert eventually(stays_asleep)
+    server.rests(1.2)

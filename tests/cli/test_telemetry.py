@@ -1,16 +1,15 @@
 """Readings of GPUs and jobs on a server. The GPUs, and InfiniBand's sysfs, are stand-ins."""
 
 import json
-import socket
 import time
-from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 
-from people import exchange
-from rig import first_line, gpu, holder, need_root, own_cgroup
-from support import allot, eventually, finish, listed, need, refusal, shell, sleeper
+from calls import connect, exchange, http_over
+from rig import first_line, gpu, holder, need_pressure
+from support import allot, eventually, finish, listed, refusal, shell, sleeper
+from surroundings import need_root
 
 pytest_plugins = ["rig"]
 QUICK = {"telemetry": {"interval": "0.1s"}}
@@ -19,10 +18,7 @@ VITALS = ["watts 300", "watt-limit 700", "celsius 61", "pcie-replays 3",
 
 
 def get(path):
-    connection = HTTPConnection("allot")
-    connection.sock = socket.socket(socket.AF_UNIX)
-    connection.sock.connect("allot.sock")
-    status, answer = exchange(connection, "GET", path, None, {})
+    status, answer = exchange(http_over(connect()), "GET", path, None, {})
     assert status == 200, answer
     return answer
 
@@ -58,9 +54,10 @@ def test_a_gpu_that_stalls_has_no_readings_and_its_job_has_a_gap(rig):
     rig.set(0, "stall")
     reading(job, power_watts=None, load=None)
     assert set(gpu()["telemetry"].values()) == {None}
-    time.sleep(0.2)
+    eventually(lambda: get(f"/v1/jobs/{job}/telemetry")["series"]["power_watts"][-1:] == [None])
     rig.set(0, "watts 100")
     reading(job, power_watts=100)
+    ending = time.time()
     finish(job)
     telemetry = get(f"/v1/jobs/{job}/telemetry")
     series = telemetry["series"]
@@ -68,7 +65,7 @@ def test_a_gpu_that_stalls_has_no_readings_and_its_job_has_a_gap(rig):
     assert set(telemetry["now"].values()) == {None}
     assert None in watts[watts.index(300):] and 0 not in watts
     assert {len(column) for column in series.values()} == {len(watts)}
-    assert abs(series["t"][-1] - time.time()) < 10 and series["t"] == sorted(series["t"])
+    assert ending - 10 < series["t"][-1] < time.time() + 10 and series["t"] == sorted(series["t"])
 
 
 def test_jobs_on_one_gpu_have_their_own_load_and_memory_and_divide_its_power(rig):
@@ -87,7 +84,7 @@ def test_rubbish_among_the_loads_of_processes_hides_no_later_work(rig):
     rig.add("H100", "off", "rubbish").start(more=QUICK)
     job = shell("echo $$; exec sleep 600", "--gpus", 0.5)
     rig.set(0, "load 40", f"works {first_line(job)} 40")
-    assert reading(job, load=80)
+    reading(job, load=80)
 
 
 def test_a_slice_has_no_load(rig):
@@ -112,9 +109,7 @@ def test_infiniband_errors_are_those_of_the_nearest_adapters(rig):
 
 
 def test_on_pretend_gpus_only_the_cgroups_figures_are_there_and_the_server_sleeps_again(configured):
-    need_root()
-    unified = own_cgroup("")
-    need(unified and (unified[1] / "cpu.pressure").exists(), "pressure stall information")
+    need_pressure()
     server = configured(json.dumps(QUICK))
     job = shell("for _ in $(seq 300); do dd if=/dev/zero of=data bs=64k count=1 conv=fsync;"
                 "sleep 0.05; done")
@@ -123,12 +118,7 @@ def test_on_pretend_gpus_only_the_cgroups_figures_are_there_and_the_server_sleep
         "disk_read_bytes_per_second", "disk_write_bytes_per_second", "cpu_pressure", "io_pressure"}
     assert set(gpu()["telemetry"].values()) == {None} and "pretend" in allot("top").stdout
     finish(job)
-
-    def stays_still():
-        before = Path(f"/proc/{server.process.pid}/status").read_text().split("voluntary", 1)[1]
-        time.sleep(0.4)
-        return Path(f"/proc/{server.process.pid}/status").read_text().endswith(before)
-    eventually(stays_still)
+    server.rests(0.4)
 
 
 def test_a_jobs_readings_are_its_owners(lab):

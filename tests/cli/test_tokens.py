@@ -12,9 +12,10 @@ from http.client import HTTPConnection, HTTPSConnection
 
 import pytest
 
-from people import User, exchange
-from support import (ALLOT, PATIENCE, allot, ended, events, eventually, listed, need, refusal, show,
-                     sleeper)
+from calls import exchange
+from people import User
+from support import PATIENCE, allot, ended, events, eventually, listed, refusal, show, sleeper
+from surroundings import ALLOT, need
 
 LISTEN = ["--listen", "127.0.0.1:0"]
 

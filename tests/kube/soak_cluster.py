@@ -6,9 +6,10 @@ from collections import deque
 
 import pytest
 
-from harness import ALLOT, eventually, run
+from harness import eventually, run
 from objects import node
 from soaking import MINUTES, SEED, FakeClock, SmallDisk, soak
+from surroundings import ALLOT
 from test_churn import Churn
 
 MOST_JOBS = 20
@@ -54,7 +55,7 @@ class Trouble(Churn):
 
     def node(self):
         """As an autoscaler's, they never come back under one name."""
-        self.spares.append(f"spare-{self.chance.randrange(10**9)}")
+        self.spares.append(f"spare-{self.dice.randrange(10**9)}")
         self.cluster.create(node(self.spares[-1], gpus=2, labels={"zone": "z"}))
         if len(self.spares) > 2:
             gone = self.spares.popleft()
@@ -65,7 +66,7 @@ class Trouble(Churn):
             self.cluster.api.delete("Node", gone)
 
     def look(self):
-        self.allot(*self.chance.choice([["queues"], ["report", "capacity"], ["report", "usage"]]))
+        self.allot(*self.dice.choice([["queues"], ["report", "capacity"], ["report", "usage"]]))
 
     def restart_apiserver(self):
         self.catch_up()
@@ -90,7 +91,7 @@ class Trouble(Churn):
 
     def jump(self):
         """Certificates hold only from the real present on."""
-        self.clock.set(self.chance.randrange(6 * HOUR))
+        self.clock.set(self.dice.randrange(6 * HOUR))
 
 
 def check_accounts(allot, file):
@@ -120,8 +121,7 @@ def test_soak(cluster, tmp_path):
     # An evicted job waits five minutes for its owner to replace its pods.
     eventually(lambda: it.delete_all_but([])
                or all(job["last_eviction"] for job in it.allot.listed("ps")), it.live)
-    changes = [change for mirror in cluster.mirrors.values() for change in mirror.changes]
-    (tmp_path / "changes.json").write_text(json.dumps(changes))
+    (tmp_path / "changes.json").write_text(json.dumps(cluster.changes()))
     print(f"The cluster's history, and allot's, are in {tmp_path}")
     # Nothing has leaked: every GPU can still be had.
     assert [queue["use"] for queue in it.allot.listed("queues") if queue["use"]] == []

@@ -1,6 +1,5 @@
-"""Every kind of pod at once, on nodes that come and go. `ALLOT_SEEDS` runs more seeds."""
+"""Every kind of pod at once, on nodes that come and go."""
 
-import os
 import random
 from collections import Counter
 from contextlib import suppress
@@ -13,17 +12,18 @@ from devices import (ATTRIBUTES, claim_template, gpus, machine, mig, mig_machine
                      using, wanted)
 from harness import eventually
 from objects import HOSTNAME, batch_job, gang, node, pod, queue
+from surroundings import seeds
 
 STEPS = 50
 TEMPLATES = {"one": wanted(), "two": wanted(2), "first": wanted(1, f"{ATTRIBUTES}.index == 0"),
              "either": [wanted(3), wanted(1)], "slice": mig("2g.10gb")}
 
 
-def relation(chance, name):
+def relation(dice, name):
     """A rule of a gang's pods about each other."""
     own = {"labelSelector": {"matchLabels": {"app": name}}}
     required = "requiredDuringSchedulingIgnoredDuringExecution"
-    return chance.choice([
+    return dice.choice([
         {}, {}, {},
         {"affinity": {"podAntiAffinity": {required: [{**own, "topologyKey": HOSTNAME}]}}},
         {"affinity": {"podAntiAffinity": {required: [{**own, "topologyKey": "zone"}]}}},
@@ -35,7 +35,7 @@ def relation(chance, name):
 class Churn:
     def __init__(self, cluster, seed, **options):
         self.cluster = cluster
-        self.chance = random.Random(seed)
+        self.dice = random.Random(seed)
         self.count = 0
         self.spare = False
         cluster.create(nvidia_classes(), mig_machine("cut"), queue("a", quota=8),
@@ -47,7 +47,7 @@ class Churn:
         self.allot = cluster.start(config={"policy": {"hold_after": "1s"}}, **options)
 
     def arrive(self):
-        pick = self.chance.choice
+        pick = self.dice.choice
         self.count += 1
         name, replicas = f"j{self.count}", pick([1, 1, 2])
         template = pick([None, None, None, *TEMPLATES])
@@ -55,7 +55,7 @@ class Churn:
                    "preemptible": pick([True, True, False]), "labels": {"app": name},
                    **(using(template=template) if template else {"gpus": pick([1, 2])})}
         if template in (None, "one"):
-            options.update(relation(self.chance, name))
+            options.update(relation(self.dice, name))
         self.cluster.create(pick([gang, batch_job])(name, replicas, **options))
 
     def stranger(self):
@@ -69,7 +69,7 @@ class Churn:
     def node(self):
         self.spare = not self.spare
         if self.spare:
-            self.cluster.create(node(f"spare-{self.count}-{self.chance.randrange(10**6)}", gpus=0))
+            self.cluster.create(node(f"spare-{self.count}-{self.dice.randrange(10**6)}", gpus=0))
         else:
             self.cluster.api.patch("Node", "cpu", {"metadata": {"labels": {"n": str(self.count)}}})
 
@@ -83,7 +83,7 @@ class Churn:
 
     def end(self):
         if jobs := self.running_jobs():
-            self.finish(self.chance.choice(jobs))
+            self.finish(self.dice.choice(jobs))
 
     def ask(self):
         for job in self.allot.listed("ps")[-3:]:
@@ -100,23 +100,23 @@ class Churn:
         return all(item["status"]["phase"] in ("Succeeded", "Failed") for item in pods)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ALLOT_SEEDS", 2))))
+@pytest.mark.parametrize("seed", seeds(range(2)))
 def test_everything_gets_its_turn_and_keeps_its_rules(cluster, seed):
     churn = Churn(cluster, seed)
     steps = [churn.arrive, churn.end, churn.ask, churn.node, churn.stranger, churn.crash]
-    for step in churn.chance.choices(steps, [12, 5, 2, 2, 1, 1], k=STEPS):
+    for step in churn.dice.choices(steps, [12, 5, 2, 2, 1, 1], k=STEPS):
         step()
-        if churn.chance.random() < 0.15:
+        if churn.dice.random() < 0.15:
             cluster.settle()
     eventually(churn.drained, cluster.describe)
 
     # Where each gang's pods were when it ended.
-    zones = {}
+    gangs = {}
     for item in cluster.api.list("Pod"):
         if item["status"]["phase"] == "Succeeded":
-            zones.setdefault(item["metadata"]["labels"]["app"], []).append(item)
-    assert zones
-    for name, pods in zones.items():
+            gangs.setdefault(item["metadata"]["labels"]["app"], []).append(item)
+    assert gangs
+    for name, pods in gangs.items():
         spec = pods[0]["spec"]
         counts = Counter(item["spec"]["nodeName"][-1] for item in pods)
         if "podAffinity" in spec.get("affinity", {}):

@@ -6,9 +6,10 @@ import subprocess
 
 import pytest
 
-from harness import ALLOT, PATIENCE, ROOT, environment, eventually, free_port, run
+from cluster import stock_scheduler
+from harness import PATIENCE, environment, eventually, run
 from objects import node, pod
-from test_dra_oracle import stock_scheduler
+from surroundings import ALLOT, ROOT, free_port
 
 NEEDS = ROOT / "evaluation"
 MADE = ("namespaces,nodes,jobs,pods,priorityclasses,queues.allot.dev,deviceclasses,resourceslices,"

@@ -2,12 +2,9 @@
 
 import pytest
 
-from harness import ALLOT, eventually, run
+from harness import eventually, run, submit
 from objects import node, queue
-
-
-def submit(cluster, *words, **options):
-    return run(ALLOT, "submit", "--kubeconfig", cluster.plane.kubeconfig, *words, **options)
+from surroundings import ALLOT
 
 
 def submitted(cluster, *words, **options):
