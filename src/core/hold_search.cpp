@@ -76,8 +76,8 @@ std::optional<Place> best_place(const State& state, const Hold& hold, std::vecto
 
 void add_emptiest(const Ledger& ledger, const Form& form, std::size_t most, NodeList& list) {
   for (const Ledger::Tier& tier : ledger.tiers() | std::views::reverse) {
-    for (auto group = tier.begin(); group != tier.end() && list.size() < most; ++group) {
-      for (const NodeId node : ledger.groups()[*group].nodes) {
+    for (auto listed = tier.begin(); listed != tier.end() && list.size() < most; ++listed) {
+      for (const NodeId node : ledger.groups()[listed->group].nodes) {
         if (list.size() >= most) break;
         if (form.fits[0].suits(node)) list.add(node);
       }

@@ -16,6 +16,16 @@ std::size_t tier_of(const Room& room) {
   return static_cast<std::size_t>(tier);
 }
 
+Ledger::Listing listing_of(std::size_t group, const Room& room) {
+  MilliGpus most;
+  for (const Pool& pool : room.pools) {
+    if (pool.whole > 0 || !pool.cuts.empty()) most = one_gpu;
+    if (!pool.parts.empty())
+      most = std::max(most, pool.in_thousandths(pool.parts.back()) + MilliGpus{1});
+  }
+  return {group, most, room.host.cpus, room.host.memory};
+}
+
 }  // namespace
 
 Ledger::Ledger(const Cluster& cluster) : cluster_(&cluster), books_(cluster.nodes.size()) {
@@ -101,9 +111,9 @@ std::span<const Ledger::Tier> Ledger::tiers_for(const Fit& fit) const {
 std::vector<NodeId> Ledger::nodes_with_room(const Fit& fit, std::size_t most) const {
   std::vector<NodeId> nodes;
   for (const Tier& tier : tiers_for(fit) | std::views::reverse) {
-    for (const std::size_t index : tier) {
-      if (fit.slots(groups_[index].room) == 0) continue;
-      for (const NodeId node : groups_[index].nodes) {
+    for (const Listing& listed : tier) {
+      if (!listed.may_take(fit) || fit.slots(groups_[listed.group].room) == 0) continue;
+      for (const NodeId node : groups_[listed.group].nodes) {
         if (nodes.size() == most) return nodes;
         if (fit.allows(node)) nodes.push_back(node);
       }
@@ -152,7 +162,7 @@ void Ledger::join_group(NodeId node, Room room) {
     const std::size_t tier = tier_of(known->first);
     tiers_.resize(std::max(tiers_.size(), tier + 1));
     groups_[known->second] = {known->first, {}, ++serials_, tiers_[tier].size()};
-    tiers_[tier].push_back(known->second);
+    tiers_[tier].push_back(listing_of(known->second, known->first));
   }
   groups_[known->second].nodes.insert(node);
   books_[node].group = known->second;
@@ -165,7 +175,7 @@ void Ledger::leave_group(NodeId node) {
   group_of_.erase(group.room);
   Tier& tier = tiers_[tier_of(group.room)];
   tier[group.place_in_tier] = tier.back();
-  groups_[tier.back()].place_in_tier = group.place_in_tier;
+  groups_[tier.back().group].place_in_tier = group.place_in_tier;
   tier.pop_back();
   unused_groups_.push_back(books_[node].group);
 }

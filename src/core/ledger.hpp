@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <span>
@@ -42,8 +43,21 @@ class Ledger {
     GpuUnits gpus;
     Badge badge;
   };
+  // A group, with enough of its room to rule out most replicas without reading that.
+  struct Listing {
+    std::size_t group;
+    MilliGpus on_one_gpu;  // the most that is free, rounded up
+    Millicores cpus;
+    Mib memory;
+
+    bool may_take(const Fit& fit) const {
+      const HostResources& host = fit.shape().host;
+      return on_one_gpu >= std::min(fit.demand(), one_gpu) && cpus >= host.cpus &&
+             memory >= host.memory;
+    }
+  };
   // Groups by their free GPUs: none, only parts, one whole, two whole, and so on.
-  using Tier = std::vector<std::size_t>;
+  using Tier = std::vector<Listing>;
 
   explicit Ledger(const Cluster& cluster);
 

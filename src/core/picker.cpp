@@ -50,9 +50,7 @@ std::set<Ticket> passers(const State& state, const Line& line, const Job& first)
 
 // False only if the job is bound by every hold, as one that was just hindered was.
 bool might_pass(const State& state, const Job& job, const Round::Outlook& outlook) {
-  if (!state.reservations.empty() || !state.pledges.empty() || state.is_constrained() ||
-      job.form->gpus <= outlook.by_quota)
-    return true;
+  if (!state.only_holds_hinder() || job.form->gpus <= outlook.by_quota) return true;
   return std::ranges::any_of(state.holds.all, [&](const Hold& hold) {
     if (hold.place.empty()) return false;
     if (state.job(hold.job).queue == job.queue) return true;
@@ -113,7 +111,7 @@ std::optional<Action> Picker::next(const State& state, Placer& placer) {
 void Picker::enlist(const State& state, QueueId leaf) {
   Lane& lane = backlog_.lanes()[leaf];
   if (lane.lines.empty() || lane.round == round_.number()) return;
-  if (!round_.concerns(lane, round_.outlook(state, leaf, lane))) {
+  if (!round_.concerns(state, lane, round_.outlook(state, leaf, lane))) {
     lane.round = round_.number();
     return;
   }
@@ -204,8 +202,8 @@ std::optional<Action> Picker::try_line(const State& state, Placer& placer, Line&
       line.memory.hindered = true;
     } else if (std::optional<Action> action = try_start(state, placer, line, job)) {
       return action;
-    } else if (bound && line.memory.hindered && !line.memory.barred) {
-      round_.set_hindered(job.form_id);
+    } else if (line.memory.hindered && !line.memory.barred && state.only_holds_hinder()) {
+      round_.set_hindered(job.form_id, job.preemptible);
     }
   }
   if (due.squeeze) {

@@ -14,15 +14,6 @@ bool may_use(const Order& order, const Fit& fit, NodeId node) {
   return domain >= 0 && domain == order.domain.value_or(domain);
 }
 
-// The most replicas that the lots take, in one domain if they must share one.
-int capacity_of(const std::vector<Lot>& lots, const Form& form) {
-  std::unordered_map<int, std::int64_t> by_domain;
-  std::int64_t most = 0;
-  for (const Lot& lot : lots)
-    most = std::max(most, by_domain[form.within ? form.within->of_node[lot.id] : 0] += lot.slots);
-  return static_cast<int>(std::min<std::int64_t>(most, form.most));
-}
-
 // A quick count that leaves out labels and models. In a full cluster most orders end here.
 bool may_fit(const Ledger& ledger, const Order& order) {
   const Fit& fit = order.form->fits[0];
@@ -30,8 +21,9 @@ bool may_fit(const Ledger& ledger, const Order& order) {
   for (const auto& [node, stock] : order.narrowed)
     missing += fit.slots(ledger.room(node)) - fit.slots(node, stock);
   for (const Ledger::Tier& tier : ledger.tiers_for(fit) | std::views::reverse) {
-    for (const std::size_t index : tier) {
-      const Ledger::Group& group = ledger.groups()[index];
+    for (const Ledger::Listing& listed : tier) {
+      if (!listed.may_take(fit)) continue;
+      const Ledger::Group& group = ledger.groups()[listed.group];
       missing -= fit.slots(group.room) * std::ssize(group.nodes);
       if (missing <= 0) return true;
     }
@@ -49,6 +41,16 @@ std::vector<std::int64_t> slots_by_domain(const std::vector<Bid>& bids,
     slots.resize(std::max(slots.size(), domain + 1));
     slots[domain] += bid.choice.slots;
   }
+  return slots;
+}
+
+// The most replicas that the bids take, in one domain if they must share one.
+template <class Bid>
+std::int64_t capacity_of(const std::vector<Bid>& bids, const Form& form) {
+  if (form.within && !bids.empty())
+    return std::ranges::max(slots_by_domain(bids, form.within->of_node));
+  std::int64_t slots = 0;
+  for (const Bid& bid : bids) slots += bid.choice.slots;
   return slots;
 }
 
@@ -109,9 +111,10 @@ const T& Placer::recall(std::vector<Known<T>>& known, std::size_t group, Work wo
 template <class Visit>
 void Placer::for_each_group(const Fit& fit, Choices& known, Visit visit) {
   for (const Ledger::Tier& tier : ledger_->tiers_for(fit)) {
-    for (const std::size_t index : tier) {
+    for (const Ledger::Listing& listed : tier) {
+      if (!listed.may_take(fit)) continue;
+      const std::size_t index = listed.group;
       const Ledger::Group& group = ledger_->groups()[index];
-      if (!group.room.host.covers(fit.shape().host)) continue;
       const Choice& choice = recall(known, index, [&] {
         const int slots = fit.slots(group.room);
         if (slots == 0) return Choice{};
@@ -191,9 +194,14 @@ std::optional<Placer::Found> Placer::place_one(const Order& order, const Fit& fi
 
 std::optional<Placer::Found> Placer::place_gang(const Order& order, const Fit& fit, int most,
                                                 Choices& known) {
-  const std::vector<Lot> lots = lots_for(order, fit, most, known);
-  const int wanted = std::min(most, capacity_of(lots, *order.form));
+  std::vector<Bid> bids = bids_for(order, fit, most, known);
+  const auto wanted = static_cast<int>(
+      std::min<std::int64_t>(std::min(most, order.form->most), capacity_of(bids, *order.form)));
   if (wanted < order.least) return std::nullopt;
+  std::ranges::sort(bids, {}, &Bid::order);
+  std::vector<Lot> lots;
+  lots.reserve(bids.size());
+  for (const Bid& bid : bids) lots.push_back({bid.node, std::min(bid.choice.slots, most)});
   Found found;
   for (const Lot& lot : spread(lots, wanted, levels_of(*order.form))) {
     Stock stock = stock_for(order, lot.id);
@@ -214,8 +222,9 @@ std::vector<Placer::Bid> Placer::narrowed_bids(const Order& order, const Fit& fi
   return bids;
 }
 
-// The nodes that have room, in the policy's order.
-std::vector<Lot> Placer::lots_for(const Order& order, const Fit& fit, int most, Choices& known) {
+// The nodes that have room for some of a gang.
+std::vector<Placer::Bid> Placer::bids_for(const Order& order, const Fit& fit, int most,
+                                          Choices& known) {
   std::vector<Bid> bids = narrowed_bids(order, fit);
   // A group's nodes are alike unless their labels matter, and then any may be needed.
   const bool alike = !order.form->within && order.form->preferred.empty();
@@ -231,11 +240,7 @@ std::vector<Lot> Placer::lots_for(const Order& order, const Fit& fit, int most, 
   if (!order.only_narrowed) for_each_group(fit, known, visit);
   if (!alike) keep_likely_domains(bids, *order.form, most);
   if (order.form->within) drop_small_domains(bids, order.form->within->of_node, order.least);
-  std::ranges::sort(bids, {}, &Bid::order);
-  std::vector<Lot> lots;
-  lots.reserve(bids.size());
-  for (const Bid& bid : bids) lots.push_back({bid.node, std::min(bid.choice.slots, most)});
-  return lots;
+  return bids;
 }
 
 Stock Placer::stock_for(const Order& order, NodeId node) const {

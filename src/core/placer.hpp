@@ -78,7 +78,7 @@ class Placer {
   template <class Visit>
   void for_each_group(const Fit& fit, Choices& known, Visit visit);
   std::vector<Bid> narrowed_bids(const Order& order, const Fit& fit);
-  std::vector<Lot> lots_for(const Order& order, const Fit& fit, int most, Choices& known);
+  std::vector<Bid> bids_for(const Order& order, const Fit& fit, int most, Choices& known);
   Stock stock_for(const Order& order, NodeId node) const;
   template <class T, class Work>
   const T& recall(std::vector<Known<T>>& known, std::size_t group, Work work_out) const;

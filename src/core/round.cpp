@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/hold_search.hpp"
+#include "core/warrant.hpp"
 
 namespace allot {
 namespace {
@@ -12,12 +13,20 @@ namespace {
 constexpr std::size_t most_changes = 64;
 constexpr GpuUnits nothing{-1};
 
-// Whether it is plain that none of the line's jobs may use anything that is held.
-bool is_bound(const State& state, const Lane& lane, const Line& line,
-              const Round::Outlook& outlook) {
-  return !line.traits.preemptible && line.by_time_left.empty() && line.gpus > outlook.by_quota &&
-         !lane.fresh && !lane.summary.holds && state.reservations.empty() &&
-         state.pledges.empty() && !state.is_constrained();
+// A search for a gang's domain costs as much as there are nodes with room, so on a large cluster it
+// pays to count the slots around the one that changed.
+bool may_take_all_around(const State& state, const Form& form, NodeId node) {
+  if (!form.within || form.has_roles() || state.cluster().nodes.size() <= small_cluster)
+    return true;
+  const int domain = form.within->of_node[node];
+  if (domain < 0) return false;
+  int missing = form.least;
+  return std::ranges::any_of(form.within->members[static_cast<std::size_t>(domain)],
+                             [&](NodeId each) {
+                               if (state.ledger.unseated(each) >= form.replica_floor)
+                                 missing -= form.fits[0].slots(state.ledger.room(each));
+                               return missing <= 0;
+                             });
 }
 
 }  // namespace
@@ -58,13 +67,41 @@ void Round::set_asleep(FormId form, bool asleep) {
   if (!asleep) forms_[form] = {.may_hold = true};
 }
 
+void Round::set_hindered(FormId form, bool even_as_a_guest) {
+  forms_[form].hindered_in = number_;
+  if (even_as_a_guest) forms_[form].shut_out_in = number_;
+}
+
+// Whether it is plain that the holds keep the line's jobs out, as they did another of its form.
+bool Round::is_kept_out(const State& state, const Lane& lane, const Line& line,
+                        const Outlook& outlook) const {
+  const FormState& form = forms_[line.traits.form];
+  const bool may_pass = line.traits.preemptible || !line.by_time_left.empty();
+  return (may_pass ? form.shut_out_in : form.hindered_in) == number_ &&
+         line.gpus > outlook.by_quota && !line.traits.claiming && !lane.fresh &&
+         !lane.summary.holds && state.only_holds_hinder();
+}
+
 bool Round::is_roomy(const State& state, const Form& form) const {
   return std::ranges::any_of(nodes_, [&](NodeId node) {
     return state.ledger.unseated(node) >= form.replica_floor &&
-           std::ranges::any_of(form.fits, [&](const Fit& fit) {
-             return fit.slots(state.ledger.room(node)) > 0 && fit.allows(node);
-           });
+           std::ranges::any_of(form.fits,
+                               [&](const Fit& fit) {
+                                 return fit.slots(state.ledger.room(node)) > 0 && fit.allows(node);
+                               }) &&
+           may_take_all_around(state, form, node);
   });
+}
+
+GpuUnits Round::Spot::spoils(const State& state, QueueId queue, GpuUnits gpus) const {
+  GpuUnits sum;
+  for (const Tenant& tenant : evictable) {
+    if (tenant.queue == queue) continue;
+    if (std::exchange(tenant.asker, queue) != queue)
+      tenant.largest = largest_taker(state, queue, tenant.queue, tenant.gpus);
+    if (gpus <= tenant.largest) sum += tenant.gpus;
+  }
+  return sum;
 }
 
 void Round::survey_nodes(const State& state) {
@@ -139,7 +176,7 @@ Round::Outlook Round::outlook(const State& state, QueueId queue, const Lane& lan
   return outlook;
 }
 
-bool Round::concerns(const Lane& lane, const Outlook& outlook) const {
+bool Round::concerns(const State& state, const Lane& lane, const Outlook& outlook) const {
   const Lane::Summary& lines = lane.summary;
   if (lane.fresh || lines.holds || everything_) return true;
   if ((lines.open_forms & roomy_).any()) return true;
@@ -155,10 +192,10 @@ bool Round::concerns(const Lane& lane, const Outlook& outlook) const {
       return true;
     }
   }
-  return concerns_evictions(lane, outlook);
+  return concerns_evictions(state, lane, outlook);
 }
 
-bool Round::concerns_evictions(const Lane& lane, const Outlook& outlook) const {
+bool Round::concerns_evictions(const State& state, const Lane& lane, const Outlook& outlook) const {
   const Lane::Summary& lines = lane.summary;
   const GpuUnits by_quota = std::max(outlook.by_reclaim, outlook.by_nothing);
   if ((use_changed_ || !nodes_.empty() || loosened_) &&
@@ -169,7 +206,10 @@ bool Round::concerns_evictions(const Lane& lane, const Outlook& outlook) const {
     const auto reaches = [&](GpuUnits most, GpuUnits victims) {
       return victims.any() && lines.smallest_resting <= std::min(most, spot.free + victims);
     };
-    if (reaches(by_quota, spot.borrowed) || reaches(outlook.by_share, spot.over_share)) return true;
+    if ((reaches(by_quota, spot.borrowed) || reaches(outlook.by_share, spot.over_share)) &&
+        reaches({unlimited}, spot.spoils(state, outlook.queue, lines.smallest_resting))) {
+      return true;
+    }
   }
   const auto beats = [](std::pair<int, bool> rank, const Evictable* other) {
     return other != nullptr && goes_before(rank.first, !rank.second, *other);
@@ -196,12 +236,16 @@ Round::Means Round::means_of(const State& state, const Line& line, const Outlook
   return means;
 }
 
-bool Round::is_near(const Line& line, const Outlook& outlook, const Means& means) const {
+bool Round::is_near(const State& state, const Line& line, const Outlook& outlook,
+                    const Means& means) const {
   return std::ranges::any_of(spots_, [&](const Spot& spot) {
     if (means.on_guests) return true;
     bool has_victims = means.by_quota || means.by_share;
     GpuUnits reach = spot.free;
-    if (has_victims) reach += means.by_quota ? spot.borrowed + spot.over_share : spot.over_share;
+    if (has_victims) {
+      reach += std::min(spot.spoils(state, outlook.queue, line.gpus),
+                        means.by_quota ? spot.borrowed + spot.over_share : spot.over_share);
+    }
     if (means.at_home && outlook.weakest_on_changes) {
       for (const Spot::Tenant& tenant : spot.evictable) {
         if (tenant.queue != outlook.queue ||
@@ -229,7 +273,7 @@ void Round::find_look(const State& state, const Line& line, const Outlook& outlo
   if (asleep && line.gang) return;
   const bool has_hopes = abroad || means.on_guests || outlook.weakest_on_changes != nullptr ||
                          (line.gang && line.replica <= most_free_);
-  due.near = has_hopes && is_near(line, outlook, means);
+  due.near = has_hopes && is_near(state, line, outlook, means);
   if (asleep && !due.near) return;
   // Room under a limit can be made on any node.
   const bool more_room =
@@ -265,7 +309,7 @@ std::vector<std::pair<Line*, Round::Due>> Round::due_lines(const State& state, L
                          forms[bit_of(line.traits.form)];
     if (!suspect || memory.round == number_) continue;
     Due what = due(state, line, outlook);
-    if (what.start && is_hindered(line.traits.form) && is_bound(state, lane, line, outlook)) {
+    if (what.start && is_kept_out(state, lane, line, outlook)) {
       what.start = false;
       lane.summary.hindered = line.memory.hindered = true;
     }

@@ -47,15 +47,16 @@ class Round {
   const std::vector<NodeId>& nodes() const { return nodes_; }
   const Donors& donors() const { return donors_; }
   Outlook outlook(const State& state, QueueId queue, const Lane& lane) const;
-  bool concerns(const Lane& lane, const Outlook& outlook) const;
+  bool concerns(const State& state, const Lane& lane, const Outlook& outlook) const;
   std::vector<std::pair<Line*, Due>> due_lines(const State& state, Lane& lane,
                                                const Outlook& outlook) const;
 
   // A form sleeps while it fits nowhere.
   void set_asleep(FormId form, bool asleep);
   bool is_asleep(FormId form) const { return forms_[form].asleep; }
-  // It fits only where something is held or reserved.
-  void set_hindered(FormId form) { forms_[form].hindered_in = number_; }
+  // For the rest of the round: it fits only where something is held, and if `even_as_a_guest`, only
+  // where the holder is about to start.
+  void set_hindered(FormId form, bool even_as_a_guest);
   bool is_hindered(FormId form) const { return forms_[form].hindered_in == number_; }
 
  private:
@@ -64,6 +65,7 @@ class Round {
     bool roomy = false;     // a changed node takes a replica
     bool may_hold = false;  // as of `holds_moves_`
     std::uint64_t hindered_in = 0;
+    std::uint64_t shut_out_in = 0;  // hindered even as a guest
   };
   // A changed node.
   struct Spot {
@@ -71,7 +73,13 @@ class Round {
       QueueId queue;
       GpuUnits gpus;
       Evictable standing;
+      // `largest_taker`, for the queue that asked last.
+      mutable QueueId asker = whole_cluster;
+      mutable GpuUnits largest;
     };
+
+    // The most that a job of the queue, with so many GPUs, might take here from other queues.
+    GpuUnits spoils(const State& state, QueueId queue, GpuUnits gpus) const;
 
     GpuUnits free;
     GpuUnits borrowed;    // what is evictable there and in a queue over its quota
@@ -86,12 +94,15 @@ class Round {
     bool by_share = false;
   };
 
+  bool is_kept_out(const State& state, const Lane& lane, const Line& line,
+                   const Outlook& outlook) const;
   bool is_roomy(const State& state, const Form& form) const;
   void survey_nodes(const State& state);
-  bool concerns_evictions(const Lane& lane, const Outlook& outlook) const;
+  bool concerns_evictions(const State& state, const Lane& lane, const Outlook& outlook) const;
   Due due(const State& state, const Line& line, const Outlook& outlook) const;
   Means means_of(const State& state, const Line& line, const Outlook& outlook) const;
-  bool is_near(const Line& line, const Outlook& outlook, const Means& means) const;
+  bool is_near(const State& state, const Line& line, const Outlook& outlook,
+               const Means& means) const;
   void find_look(const State& state, const Line& line, const Outlook& outlook, Due& due) const;
 
   std::uint64_t number_ = 1;

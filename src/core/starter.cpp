@@ -181,8 +181,8 @@ bool may_be_powered(const State& state, const Form& form) {
     });
   };
   for (const Ledger::Tier& tier : state.ledger.tiers_for(fit)) {
-    for (const std::size_t index : tier) {
-      if (std::ranges::any_of(state.ledger.groups()[index].nodes, has_power)) return true;
+    for (const Ledger::Listing& listed : tier) {
+      if (std::ranges::any_of(state.ledger.groups()[listed.group].nodes, has_power)) return true;
     }
   }
   grid.pinch();
@@ -322,8 +322,9 @@ bool fits(const State& state, const Job& job, const Variant& variant) {
   const Fit& fit = variant.fits[0];
   std::map<int, int> slots;  // by domain
   for (const Ledger::Tier& tier : state.ledger.tiers_for(fit)) {
-    for (const std::size_t index : tier) {
-      const Ledger::Group& group = state.ledger.groups()[index];
+    for (const Ledger::Listing& listed : tier) {
+      if (!listed.may_take(fit)) continue;
+      const Ledger::Group& group = state.ledger.groups()[listed.group];
       const int each = fit.slots(group.room);
       if (each == 0) continue;
       for (const NodeId node : group.nodes) {

@@ -134,6 +134,9 @@ class State {
   Millis longest_grace;           // of any job so far
   // Whether a job may be refused a free place for more than holds, reservations and pledges.
   bool is_constrained() const { return has_hours || grid.any(); }
+  bool only_holds_hinder() const {
+    return reservations.empty() && pledges.empty() && !is_constrained();
+  }
 
   Changes changes;
   // Where a claim has come or gone since the last decision began.

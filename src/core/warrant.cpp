@@ -85,6 +85,20 @@ std::optional<GpuUnits> Warrant::most_from(QueueId leaf) const {
   return most.any() ? std::optional(most) : std::nullopt;
 }
 
+GpuUnits largest_taker(const State& state, QueueId queue, QueueId other, GpuUnits seat) {
+  const Shares& shares = state.shares;
+  const auto [ours, theirs] = state.tree().split(queue, other);
+  const GpuUnits use = shares.use(ours).gpus();
+  const GpuUnits has = shares.use(theirs).gpus();
+  const GpuUnits borrowed = has - state.tree()[theirs].quota.gpus();
+  if (!use.any() && seat <= borrowed) return {unlimited};
+  GpuUnits largest{-1};
+  if (borrowed.any() || state.tree().intricate())
+    largest = std::max(largest, shares.quota_room(ours));
+  if (seat <= has - shares.share(theirs)) largest = std::max(largest, shares.share(ours) - use);
+  return largest;
+}
+
 int Warrant::taken_of(const Job& other) const {
   if (taken_.empty()) return 0;
   const auto found = taken_.find(other.id);

@@ -74,4 +74,8 @@ class Warrant final : public Judge {
   std::map<QueueId, Loser> losers_;
 };
 
+// A bound on `Warrant::most_from` that needs no job: none of `queue` with more GPUs than this may
+// take a replica of `seat` GPUs from the `other` queue. Below zero if none at all may.
+GpuUnits largest_taker(const State& state, QueueId queue, QueueId other, GpuUnits seat);
+
 }  // namespace allot

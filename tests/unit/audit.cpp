@@ -61,7 +61,7 @@ class Audit {
     Groups groups;
     for (std::size_t tier = 0; tier < ledger.tiers().size(); ++tier) {
       for (std::size_t place = 0; place < ledger.tiers()[tier].size(); ++place) {
-        const Ledger::Group& group = ledger.groups()[ledger.tiers()[tier][place]];
+        const Ledger::Group& group = ledger.groups()[ledger.tiers()[tier][place].group];
         expect(group.place_in_tier == place, "place in tier", tier);
         groups.emplace(tier, group.room, group.nodes);
       }
