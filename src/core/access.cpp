@@ -99,8 +99,7 @@ GpuSet Access::reserved_on(NodeId node) const {
 bool Access::keeps_something_on(NodeId node) const {
   const auto is_there = [&](const auto& entry) {
     const auto& [id, pledge] = entry;
-    return id != job_->id && is_bound_by(pledge, *job_, ends_) &&
-           std::ranges::count(pledge.place, node, &Replica::node) > 0;
+    return id != job_->id && is_bound_by(pledge, *job_, ends_) && touches(pledge.place, {node});
   };
   return hold_on(node) != nullptr || reserved_on(node).any() ||
          (state_->has_hours && !may_use(node)) ||

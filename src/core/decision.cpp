@@ -38,8 +38,7 @@ bool is_lost(const State& state, const Job& job) {
   return std::ranges::any_of(state.ledger.planned(job.id), [&](const Replica& replica) {
     const GpuSet closed =
         state.ledger.out_of_service(replica.node) | access.reserved_on(replica.node);
-    return !state.ledger.open(replica.node) ||
-           std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return closed[gpu]; });
+    return !state.ledger.open(replica.node) || uses_any(replica, closed);
   });
 }
 

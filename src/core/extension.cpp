@@ -10,16 +10,13 @@ namespace {
 using Kind = Reliance::Kind;
 
 bool shares_a_node(const Placement& one, const Placement& other) {
-  return std::ranges::any_of(one, [&](const Replica& at) {
-    return std::ranges::count(other, at.node, &Replica::node) > 0;
-  });
+  return std::ranges::any_of(one, [&](const Replica& at) { return touches(other, {at.node}); });
 }
 
 bool is_on(const Placement& place, const Reserved& reserved) {
   return std::ranges::any_of(place, [&](const Replica& at) {
     const auto kept = reserved.gpus.find(at.node);
-    return kept != reserved.gpus.end() &&
-           std::ranges::any_of(at.gpus, [&](std::size_t gpu) { return kept->second.test(gpu); });
+    return kept != reserved.gpus.end() && uses_any(at, kept->second);
   });
 }
 

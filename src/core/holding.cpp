@@ -54,9 +54,7 @@ bool is_spoilt(const State& state, const Hold& hold) {
   if (state.reservations.empty() && !state.has_hours) return false;
   const Access access(state, state.job(hold.job), Access::Manner::polite);
   return std::ranges::any_of(hold.place, [&](const Replica& replica) {
-    const GpuSet reserved = access.reserved_on(replica.node);
-    return !access.may_use(replica.node) ||
-           std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return reserved[gpu]; });
+    return !access.may_use(replica.node) || uses_any(replica, access.reserved_on(replica.node));
   });
 }
 

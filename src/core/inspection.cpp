@@ -5,13 +5,6 @@
 namespace allot {
 namespace {
 
-bool touches(const Placement& placement, const Target& target) {
-  return std::ranges::any_of(placement, [&](const Replica& replica) {
-    return replica.node == target.node &&
-           (!target.gpu || std::ranges::count(replica.gpus, *target.gpu) > 0);
-  });
-}
-
 QueueReport report_on(const State& state, QueueId id, Time now) {
   const QueueTree& tree = state.tree();
   const Usage& use = state.shares.present().use(id);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -31,6 +32,21 @@ struct Replica {
 
 // A job's replicas, in the order of its roles.
 using Placement = std::vector<Replica>;
+
+// Whether any replica is on the node, or on that one of its GPUs.
+inline bool touches(const Placement& placement, const Target& target) {
+  return std::ranges::any_of(placement, [&](const Replica& replica) {
+    return replica.node == target.node &&
+           (!target.gpu || std::ranges::count(replica.gpus, *target.gpu) > 0);
+  });
+}
+
+// The memory slices that the replica has; none unless it has a MIG slice.
+inline Slices slices_of(const Cluster& cluster, const Replica& replica) {
+  if (!replica.slice) return 0;
+  const GpuKind& kind = cluster.kind_of(replica.node, replica.gpus[0]);
+  return kind.mig[replica.slice->profile].at(replica.slice->start);
+}
 
 // What a part of one GPU, or a slice of it, counts for.
 inline GpuUnits units_of(const GpuKind& kind, GpuPart part) {

@@ -5,11 +5,11 @@
 namespace allot {
 namespace {
 
-// Calls `visit(job, gpus)` for each replica on the node.
+// Calls `visit(job, replica)` for each replica on the node.
 template <class Visit>
 void for_each_replica(const State& state, NodeId node, Visit visit) {
   for (const Ledger::Seat& seat : state.ledger.seats(node))
-    visit(state.job(seat.job), state.ledger.planned(seat.job)[seat.replica].gpus);
+    visit(state.job(seat.job), state.ledger.planned(seat.job)[seat.replica]);
 }
 
 bool overstays(const State& state, const Job& job, const Reserved& reserved) {
@@ -21,9 +21,8 @@ bool overstays(const State& state, const Job& job, const Reserved& reserved) {
 template <class Visit>
 void for_each_intruder(const State& state, const Reserved& reserved, Visit visit) {
   for (const auto& there : reserved.gpus) {
-    for_each_replica(state, there.first, [&](const Job& job, const std::vector<std::size_t>& gpus) {
-      const auto is_reserved = [&](std::size_t gpu) { return there.second[gpu]; };
-      if (overstays(state, job, reserved) && std::ranges::any_of(gpus, is_reserved)) visit(job);
+    for_each_replica(state, there.first, [&](const Job& job, const Replica& replica) {
+      if (overstays(state, job, reserved) && uses_any(replica, there.second)) visit(job);
     });
   }
 }
@@ -50,8 +49,8 @@ struct Tenancy {
 
 Tenancy tenancy_of(const State& state, const Reserved& reserved, NodeId node) {
   Tenancy found{.occupied = std::vector<GpuUnits>(state.cluster().nodes[node].gpus.size())};
-  for_each_replica(state, node, [&](const Job& job, const std::vector<std::size_t>& gpus) {
-    for (const std::size_t gpu : gpus) {
+  for_each_replica(state, node, [&](const Job& job, const Replica& replica) {
+    for (const std::size_t gpu : replica.gpus) {
       if (overstays(state, job, reserved)) {
         found.occupied[gpu] += job.account.planned.gpus;
         if (!job.preemptible) found.blocked.set(gpu);

@@ -3,15 +3,6 @@
 #include <algorithm>
 
 namespace allot {
-namespace {
-
-Slices slices_of(const Cluster& cluster, const Replica& replica) {
-  if (!replica.slice) return 0;
-  const GpuKind& kind = cluster.kind_of(replica.node, replica.gpus[0]);
-  return kind.mig[replica.slice->profile].at(replica.slice->start);
-}
-
-}  // namespace
 
 void Stock::add(const Cluster& cluster, const Replica& replica, int sign) {
   host.add(replica.host, sign);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <map>
 #include <vector>
@@ -10,6 +11,10 @@ namespace allot {
 
 // A set of a node's GPUs, by index.
 using GpuSet = std::bitset<1024>;
+
+inline bool uses_any(const Replica& replica, const GpuSet& gpus) {
+  return std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return gpus[gpu]; });
+}
 
 // What is free on one GPU. It is idle, shared or cut into slices, never two of these.
 struct GpuStock {

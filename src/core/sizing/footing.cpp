@@ -165,9 +165,8 @@ bool may_stay(const State& state, const Job& firm, const Placement& place, Time 
   }
   const Access access(state, firm, Access::Manner::polite, ends);
   const auto is_reserved = [&](const Replica& replica) {
-    const GpuSet reserved = access.reserved_on(replica.node);
     return !ends_in_time(state, firm, replica.node, ends) ||
-           std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return reserved[gpu]; });
+           uses_any(replica, access.reserved_on(replica.node));
   };
   // Guests leave for a pledge's power as they do for its place, and it would be a guest no more.
   Supply supply(state, access, false);

@@ -17,10 +17,6 @@ constexpr Millis usual_allowance{60'000};
 constexpr std::size_t most_starts_tried = 24;
 constexpr std::size_t most_nodes_tried = 256;
 
-bool touches(const Placement& placement, NodeId node) {
-  return std::ranges::count(placement, node, &Replica::node) > 0;
-}
-
 bool is_active(const Pledge& pledge, Time at) { return pledge.from <= at && at < pledge.until; }
 
 // What the node has at the time once the jobs that `stay` and the other jobs' pledges have theirs.
@@ -306,7 +302,7 @@ bool is_bound_by(const Pledge& pledge, const Job& job, Time ends) {
 
 void keep_off_pledges(const State& state, const Job& job, Time ends, NodeId node, Stock& stock) {
   for (const auto& [id, pledge] : state.pledges) {
-    if (id != job.id && is_bound_by(pledge, job, ends) && touches(pledge.place, node))
+    if (id != job.id && is_bound_by(pledge, job, ends) && touches(pledge.place, {node}))
       stock.meet(stock_at(state, node, pledge.from, job.id, stays_for(state, pledge)));
   }
 }
@@ -354,9 +350,8 @@ std::optional<Pledge> find_pledge(const State& state, Placer& placer, const Job&
 
 bool is_intact(const State& state, const Job& job, const Pledge& pledge) {
   return std::ranges::all_of(pledge.place, [&](const Replica& replica) {
-    const GpuSet closed = closed_on(state, job, replica.node);
     return state.ledger.open(replica.node) && lasts_for(state, job, pledge, replica.node) &&
-           std::ranges::none_of(replica.gpus, [&](std::size_t gpu) { return closed[gpu]; });
+           !uses_any(replica, closed_on(state, job, replica.node));
   });
 }
 
@@ -366,7 +361,7 @@ std::optional<Sketch> redeem(const State& state, const Job& job, const Pledge& p
   std::vector<const Job*> guests;
   for (const auto& [id, other] : state.jobs) {
     const auto is_near = [&, &planned = state.ledger.planned(id)](const Replica& replica) {
-      return touches(planned, replica.node);
+      return touches(planned, {replica.node});
     };
     if (other.preemptible && other.size > 0 &&
         (gated || std::ranges::any_of(pledge.place, is_near)))

@@ -17,10 +17,7 @@ constexpr std::size_t most_moves_tried = 6;
 constexpr double worth_of_staying = 1e-4;
 
 Slices slices_filled(const Cluster& cluster, const Replica& replica) {
-  if (!replica.slice) return all_slices;
-  return cluster.kind_of(replica.node, replica.gpus[0])
-      .mig[replica.slice->profile]
-      .at(replica.slice->start);
+  return replica.slice ? slices_of(cluster, replica) : all_slices;
 }
 
 Slices taken_of(const GpuKind& kind, const GpuStock& stock) {
