@@ -58,11 +58,6 @@ Powered power_for(const State& state, const Job& job) {
   return !state.departing.empty() && suffices(false) ? Powered::soon : Powered::no;
 }
 
-bool is_vacant(const State& state, const Placement& placement) {
-  return fits_in(state.cluster(), placement,
-                 [&](NodeId node) { return state.ledger.present_stock(node); });
-}
-
 }  // namespace
 
 Plan Scheduler::decide(Time now, int most_actions) {
@@ -296,7 +291,7 @@ void Scheduler::settle_claim(Job& job, Plan& plan) {
   }
   const bool waits = blocked || power == Powered::soon;
   if (waits) doubtful_claims_.insert(job.id);
-  if (waits || !is_vacant(state_, state_.ledger.planned(job.id))) return;
+  if (waits || !state_.is_vacant(state_.ledger.planned(job.id))) return;
   Placement placement = state_.ledger.planned(job.id);
   if (job.form->elastic()) {
     Placement more = find_growth(state_, placer_, job);

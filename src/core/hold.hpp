@@ -60,6 +60,10 @@ struct Holds {
     const auto found = by_node.find(node);
     return found == by_node.end() ? nullptr : of(found->second);
   }
+  // Whether any replica is on a node that this one of them holds.
+  bool has_node_of(const Hold& hold, const Placement& placement) const {
+    return std::ranges::any_of(placement, [&](const Replica& at) { return on(at.node) == &hold; });
+  }
 };
 
 }  // namespace allot

@@ -184,10 +184,7 @@ void let_on(State& state, const Job& job, const Placement& placement,
 
 void move_on_holds(State& state, const Job& job, const Placement& next) {
   for (Hold& hold : state.holds.all) {
-    const auto is_held = [&](const Replica& replica) {
-      return state.holds.on(replica.node) == &hold;
-    };
-    if (std::ranges::any_of(next, is_held) || shares_a_budget(state.grid, hold.place, next))
+    if (state.holds.has_node_of(hold, next) || shares_a_budget(state.grid, hold.place, next))
       continue;
     hold.blockers.erase(job.id);
     hold.let_on.erase(job.id);

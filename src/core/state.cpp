@@ -301,6 +301,10 @@ Charge State::charge_of(const Form& form, const Variant& variant, int replicas) 
           variant.kind ? tree().model_of(*variant.kind) : other_models};
 }
 
+bool State::is_vacant(const Placement& placement) const {
+  return fits_in(cluster(), placement, [&](NodeId node) { return ledger.present_stock(node); });
+}
+
 void State::touch(const Placement& placement) {
   for (const Replica& replica : placement) {
     if (changes.nodes.empty() || changes.nodes.back() != replica.node)

@@ -99,6 +99,8 @@ class State {
   Charge least_charge(const Job& job, const Variant& variant) const {
     return charge_of(*job.form, variant, job.form->least);
   }
+  // Whether no job has any of the place now, whatever is planned there.
+  bool is_vacant(const Placement& placement) const;
   void touch(const Placement& placement);
 
   Time now;

@@ -193,9 +193,9 @@ bool Scheduler::take_new_size(Job& job) {
   leave_stage(job);
   checker_.release(job.id);
   state_.enter(job, Stage::resizing, {}, next);
-  const bool ready = !spoilt && powered && fits_in(state_.cluster(), next, [&](NodeId node) {
-    return state_.ledger.present_stock(node);
-  }) && !(grows && state_.shares.present().bar(state_.tree(), job.queue, job.account.planned));
+  const bool ready =
+      !spoilt && powered && state_.is_vacant(next) &&
+      !(grows && state_.shares.present().bar(state_.tree(), job.queue, job.account.planned));
   leave_stage(job);
   if (!ready || course.resize_delay.any()) course.progress.stop(state_.now, false);
   if (!ready) {

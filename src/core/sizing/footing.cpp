@@ -155,12 +155,9 @@ bool may_stay(const State& state, const Job& firm, const Placement& place, Time 
   const bool declared_firm = !state.course(firm.id).preemptible;
   const bool moves = place != state.ledger.planned(firm.id);
   for (const Hold& hold : state.holds.all) {
-    const auto is_held = [&](const Replica& replica) {
-      return state.holds.on(replica.node) == &hold;
-    };
     if (gives_way_to_deadline(state, state.job(hold.job), firm)) continue;
     if (!declared_firm && (hold.let_on.contains(firm.id) || hold.blockers.contains(firm.id)) &&
-        (!moves || std::ranges::any_of(place, is_held)))
+        (!moves || state.holds.has_node_of(hold, place)))
       return false;
   }
   const Access access(state, firm, Access::Manner::polite, ends);

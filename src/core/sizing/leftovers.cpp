@@ -65,9 +65,7 @@ std::optional<Sketch> grown(Sketch sketch, Placer& placer, const Want& want, dou
   const Job& job = want.job;
   const State& state = sketch.state();
   // One that has yet to start is placed afresh, which keeps it together.
-  const auto present = [&](NodeId node) { return state.ledger.present_stock(node); };
-  if (!job.has_resources() && fits_in(state.cluster(), sketch.placement(job.id), present))
-    sketch.lift(job.id);
+  if (!job.has_resources() && state.is_vacant(sketch.placement(job.id))) sketch.lift(job.id);
   const GpuUnits more = job.form->gpus - state.charge_of(sketch.placement(job.id)).gpus;
   std::optional<Cutter> cutter;
   while (sketch.free_gpus() < more || !place(sketch, placer, want)) {

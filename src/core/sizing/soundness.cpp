@@ -106,9 +106,7 @@ bool keeps_promises(const Sketch& sketch) {
 bool is_vacant_for_newcomers(const Sketch& sketch) {
   const State& state = sketch.state();
   return std::ranges::all_of(sketch.changes(), [&](const auto& entry) {
-    return !state.job(entry.first).has_resources() &&
-           fits_in(state.cluster(), entry.second.placement,
-                   [&](NodeId node) { return state.ledger.present_stock(node); });
+    return !state.job(entry.first).has_resources() && state.is_vacant(entry.second.placement);
   });
 }
 
