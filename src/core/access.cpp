@@ -25,8 +25,7 @@ bool outranks(const State& state, const Job& job, const Hold& hold) {
     // Its queue's use has it already.
     return state.tree().within_quota(ours, shares.use(ours), job.account.planned);
   }
-  const Charge charge{job.form->gpus, job.form->host.cpus, job.form->host.memory,
-                      hold.charge.model};
+  const Charge charge = charge_on(*job.form, hold.charge.model);
   return shares.entitled(ours, job.queue, shares.use(ours).with(charge), charge);
 }
 

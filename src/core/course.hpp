@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -52,6 +53,9 @@ struct Course {
 
   bool is_timed() const { return work && !overran; }
   bool may_be_on_time() const { return deadline && is_timed() && !late; }
+  bool may_be_slowed() const { return pliable && sizes.size() > 1; }
+  // REQUIRES: its sizes have GPUs.
+  double best_yield() const { return std::ranges::max(sizes, {}, &Rung::yield).yield(); }
 };
 
 // A place that is kept, from some later time, for a waiting job whose deadline is promised.

@@ -36,6 +36,11 @@ enum class Alarm {
 };
 inline constexpr std::size_t alarm_count = 9;
 
+// What a form counts for at its least size, in the books of that model.
+inline Charge charge_on(const Form& form, Dimension model) {
+  return {form.gpus, form.host.cpus, form.host.memory, model};
+}
+
 // A job that has not ended.
 struct Job {
   JobId id = 0;

@@ -18,6 +18,11 @@ namespace {
 
 constexpr int most_improvements = 256;
 
+void refuse_resize_on(const std::optional<std::string>& fault, JobId id) {
+  if (!fault) return;
+  throw std::logic_error("the checker refused to resize job " + std::to_string(id) + ": " + *fault);
+}
+
 Placement added_to(const Placement& base, const Placement& other) {
   Placement added;
   for (const Replica& replica : other) {
@@ -168,10 +173,8 @@ void Scheduler::announce_drafts(Plan& plan) {
 void Scheduler::announce_resize(Job& job, Plan& plan) {
   Course& course = state_.course(job.id);
   const Placement& next = state_.ledger.planned(job.id);
-  if (const auto fault =
-          checker_.misfit(job.form->needs, next, added_to(state_.ledger.placement(job.id), next)))
-    throw std::logic_error("the checker refused to resize job " + std::to_string(job.id) + ": " +
-                           *fault);
+  const Placement added = added_to(state_.ledger.placement(job.id), next);
+  refuse_resize_on(checker_.misfit(job.form->needs, next, added), job.id);
   leave_stage(job);
   job.drafted = false;
   if (course.resize_delay.any()) course.progress.halt(state_.now);
@@ -206,9 +209,7 @@ bool Scheduler::take_new_size(Job& job) {
     doubtful_claims_.insert(job.id);
     return false;
   }
-  if (const auto fault = checker_.overbooking(next))
-    throw std::logic_error("the checker refused to resize job " + std::to_string(job.id) + ": " +
-                           *fault);
+  refuse_resize_on(checker_.overbooking(next), job.id);
   const double speed = course.sizes[course.size].speed;
   if (course.resize_delay.any()) {
     course.progress.start(state_.now, speed);

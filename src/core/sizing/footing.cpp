@@ -180,8 +180,7 @@ bool has_firm_room(const Sketch& sketch, const Job& firm, std::size_t size) {
   const Course& course = state.course(firm.id);
   if (!course.preemptible) return true;
   const Form& form = *course.sizes[size].form;
-  const Charge charge{form.gpus, form.host.cpus, form.host.memory,
-                      state.charge_of(sketch.placement(firm.id)).model};
+  const Charge charge = charge_on(form, state.charge_of(sketch.placement(firm.id)).model);
   Sketch without = sketch;
   without.lift(firm.id);
   const GpuUnits room = room_for_deadlines(state, firm, Turn::before_others);
@@ -196,9 +195,9 @@ bool has_firm_room(const Sketch& sketch, const Job& firm, std::size_t size) {
 // How long the promise may keep it on its place.
 Time end_if_promised(const State& state, const Job& job, Time finish) {
   const Course& course = state.course(job.id);
-  const bool may_be_slowed = course.pliable && course.sizes.size() > 1;
   const Time latest = std::min(course.deadline.value_or(finish), next_pledge(state, job, finish));
-  return std::min(job.ends_by(state.now), may_be_slowed ? std::max(finish, latest) : finish);
+  return std::min(job.ends_by(state.now),
+                  course.may_be_slowed() ? std::max(finish, latest) : finish);
 }
 
 bool can_be_promised(const Sketch& sketch, const Job& job, std::size_t size, Time finish) {
@@ -222,18 +221,7 @@ bool outranked_at_home(const State& state, const Job& job) {
   return !waiting.empty() && waiting.rbegin()->first > job.priority;
 }
 
-}  // namespace
-
-bool is_more_urgent(const State& state, const Job& one, const Job& other) {
-  const auto rank = [&](const Job& job) {
-    const Course& course = state.course(job.id);
-    const bool promised = course.standing == Course::Standing::promised;
-    return std::tuple(!promised, promised && job.size == 0, -job.priority, !is_owed(course),
-                      course.deadline, job.arrival);
-  };
-  return rank(one) < rank(other);
-}
-
+// The job at this size as soon as can be, whether that meets its deadline or not.
 std::optional<Footing> footing_at(const State& state, Placer& placer, const Job& job,
                                   std::size_t size, Turn turn) {
   const Course& course = state.course(job.id);
@@ -268,6 +256,18 @@ std::optional<Footing> footing_at(const State& state, Placer& placer, const Job&
   const bool promised =
       starts_in_time(job, state.now + lead) && can_be_promised(sketch, job, size, finish);
   return Footing{std::move(claim), size, finish, lead, promised};
+}
+
+}  // namespace
+
+bool is_more_urgent(const State& state, const Job& one, const Job& other) {
+  const auto rank = [&](const Job& job) {
+    const Course& course = state.course(job.id);
+    const bool promised = course.standing == Course::Standing::promised;
+    return std::tuple(!promised, promised && job.size == 0, -job.priority, !is_owed(course),
+                      course.deadline, job.arrival);
+  };
+  return rank(one) < rank(other);
 }
 
 std::optional<Footing> find_footing(const State& state, Placer& placer, const Job& job, Turn turn) {

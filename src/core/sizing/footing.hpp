@@ -24,9 +24,6 @@ struct Footing {
 
 // Whether one job's deadline is served before the other's, of the same queue.
 bool is_more_urgent(const State& state, const Job& one, const Job& other);
-// The job at this size as soon as can be, whether that meets its deadline or not.
-std::optional<Footing> footing_at(const State& state, Placer& placer, const Job& job,
-                                  std::size_t size, Turn turn);
 // One that meets it, if that is better than what the job has.
 std::optional<Footing> find_footing(const State& state, Placer& placer, const Job& job, Turn turn);
 // The soonest deadline that the job could be promised, now or by a pledge.

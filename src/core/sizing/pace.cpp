@@ -18,17 +18,12 @@ Progress changed(const Course& course, Progress progress, Time now, Millis lead,
   return progress;
 }
 
-// The least that a change takes: a job that runs must stop first.
-Millis least_lead(const State& state, const Job& job) {
-  return job.has_resources() ? state.resize_lead : Millis{};
-}
-
 }  // namespace
 
 std::size_t least_thrifty(const Course& course) {
   constexpr double nearly = 0.97;  // speeds are given roughly
   if (!course.by_slice || !course.sizes[0].gpus().any()) return 0;
-  const double best = std::ranges::max(course.sizes, {}, &Rung::yield).yield();
+  const double best = course.best_yield();
   std::size_t size = 0;
   while (course.sizes[size].yield() < nearly * best) ++size;
   return size;
@@ -94,6 +89,10 @@ std::size_t least_within_limit(const State& state, const Job& job) {
   return 0;
 }
 
+Millis least_lead(const State& state, const Job& job) {
+  return job.has_resources() ? state.resize_lead : Millis{};
+}
+
 Time finish_after_change(const State& state, const Job& job, std::size_t size, Millis lead) {
   const Course& course = state.course(job.id);
   if (!course.work || course.overran) return end_of_time;
@@ -119,7 +118,7 @@ Time known_end(const State& state, const Job& job) {
   const Course* course = state.find_course(job.id);
   if (course == nullptr || !course->is_timed()) return limit;
   // It may be slowed for others, as far as its promise allows.
-  if (job.promised && course->pliable && course->sizes.size() > 1)
+  if (job.promised && course->may_be_slowed())
     return std::min({limit, course->deadline.value_or(end_of_time), course->leave_by});
   return std::min(limit, expected_finish(state, job));
 }

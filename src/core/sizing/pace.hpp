@@ -16,6 +16,8 @@ std::size_t size_of(const State& state, const Course& course, const Placement& p
 void resume_course(State& state, Job& job, const Placement& placement,
                    const std::optional<Course>& so_far);
 
+// The least that a change takes: a job that runs must stop first.
+Millis least_lead(const State& state, const Job& job);
 // If it starts, or is resized or moved, once `lead` has passed. `end_of_time` with no estimate.
 Time finish_after_change(const State& state, const Job& job, std::size_t size, Millis lead);
 // If it goes on where it runs now. REQUIRES: it has resources.

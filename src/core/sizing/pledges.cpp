@@ -77,8 +77,8 @@ bool lasts_for(const State& state, const Job& job, const Pledge& pledge, NodeId 
   if (closes == end_of_time) return true;
   const Course& course = state.course(job.id);
   // One that may be slowed for others can be there until its deadline.
-  const bool pliable = course.pliable && course.sizes.size() > 1;
-  const Time ends = std::max(pledge.until, pliable ? course.deadline.value_or(Time{}) : Time{});
+  const Time ends =
+      std::max(pledge.until, course.may_be_slowed() ? course.deadline.value_or(Time{}) : Time{});
   return ends + job.stop_grace <= closes &&
          stay_of(state, job) <= closes - pledge.from - pledge.allowance;
 }

@@ -52,12 +52,6 @@ bool is_partly_firm(const Job& job, const Course& course) {
   return job.promised && job.size > 0 && course.pliable;
 }
 
-Charge charge_of_need(const State& state, const Job& job, Dimension model) {
-  const Course& course = state.course(job.id);
-  const Form& form = *course.sizes[course.need].form;
-  return {form.gpus, form.host.cpus, form.host.memory, model};
-}
-
 }  // namespace
 
 void Scheduler::enrol(Job& job, const JobRequest& request, const Past& past) {
@@ -144,7 +138,7 @@ void Scheduler::review_course(Job& job) {
   job.demand = demand;
   job.guaranteed.reset();
   if (is_partly_firm(job, course))
-    job.guaranteed = charge_of_need(state_, job, job.account.planned.model);
+    job.guaranteed = charge_on(*course.sizes[need].form, job.account.planned.model);
   resume_stage(job);
 }
 
@@ -177,9 +171,8 @@ void Scheduler::redeem_pledges(Plan& plan) {
 
 void Scheduler::take_footing(Job& job, Footing footing, Plan& plan) {
   if (footing.claim) {
-    const bool was_pledged = job.promised;
     leave_stage(job);
-    if (was_pledged) lose_protection(job, Risk::displaced);
+    lose_protection(job, Risk::displaced);
     resume_stage(job);
     claim(std::move(*footing.claim), footing.lead, plan);
     if (footing.hopeful) state_.course(job.id).due_by = state_.now;

@@ -58,7 +58,7 @@ Charge charge_at(const State& state, const Job& job, const Rung& rung) {
   const Dimension model = job.size > 0 || form.variants.empty()
                               ? job.account.planned.model
                               : state.charge_of(form, form.variants[0], form.least).model;
-  return {form.gpus, form.host.cpus, form.host.memory, model};
+  return charge_on(form, model);
 }
 
 bool may_change_to(const State& state, const Job& job, std::size_t size, Time target) {
@@ -69,9 +69,8 @@ bool may_change_to(const State& state, const Job& job, std::size_t size, Time ta
     if (!grows || size <= course.had) return false;
   }
   if (target == end_of_time) return true;
-  const Millis lead = job.has_resources() ? state.resize_lead : Millis{};
-  return finish_after_change(state, job, size, std::max(lead, course.due_by - state.now)) <=
-             target &&
+  const Millis lead = std::max(least_lead(state, job), course.due_by - state.now);
+  return finish_after_change(state, job, size, lead) <= target &&
          (job.size == 0 || can_go_back(state, job, size, target));
 }
 
@@ -120,11 +119,10 @@ bool is_thrifty_enough(const State& state, const Job& job, std::size_t size) {
   const Course& course = state.course(job.id);
   if (course.standing != Course::Standing::none || !course.pliable || !course.sizes[0].gpus().any())
     return true;
-  const double best = std::ranges::max(course.sizes, {}, &Rung::yield).yield();
   GpuUnits needed = state.shares.use(whole_cluster).gpus() - job.account.planned.gpus;
   needed -= all_leftovers(state) - leftover_of(state, job);
   const double load = needed.real() / state.tree()[whole_cluster].limit.gpus().real();
-  return course.sizes[size].yield() / best >= least_thrift * load;
+  return course.sizes[size].yield() / course.best_yield() >= least_thrift * load;
 }
 
 double gain_of(const Sketch& sketch) {
