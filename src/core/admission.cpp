@@ -8,7 +8,7 @@
 
 namespace allot {
 
-const std::vector<const Variant*>& Admission::fitting_models(const Job& job) {
+const Models& Admission::fitting_models(const Job& job) {
   const auto [known, added] = fitting_.try_emplace(job.form_id);
   for (const Variant& variant : job.form->variants) {
     if (added && fits(idle_, job, variant)) known->second.push_back(&variant);
@@ -21,8 +21,7 @@ void Admission::set_limits(const std::map<Target, Watts>& limits) {
   idle_.measure_capacity();
 }
 
-std::optional<Refusal> Admission::site_verdict(const Job& job,
-                                               const std::vector<const Variant*>& models) {
+std::optional<Refusal> Admission::site_verdict(const Job& job, const Models& models) {
   const Millis stay = stay_of(idle_, job);
   const auto known = let_in_.find({job.form_id, models});
   if (known != let_in_.end() && stay <= known->second) return std::nullopt;
@@ -36,13 +35,13 @@ std::optional<Refusal> Admission::site_verdict(const Job& job,
 
 std::optional<Refusal> Admission::never_runs(const JobRequest& request) {
   const Job job = idle_.make_job(request);
-  const std::vector<const Variant*>& fitting = fitting_models(job);
+  const Models& fitting = fitting_models(job);
   const auto is_barred = [&](const Variant* variant) {
     return barrier(idle_, job, idle_.least_charge(job, *variant)).has_value();
   };
   if (idle_.is_constrained() && !fitting.empty()) {
     // Quotas shrink to what the budgets carry, so where both bar a job the budget is the cause.
-    std::vector<const Variant*> open = fitting;
+    Models open = fitting;
     std::erase_if(open, is_barred);
     if (auto refusal = site_verdict(job, open.empty() ? fitting : open)) return refusal;
   }

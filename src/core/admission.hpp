@@ -22,14 +22,14 @@ class Admission {
   const State& idle() const { return idle_; }
 
  private:
-  const std::vector<const Variant*>& fitting_models(const Job& job);
+  const Models& fitting_models(const Job& job);
 
-  std::optional<Refusal> site_verdict(const Job& job, const std::vector<const Variant*>& models);
+  std::optional<Refusal> site_verdict(const Job& job, const Models& models);
 
   State idle_;
-  std::map<FormId, std::vector<const Variant*>> fitting_;
+  std::map<FormId, Models> fitting_;
   // The forms that budgets and hours let in, with the models tried and the longest stay so far.
-  std::map<std::pair<FormId, std::vector<const Variant*>>, Millis> let_in_;
+  std::map<std::pair<FormId, Models>, Millis> let_in_;
 };
 
 }  // namespace allot

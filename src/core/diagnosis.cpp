@@ -15,7 +15,6 @@ namespace allot {
 namespace {
 
 using Cause = Diagnosis::Cause;
-using Models = std::vector<const Variant*>;
 
 // REQUIRES: admission has seen the job's queue.
 bool could_ever_run(const Scheduler& scheduler, const Job& job, const Variant& model) {

@@ -106,7 +106,7 @@ QueueShortfall spell_out(const State& state, const Job& job, const Charge& charg
 }  // namespace
 
 std::optional<QueueShortfall> explain_barrier(const State& state, const Job& job,
-                                              const std::vector<const Variant*>& models) {
+                                              const Models& models) {
   Job borrower = job;
   borrower.preemptible = true;
   bool borrower_passes = false;

@@ -59,7 +59,7 @@ class Examiner {
       refusal_.within.push_back(ledger.cluster().partitions[id].label);
   }
 
-  Refusal examine(const std::vector<const Variant*>& models) {
+  Refusal examine(const Models& models) {
     const Prospect best = best_prospect(models);
     refusal_.needs_repair = !refusal_.never && !best.in_service;
     name_domain(best);
@@ -103,7 +103,7 @@ class Examiner {
     return prospect;
   }
 
-  Prospect best_prospect(const std::vector<const Variant*>& models) const {
+  Prospect best_prospect(const Models& models) const {
     std::vector<const std::vector<Fit>*> choices;
     choices.reserve(models.size());
     for (const Variant* model : models) choices.push_back(&model->fits);
@@ -219,7 +219,7 @@ class Examiner {
 }  // namespace
 
 Refusal explain_refusal(const State& state, const State& idle, const Job& job,
-                        const std::vector<const Variant*>& models) {
+                        const Models& models) {
   Refusal refusal = Examiner(state.ledger, idle.ledger, *job.form, false).examine(models);
   std::erase_if(refusal.out_of_service, [&](const Target& target) {
     const Tenure* tenure = tenure_of(state, target.node);
@@ -231,8 +231,7 @@ Refusal explain_refusal(const State& state, const State& idle, const Job& job,
   return refusal;
 }
 
-Refusal explain_never(const State& idle, const Job& job,
-                      const std::vector<const Variant*>& fitting) {
+Refusal explain_never(const State& idle, const Job& job, const Models& fitting) {
   if (fitting.empty()) return Examiner(idle.ledger, idle.ledger, *job.form, true).examine({});
   return {.never = true,
           .queues = explain_barrier(idle, job, fitting),

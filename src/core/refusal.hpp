@@ -8,6 +8,9 @@
 
 namespace allot {
 
+// Some of the models that a job could run on.
+using Models = std::vector<const Variant*>;
+
 enum class Resource {
   gpus,        // whole GPUs, in thousandths
   gpu_share,   // thousandths of one GPU
@@ -123,15 +126,14 @@ struct Refusal {
 // Why the job's least size does not fit in what is free, on any of these models. With none given,
 // all of the job's are judged. `idle` is the same cluster with nothing on it.
 Refusal explain_refusal(const State& state, const State& idle, const Job& job,
-                        const std::vector<const Variant*>& models = {});
+                        const Models& models = {});
 
 // Why the queues keep the job from each of these models, told for the one where least is lacking.
 // Nothing if they let it onto one.
 std::optional<QueueShortfall> explain_barrier(const State& state, const Job& job,
-                                              const std::vector<const Variant*>& models);
+                                              const Models& models);
 
 // Why the job could not run even alone. `fitting` are the models that have the hardware for it.
-Refusal explain_never(const State& idle, const Job& job,
-                      const std::vector<const Variant*>& fitting);
+Refusal explain_never(const State& idle, const Job& job, const Models& fitting);
 
 }  // namespace allot

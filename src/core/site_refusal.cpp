@@ -10,8 +10,6 @@
 namespace allot {
 namespace {
 
-using Models = std::vector<const Variant*>;
-
 std::vector<NodeId> nodes_with_room(const State& state, const Form& form) {
   std::vector<NodeId> nodes;
   for (const Fit& fit : form.fits) {
