@@ -249,10 +249,7 @@ class Attempt {
   void lift(Supply& supply, std::span<const Spot> spots, int sign) const {
     const Ledger& ledger = task_->state->ledger;
     for (const Spot& spot : spots) {
-      const Unit& unit = spot.site->plot.unit(spot.unit);
-      const auto seats = std::span(ledger.seats(spot.site->plot.node()));
-      for (const Ledger::Seat& seat :
-           seats.subspan(unit.seat, static_cast<std::size_t>(unit.count)))
+      for (const Ledger::Seat& seat : spot.site->plot.seats_in(spot.unit))
         supply.lift(seat.job, ledger.planned(seat.job)[seat.replica], sign);
     }
   }
@@ -343,10 +340,7 @@ class Attempt {
   void list_taken() {
     for (const Spot& spot : taken_) {
       if (!spot.site->plot.taken(spot.unit)) continue;
-      const Unit& unit = spot.site->plot.unit(spot.unit);
-      const auto seats = std::span(task_->state->ledger.seats(spot.site->plot.node()));
-      for (const Ledger::Seat& seat :
-           seats.subspan(unit.seat, static_cast<std::size_t>(unit.count)))
+      for (const Ledger::Seat& seat : spot.site->plot.seats_in(spot.unit))
         result_.taken[seat.job].push_back(seat.replica);
     }
   }

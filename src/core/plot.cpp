@@ -44,6 +44,11 @@ Plot::Plot(const State& state, const Access& access, Judge& judge, NodeId node, 
   }
 }
 
+std::span<const Ledger::Seat> Plot::seats_in(std::size_t index) const {
+  return std::span(state_->ledger.seats(node_))
+      .subspan(unit(index).seat, static_cast<std::size_t>(unit(index).count));
+}
+
 const Replica& Plot::replica_of(const Entry& entry, int index) const {
   const std::size_t seat = entry.unit.seat + static_cast<std::size_t>(index);
   return (*entry.placement)[state_->ledger.seats(node_)[seat].replica];

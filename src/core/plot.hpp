@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "core/access.hpp"
 #include "core/judge.hpp"
 
@@ -21,6 +23,7 @@ class Plot {
   NodeId node() const { return node_; }
   std::size_t size() const { return entries_.size(); }
   const Unit& unit(std::size_t index) const { return entries_[index].unit; }
+  std::span<const Ledger::Seat> seats_in(std::size_t index) const;
   bool taken(std::size_t index) const { return entries_[index].taken; }
   void set_taken(std::size_t index, bool taken);
 

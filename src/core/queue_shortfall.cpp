@@ -47,9 +47,9 @@ bool takes_room(const State& state, const Job& other, QueueId leaf, const Bar& b
   if (!state.tree().contains(bar.queue, other.queue)) return false;
   if (bar.kind == Bar::Kind::firm && other.preemptible) return false;
   if (bar.kind == Bar::Kind::limit || other.queue == leaf) return true;
-  const Queue& queue = state.tree()[other.queue];
-  const Usage& floor = bar.kind == Bar::Kind::firm ? queue.quota : queue.unlent;
-  const Usage& use = tally_for(state, bar.kind).use(other.queue);
+  const Tally& tally = tally_for(state, bar.kind);
+  const Usage& floor = tally.floor_of(state.tree()[other.queue]);
+  const Usage& use = tally.use(other.queue);
   // A floor for one model does not cover a job on another.
   const bool off_model = bar.kind == Bar::Kind::firm && bar.dimension == all_gpus &&
                          state.tree().borrowed(other.queue, use).any();

@@ -14,6 +14,12 @@ namespace {
 
 using NodeIds = std::unordered_map<std::string_view, NodeId>;
 
+NodeIds ids_by_name(const Cluster& cluster) {
+  NodeIds nodes;
+  for (const Node& node : cluster.nodes) nodes.emplace(node.name, nodes.size());
+  return nodes;
+}
+
 // The same GPUs of the nodes of the same names; empty if a node or a role has gone.
 Placement translated(const State& earlier, Placement place, const NodeIds& nodes,
                      const Form& form) {
@@ -66,8 +72,7 @@ void Scheduler::inherit_courses(const State& earlier) {
 
 void Scheduler::inherit_readings(const State& earlier) {
   if (!state_.grid.any() && earlier.throttled.empty()) return;
-  NodeIds nodes;
-  for (const Node& node : state_.cluster().nodes) nodes.emplace(node.name, nodes.size());
+  const NodeIds nodes = ids_by_name(state_.cluster());
   const auto same_gpu = [&](NodeId old, std::size_t gpu) -> std::optional<Target> {
     const Node& was = earlier.cluster().nodes[old];
     const auto node = nodes.find(was.name);
@@ -90,8 +95,7 @@ void Scheduler::inherit_readings(const State& earlier) {
 }
 
 void Scheduler::inherit(const State& earlier) {
-  NodeIds nodes;
-  for (const Node& node : state_.cluster().nodes) nodes.emplace(node.name, nodes.size());
+  const NodeIds nodes = ids_by_name(state_.cluster());
   const auto still_suits = [&](const Job& job, const Placement& old) {
     const Placement place = translated(earlier, old, nodes, *job.form);
     return place.empty() || checker_.misfit(job.form->needs, place) ? Placement{} : place;

@@ -21,7 +21,7 @@ void Tally::sum_up(const QueueTree& tree, QueueId queue) {
 }
 
 Usage Tally::raised(const QueueTree& tree, QueueId queue, Usage below) const {
-  const Usage& floor = kind_ == Bar::Kind::firm ? tree[queue].quota : tree[queue].unlent;
+  const Usage& floor = floor_of(tree[queue]);
   std::int64_t by_model = 0;
   for (Dimension each = 0; each < tree.dimensions(); ++each) {
     below[each] = std::max(below[each], floor[each]);
@@ -69,7 +69,7 @@ std::optional<Bar> Tally::bar(const QueueTree& tree, QueueId leaf, const Charge&
 GpuUnits Tally::slack(const QueueTree& tree, QueueId leaf, QueueId level) const {
   GpuUnits sum;
   for (QueueId queue = leaf; queue != level; queue = tree[queue].parent) {
-    const Usage& floor = kind_ == Bar::Kind::firm ? tree[queue].quota : tree[queue].unlent;
+    const Usage& floor = floor_of(tree[queue]);
     // With floors by model, this is only a bound.
     sum += tree.intricate() ? claim(tree, queue).gpus()
                             : std::max(floor.gpus() - entries_[queue].below.gpus(), {});

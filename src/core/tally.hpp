@@ -37,6 +37,9 @@ class Tally {
 
   void add(const QueueTree& tree, QueueId leaf, const Charge& charge, int sign);
   const Usage& use(QueueId queue) const { return entries_[queue].use; }
+  const Usage& floor_of(const Queue& queue) const {
+    return kind_ == Bar::Kind::firm ? queue.quota : queue.unlent;
+  }
   // Its use and its floor, or those of the queues below it, whichever is more.
   Usage claim(const QueueTree& tree, QueueId queue) const {
     return raised(tree, queue, entries_[queue].below);
