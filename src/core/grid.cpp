@@ -25,14 +25,14 @@ void Grid::configure(const Rules& rules, const Ledger& ledger, Time now) {
   }
   for (Outlet& outlet : outlets_) outlet.budgets.clear();
   const PowerNews known = heard();
-  lines_.clear();
+  circuits_.clear();
   for (const Budget& budget : rules.budgets) {
-    Line& line = lines_.emplace_back(Line{budget});
+    Circuit& circuit = circuits_.emplace_back(Circuit{budget});
     if (const auto meter = known.meters.find(budget.name); meter != known.meters.end())
-      line.meter = meter->second;
+      circuit.meter = meter->second;
     for (const NodeId node : budget.nodes) {
-      line.base += rules.power.at(node).base;
-      outlets_[node].budgets.push_back(lines_.size() - 1);
+      circuit.base += rules.power.at(node).base;
+      outlets_[node].budgets.push_back(circuits_.size() - 1);
     }
   }
   recount_all();
@@ -84,16 +84,16 @@ Watts Grid::weight(BudgetId id, NodeId node, std::size_t gpu, Book book) const {
   const Socket& socket = outlets_[node].gpus[gpu];
   if (socket.users.at(book) == 0) return {};
   if (book == planned && socket.incoming) return socket.limit();
-  const Line& line = lines_[id];
-  if (!line.meter || line.meter->since <= socket.lit_at) return socket.draw();
-  return {std::llround(socket.draw().real() * line.scale)};
+  const Circuit& circuit = circuits_[id];
+  if (!circuit.meter || circuit.meter->since <= socket.lit_at) return socket.draw();
+  return {std::llround(socket.draw().real() * circuit.scale)};
 }
 
 void Grid::count(NodeId node, int sign) {
   for (const BudgetId id : budgets_on(node)) {
     for (std::size_t gpu = 0; gpu < outlets_[node].gpus.size(); ++gpu) {
       for (const Book book : {present, planned})
-        lines_[id].draw.at(book) += weight(id, node, gpu, book) * sign;
+        circuits_[id].draw.at(book) += weight(id, node, gpu, book) * sign;
     }
   }
 }
@@ -101,33 +101,34 @@ void Grid::count(NodeId node, int sign) {
 // A meter cannot tell whose draw it shows. Less than the GPUs count for is shared out among those
 // that it has seen at work, and more is someone else's.
 void Grid::recount(BudgetId id) {
-  Line& line = lines_[id];
-  Watts fixed = line.base;
-  line.scale = 1;
-  if (const std::optional<PowerReading> meter = line.meter) {
+  Circuit& circuit = circuits_[id];
+  Watts fixed = circuit.base;
+  circuit.scale = 1;
+  if (const std::optional<PowerReading> meter = circuit.meter) {
     Watts all;
     Watts seen;
-    for (const NodeId node : line.budget.nodes) {
+    for (const NodeId node : circuit.budget.nodes) {
       for (const Socket& socket : outlets_[node].gpus) {
         if (socket.users[present] == 0) continue;
         all += socket.draw();
         if (meter->since > socket.lit_at) seen += socket.draw();
       }
     }
-    fixed = std::max(std::min(line.base, meter->draw), meter->draw - all);
-    if (seen.any()) line.scale = std::min((meter->draw - fixed).real() / seen.real(), 1.0);
+    fixed = std::max(std::min(circuit.base, meter->draw), meter->draw - all);
+    if (seen.any()) circuit.scale = std::min((meter->draw - fixed).real() / seen.real(), 1.0);
   }
-  line.draw = {fixed, fixed};
-  for (const NodeId node : line.budget.nodes) {
+  circuit.draw = {fixed, fixed};
+  for (const NodeId node : circuit.budget.nodes) {
     for (std::size_t gpu = 0; gpu < outlets_[node].gpus.size(); ++gpu) {
-      for (const Book book : {present, planned}) line.draw.at(book) += weight(id, node, gpu, book);
+      for (const Book book : {present, planned})
+        circuit.draw.at(book) += weight(id, node, gpu, book);
     }
   }
   ++version_;
 }
 
 void Grid::recount_all() {
-  for (BudgetId id = 0; id < lines_.size(); ++id) recount(id);
+  for (BudgetId id = 0; id < circuits_.size(); ++id) recount(id);
   ++version_;
 }
 
@@ -145,9 +146,9 @@ void Grid::hear(const PowerNews& news, const Ledger& ledger) {
   };
   for (const auto& [target, watts] : news.limits) socket_of(target).reported = watts;
   for (const auto& [target, reading] : news.gpus) note(socket_of(target).reading, reading);
-  for (BudgetId id = 0; id < lines_.size(); ++id) {
+  for (BudgetId id = 0; id < circuits_.size(); ++id) {
     const auto meter = news.meters.find(budget(id).name);
-    if (meter != news.meters.end()) note(lines_[id].meter, meter->second);
+    if (meter != news.meters.end()) note(circuits_[id].meter, meter->second);
     if (meter != news.meters.end() || changed.contains(id)) recount(id);
   }
 }
@@ -161,8 +162,8 @@ PowerNews Grid::heard() const {
       if (socket.reported.any()) news.limits[{node, gpu}] = socket.reported;
     }
   }
-  for (const Line& line : lines_) {
-    if (line.meter) news.meters[line.budget.name] = line.meter;
+  for (const Circuit& circuit : circuits_) {
+    if (circuit.meter) news.meters[circuit.budget.name] = circuit.meter;
   }
   return news;
 }
@@ -187,7 +188,7 @@ bool Grid::expire(const Ledger& ledger, Time now) {
 }
 
 bool Grid::is_measured(BudgetId id) const {
-  return lines_[id].meter || std::ranges::any_of(budget(id).nodes, [&](NodeId node) {
+  return circuits_[id].meter || std::ranges::any_of(budget(id).nodes, [&](NodeId node) {
            return std::ranges::any_of(outlets_[node].gpus, [](const Socket& socket) {
              return socket.users[present] > 0 && socket.is_measured();
            });
@@ -196,11 +197,12 @@ bool Grid::is_measured(BudgetId id) const {
 
 std::vector<BudgetReport> Grid::reports() const {
   std::vector<BudgetReport> all;
-  for (BudgetId id = 0; id < lines_.size(); ++id) {
-    const Line& line = lines_[id];
-    BudgetReport& report = all.emplace_back(BudgetReport{
-        line.budget, line.draw[present], is_measured(id), line.meter.has_value(), line.base});
-    for (const NodeId node : line.budget.nodes) {
+  for (BudgetId id = 0; id < circuits_.size(); ++id) {
+    const Circuit& circuit = circuits_[id];
+    BudgetReport& report =
+        all.emplace_back(BudgetReport{circuit.budget, circuit.draw[present], is_measured(id),
+                                      circuit.meter.has_value(), circuit.base});
+    for (const NodeId node : circuit.budget.nodes) {
       for (const Socket& socket : outlets_[node].gpus) report.peak += socket.limit();
     }
   }
@@ -219,8 +221,8 @@ std::vector<GpuSet> Grid::unpowered(const Ledger& ledger) const {
   }
   std::ranges::sort(turns);
   std::vector<Watts> left;
-  left.reserve(lines_.size());
-  for (const Line& line : lines_) left.push_back(line.budget.usable - line.base);
+  left.reserve(circuits_.size());
+  for (const Circuit& circuit : circuits_) left.push_back(circuit.budget.usable - circuit.base);
   std::vector<GpuSet> dark(outlets_.size());
   for (const auto& [turn, node, gpu] : turns) {
     const Watts need = limit(node, gpu);

@@ -32,12 +32,14 @@ class Grid {
   // All that it has heard and that still holds.
   PowerNews heard() const;
 
-  bool any() const { return !lines_.empty(); }
-  std::size_t size() const { return lines_.size(); }
-  const Budget& budget(BudgetId id) const { return lines_[id].budget; }
+  bool any() const { return !circuits_.empty(); }
+  std::size_t size() const { return circuits_.size(); }
+  const Budget& budget(BudgetId id) const { return circuits_[id].budget; }
   const std::vector<BudgetId>& budgets_on(NodeId node) const { return outlets_[node].budgets; }
-  Watts base(BudgetId id) const { return lines_[id].base; }
-  Watts spare(BudgetId id, Book book) const { return budget(id).usable - lines_[id].draw.at(book); }
+  Watts base(BudgetId id) const { return circuits_[id].base; }
+  Watts spare(BudgetId id, Book book) const {
+    return budget(id).usable - circuits_[id].draw.at(book);
+  }
   // Whether any reading bears on it.
   bool is_measured(BudgetId id) const;
   std::vector<BudgetReport> reports() const;
@@ -79,7 +81,7 @@ class Grid {
     std::vector<Socket> gpus;
     std::vector<BudgetId> budgets;
   };
-  struct Line {
+  struct Circuit {
     Budget budget;
     Watts base;
     std::optional<PowerReading> meter;
@@ -93,7 +95,7 @@ class Grid {
   void recount(BudgetId id);
   void recount_all();
 
-  std::vector<Line> lines_;
+  std::vector<Circuit> circuits_;
   std::vector<Outlet> outlets_;  // by node; none until they are needed
   Time next_expiry_ = end_of_time;
   std::uint64_t version_ = 0;

@@ -19,7 +19,7 @@ Millis horizon_of(const State& state) {
 }
 
 // Nothing renews them in a rehearsal, and their going stale would seem to free power.
-void keep_readings(Scheduler& scheduler, Time now) {
+void freeze_readings(Scheduler& scheduler, Time now) {
   PowerNews news = scheduler.state().grid.heard();
   news.limits.clear();
   const auto keep = [](auto& readings) {
@@ -40,7 +40,7 @@ Rehearsal::Rehearsal(Scheduler scheduler, JobId job, Time now, std::set<JobId> e
       now_(now),
       wake_at_(now),
       ending_(std::move(ending)) {
-  if (scheduler_.state().grid.any()) keep_readings(scheduler_, now);
+  if (scheduler_.state().grid.any()) freeze_readings(scheduler_, now);
   for (const JobId leaving : scheduler_.state().departing) {
     if (!scheduler_.state().job(leaving).drafted) expect_exit(leaving, std::nullopt);
   }
