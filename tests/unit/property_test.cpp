@@ -25,7 +25,7 @@ Cluster random_cluster(Dice& dice) {
     const KindId usual = dice.below(cluster.kinds.size());
     for (std::size_t gpus = dice.below(5); gpus > 0; --gpus) {
       node.gpus.push_back(
-          {dice.below(5) == 0 ? dice.below(cluster.kinds.size()) : usual, dice.below(12) > 0});
+          {one_in(dice, 5) ? dice.below(cluster.kinds.size()) : usual, dice.below(12) > 0});
     }
     // Identical nodes share a group in the ledger.
     cluster.nodes.insert(cluster.nodes.end(), 1 + dice.below(2), node);
@@ -37,11 +37,11 @@ JobSpec random_job(Dice& dice) {
   JobSpec job;
   job.queue = pick(dice, {"a", "b", "c"});
   job.gpus = {pick<std::int64_t>(dice, {0, 100, 250, 333, 500, 700, 1000, 1000, 2000, 3000})};
-  if (dice.below(5) == 0) job.gpu_memory = {pick<std::int64_t>(dice, {2000, 8000, 16000, 23034})};
-  if (dice.below(5) == 0) job.models = {pick(dice, {"X", "Y"}), pick(dice, {"Y", "Z"})};
-  if (dice.below(8) == 0) job.min_gpu_memory = {20000};
-  if (dice.below(8) == 0) job.isolation = Isolation::hardware;
-  if (dice.below(5) == 0) job.selector["rack"] = pick(dice, {"a", "b"});
+  if (one_in(dice, 5)) job.gpu_memory = {pick<std::int64_t>(dice, {2000, 8000, 16000, 23034})};
+  if (one_in(dice, 5)) job.models = {pick(dice, {"X", "Y"}), pick(dice, {"Y", "Z"})};
+  if (one_in(dice, 8)) job.min_gpu_memory = {20000};
+  if (one_in(dice, 8)) job.isolation = Isolation::hardware;
+  if (one_in(dice, 5)) job.selector["rack"] = pick(dice, {"a", "b"});
   job.cpus = {pick<std::int64_t>(dice, {0, 0, 1000, 3000})};
   job.memory = {pick<std::int64_t>(dice, {0, 0, 3000, 8000})};
   job.disk = {pick<std::int64_t>(dice, {0, 0, 0, 40})};
@@ -51,8 +51,8 @@ JobSpec random_job(Dice& dice) {
 }
 
 std::unique_ptr<Policy> random_policy(Dice& dice, const Cluster& cluster) {
-  if (dice.below(4) == 0) return best_fit_policy(cluster);
-  if (dice.below(3) == 0) return fgd_policy(cluster, {{.gpus = {500}}, {.gpus = {2000}}});
+  if (one_in(dice, 4)) return best_fit_policy(cluster);
+  if (one_in(dice, 3)) return fgd_policy(cluster, {{.gpus = {500}}, {.gpus = {2000}}});
   return packing_policy(cluster);
 }
 
@@ -71,7 +71,7 @@ class World {
     now_ += Millis{1000};
     for (std::size_t count = dice_.below(4); count > 0; --count) submit();
     for (std::size_t count = dice_.below(3); count > 0; --count) end_one_of(model_.running());
-    if (dice_.below(4) == 0) end_one_of(waiting_);
+    if (one_in(dice_, 4)) end_one_of(waiting_);
     decide();
   }
 
