@@ -8,28 +8,12 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "harness.hpp"
 #include "sim/fill.hpp"
-#include "spec/table.hpp"
 #include "spec/units.hpp"
 
 namespace allot {
 namespace {
-
-std::vector<Value> rows_of(const std::string& path) {
-  const Table table(read_input_file(path), path, [](std::string_view) { return Column::text; });
-  std::vector<Value> rows;
-  rows.reserve(table.size());
-  for (std::size_t index = 0; index < table.size(); ++index) rows.push_back(table.row(index));
-  return rows;
-}
-
-const Value& cell_of(const Value& row, const char* column) {
-  const Value* cell = row.find(column);
-  if (cell == nullptr) row.fail(std::string("lacks ") + column);
-  return *cell;
-}
-
-double number_in(const Value& row, const char* column) { return read_number(cell_of(row, column)); }
 
 Json sized_defaults() {
   return {{"preemptible", true}, {"checkpoint", "signal"}, {"restart_cost", 30}};

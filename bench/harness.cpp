@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "spec/table.hpp"
 #include "spec/text.hpp"
 #include "spec/units.hpp"
 
@@ -19,6 +20,22 @@ std::string data_folder(const std::string& needed) {
   }
   return data;
 }
+
+std::vector<Value> rows_of(const std::string& path) {
+  const Table table(read_input_file(path), path, [](std::string_view) { return Column::text; });
+  std::vector<Value> rows;
+  rows.reserve(table.size());
+  for (std::size_t index = 0; index < table.size(); ++index) rows.push_back(table.row(index));
+  return rows;
+}
+
+const Value& cell_of(const Value& row, const char* column) {
+  const Value* cell = row.find(column);
+  if (cell == nullptr) row.fail(std::string("lacks ") + column);
+  return *cell;
+}
+
+double number_in(const Value& row, const char* column) { return read_number(cell_of(row, column)); }
 
 std::int64_t number_at(const Words& words, std::size_t index, const char* name, std::int64_t least,
                        std::int64_t most) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "spec/value.hpp"
+
 // What the benchmark programs have in common.
 namespace allot {
 
@@ -12,6 +14,12 @@ using Words = std::vector<std::string>;
 
 // The folder that ALLOT_DATA names. Throws InputError unless it holds the data set `needed`.
 std::string data_folder(const std::string& needed);
+
+// The rows of a CSV file, with every cell as text.
+std::vector<Value> rows_of(const std::string& path);
+// Both throw InputError if the row lacks the column.
+const Value& cell_of(const Value& row, const char* column);
+double number_in(const Value& row, const char* column);
 
 // The word at `index` as a number within bounds. `name` is for the error message.
 std::int64_t number_at(const Words& words, std::size_t index, const char* name, std::int64_t least,

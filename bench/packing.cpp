@@ -11,7 +11,6 @@
 #include "harness.hpp"
 #include "models/plain_fgd.hpp"
 #include "sim/simulator.hpp"
-#include "spec/table.hpp"
 #include "workloads.hpp"
 
 namespace allot {
@@ -76,17 +75,15 @@ void compare_with_published(const std::string& data, int seeds) {
                                               {"gpushare100", 0.9},
                                               {"gpuspec33", 5.5},
                                               {"multigpu40", 0}};
-  const std::string path = data + "/openb/published.csv";
-  const Table published(read_input_file(path), path, [](std::string_view) { return Column::text; });
+  const std::vector<Value> published = rows_of(data + "/openb/published.csv");
   fmt::print(
       "Percent allocated at 100% / 130% load, mean of {} seeds; published means in brackets\n",
       seeds);
   fmt::print("{:12} {:>28} {:>28} {:>14} {:>9}\n", "list", "best fit", "FGD", "allot", "over FGD");
   double furthest = 0;
-  for (std::size_t index = 0; index < published.size(); ++index) {
-    const Value row = published.row(index);
-    const std::string& list = row.find("list")->text;
-    const auto paper = [&](const char* column) { return std::stod(row.find(column)->text); };
+  for (const Value& row : published) {
+    const std::string& list = cell_of(row, "list").text;
+    const auto paper = [&](const char* column) { return number_in(row, column); };
     const std::vector<Score> scores =
         measure(published_workload(data, list), seeds,
                 {PolicyName::best_fit, PolicyName::fgd, PolicyName::allot});

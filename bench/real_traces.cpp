@@ -6,8 +6,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "harness.hpp"
 #include "plain_pool.hpp"
-#include "spec/table.hpp"
 
 namespace allot {
 namespace {
@@ -22,21 +22,14 @@ Scenario with_philly_jobs(const std::string& data, const Json& cluster) {
 
 // ElasticFlow's sizes above a node are all whole nodes.
 Json elasticflow_jobs(const std::string& path) {
-  const Table table(read_input_file(path), path, [](std::string_view) { return Column::text; });
   Json jobs = Json::array();
-  for (std::size_t index = 0; index < table.size(); ++index) {
-    const Value row = table.row(index);
-    const auto number = [&](const char* column) {
-      const Value* cell = row.find(column);
-      if (cell == nullptr) row.fail(std::string("lacks ") + column);
-      return std::stod(cell->text);
-    };
-    const std::int64_t gpus = std::llround(number("num_gpu"));
+  for (const Value& row : rows_of(path)) {
+    const std::int64_t gpus = std::llround(number_in(row, "num_gpu"));
     jobs.push_back({{"queue", "all"},
                     {"gpus", std::min(gpus, plain_node_gpus)},
                     {"replicas", (gpus + plain_node_gpus - 1) / plain_node_gpus},
-                    {"submit", number("submission_time")},
-                    {"duration", number("duration")}});
+                    {"submit", number_in(row, "submission_time")},
+                    {"duration", number_in(row, "duration")}});
   }
   return jobs;
 }
