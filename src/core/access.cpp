@@ -25,8 +25,7 @@ bool outranks(const State& state, const Job& job, const Hold& hold) {
     // Its queue's use has it already.
     return state.tree().within_quota(ours, shares.use(ours), job.account.planned);
   }
-  const Charge charge{job.form->gpus, job.form->host.cpus, job.form->host.memory,
-                      hold.charge.model};
+  const Charge charge = charge_on(*job.form, hold.charge.model);
   return shares.entitled(ours, job.queue, shares.use(ours).with(charge), charge);
 }
 
@@ -99,8 +98,7 @@ GpuSet Access::reserved_on(NodeId node) const {
 bool Access::keeps_something_on(NodeId node) const {
   const auto is_there = [&](const auto& entry) {
     const auto& [id, pledge] = entry;
-    return id != job_->id && is_bound_by(pledge, *job_, ends_) &&
-           std::ranges::count(pledge.place, node, &Replica::node) > 0;
+    return id != job_->id && is_bound_by(pledge, *job_, ends_) && touches(pledge.place, {node});
   };
   return hold_on(node) != nullptr || reserved_on(node).any() ||
          (state_->has_hours && !may_use(node)) ||

@@ -38,8 +38,7 @@ bool is_lost(const State& state, const Job& job) {
   return std::ranges::any_of(state.ledger.planned(job.id), [&](const Replica& replica) {
     const GpuSet closed =
         state.ledger.out_of_service(replica.node) | access.reserved_on(replica.node);
-    return !state.ledger.open(replica.node) ||
-           std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return closed[gpu]; });
+    return !state.ledger.open(replica.node) || uses_any(replica, closed);
   });
 }
 
@@ -57,11 +56,6 @@ Powered power_for(const State& state, const Job& job) {
   };
   if (suffices(true)) return Powered::now;
   return !state.departing.empty() && suffices(false) ? Powered::soon : Powered::no;
-}
-
-bool is_vacant(const State& state, const Placement& placement) {
-  return fits_in(state.cluster(), placement,
-                 [&](NodeId node) { return state.ledger.present_stock(node); });
 }
 
 }  // namespace
@@ -297,7 +291,7 @@ void Scheduler::settle_claim(Job& job, Plan& plan) {
   }
   const bool waits = blocked || power == Powered::soon;
   if (waits) doubtful_claims_.insert(job.id);
-  if (waits || !is_vacant(state_, state_.ledger.planned(job.id))) return;
+  if (waits || !state_.is_vacant(state_.ledger.planned(job.id))) return;
   Placement placement = state_.ledger.planned(job.id);
   if (job.form->elastic()) {
     Placement more = find_growth(state_, placer_, job);

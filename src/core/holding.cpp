@@ -54,9 +54,7 @@ bool is_spoilt(const State& state, const Hold& hold) {
   if (state.reservations.empty() && !state.has_hours) return false;
   const Access access(state, state.job(hold.job), Access::Manner::polite);
   return std::ranges::any_of(hold.place, [&](const Replica& replica) {
-    const GpuSet reserved = access.reserved_on(replica.node);
-    return !access.may_use(replica.node) ||
-           std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return reserved[gpu]; });
+    return !access.may_use(replica.node) || uses_any(replica, access.reserved_on(replica.node));
   });
 }
 
@@ -186,10 +184,7 @@ void let_on(State& state, const Job& job, const Placement& placement,
 
 void move_on_holds(State& state, const Job& job, const Placement& next) {
   for (Hold& hold : state.holds.all) {
-    const auto is_held = [&](const Replica& replica) {
-      return state.holds.on(replica.node) == &hold;
-    };
-    if (std::ranges::any_of(next, is_held) || shares_a_budget(state.grid, hold.place, next))
+    if (state.holds.has_node_of(hold, next) || shares_a_budget(state.grid, hold.place, next))
       continue;
     hold.blockers.erase(job.id);
     hold.let_on.erase(job.id);

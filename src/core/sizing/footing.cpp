@@ -155,19 +155,15 @@ bool may_stay(const State& state, const Job& firm, const Placement& place, Time 
   const bool declared_firm = !state.course(firm.id).preemptible;
   const bool moves = place != state.ledger.planned(firm.id);
   for (const Hold& hold : state.holds.all) {
-    const auto is_held = [&](const Replica& replica) {
-      return state.holds.on(replica.node) == &hold;
-    };
     if (gives_way_to_deadline(state, state.job(hold.job), firm)) continue;
     if (!declared_firm && (hold.let_on.contains(firm.id) || hold.blockers.contains(firm.id)) &&
-        (!moves || std::ranges::any_of(place, is_held)))
+        (!moves || state.holds.has_node_of(hold, place)))
       return false;
   }
   const Access access(state, firm, Access::Manner::polite, ends);
   const auto is_reserved = [&](const Replica& replica) {
-    const GpuSet reserved = access.reserved_on(replica.node);
     return !ends_in_time(state, firm, replica.node, ends) ||
-           std::ranges::any_of(replica.gpus, [&](std::size_t gpu) { return reserved[gpu]; });
+           uses_any(replica, access.reserved_on(replica.node));
   };
   // Guests leave for a pledge's power as they do for its place, and it would be a guest no more.
   Supply supply(state, access, false);
@@ -184,8 +180,7 @@ bool has_firm_room(const Sketch& sketch, const Job& firm, std::size_t size) {
   const Course& course = state.course(firm.id);
   if (!course.preemptible) return true;
   const Form& form = *course.sizes[size].form;
-  const Charge charge{form.gpus, form.host.cpus, form.host.memory,
-                      state.charge_of(sketch.placement(firm.id)).model};
+  const Charge charge = charge_on(form, state.charge_of(sketch.placement(firm.id)).model);
   Sketch without = sketch;
   without.lift(firm.id);
   const GpuUnits room = room_for_deadlines(state, firm, Turn::before_others);
@@ -200,9 +195,9 @@ bool has_firm_room(const Sketch& sketch, const Job& firm, std::size_t size) {
 // How long the promise may keep it on its place.
 Time end_if_promised(const State& state, const Job& job, Time finish) {
   const Course& course = state.course(job.id);
-  const bool may_be_slowed = course.pliable && course.sizes.size() > 1;
   const Time latest = std::min(course.deadline.value_or(finish), next_pledge(state, job, finish));
-  return std::min(job.ends_by(state.now), may_be_slowed ? std::max(finish, latest) : finish);
+  return std::min(job.ends_by(state.now),
+                  course.may_be_slowed() ? std::max(finish, latest) : finish);
 }
 
 bool can_be_promised(const Sketch& sketch, const Job& job, std::size_t size, Time finish) {
@@ -226,18 +221,7 @@ bool outranked_at_home(const State& state, const Job& job) {
   return !waiting.empty() && waiting.rbegin()->first > job.priority;
 }
 
-}  // namespace
-
-bool is_more_urgent(const State& state, const Job& one, const Job& other) {
-  const auto rank = [&](const Job& job) {
-    const Course& course = state.course(job.id);
-    const bool promised = course.standing == Course::Standing::promised;
-    return std::tuple(!promised, promised && job.size == 0, -job.priority, !is_owed(course),
-                      course.deadline, job.arrival);
-  };
-  return rank(one) < rank(other);
-}
-
+// The job at this size as soon as can be, whether that meets its deadline or not.
 std::optional<Footing> footing_at(const State& state, Placer& placer, const Job& job,
                                   std::size_t size, Turn turn) {
   const Course& course = state.course(job.id);
@@ -272,6 +256,18 @@ std::optional<Footing> footing_at(const State& state, Placer& placer, const Job&
   const bool promised =
       starts_in_time(job, state.now + lead) && can_be_promised(sketch, job, size, finish);
   return Footing{std::move(claim), size, finish, lead, promised};
+}
+
+}  // namespace
+
+bool is_more_urgent(const State& state, const Job& one, const Job& other) {
+  const auto rank = [&](const Job& job) {
+    const Course& course = state.course(job.id);
+    const bool promised = course.standing == Course::Standing::promised;
+    return std::tuple(!promised, promised && job.size == 0, -job.priority, !is_owed(course),
+                      course.deadline, job.arrival);
+  };
+  return rank(one) < rank(other);
 }
 
 std::optional<Footing> find_footing(const State& state, Placer& placer, const Job& job, Turn turn) {
