@@ -35,9 +35,10 @@ Submission read_submission(const Request& request, std::size_t most) {
     read.jobs.push_back(std::move(given));
   }
   if (read.submitter.client) most = 1;
-  if (read.jobs.size() > most)
-    throw InputError(
-        fmt::format("{} jobs at once is above the limit of {}", read.jobs.size(), most));
+  if (read.jobs.size() > most) {
+    throw InputError(fmt::format("{} jobs at once is above the limit of {}{}", read.jobs.size(),
+                                 most, most == limits::dry_run_jobs ? " for a dry run" : ""));
+  }
   return read;
 }
 

@@ -38,6 +38,9 @@ int run(const std::string& program, std::vector<std::string> words) {
   } catch (const ApiError& error) {
     note(error.what());
     return error.status == 400 || error.status == 404 ? bad_input : failure;
+  } catch (const std::bad_alloc&) {
+    note("out of memory");
+    return failure;
   } catch (const std::exception& error) {
     note(error.what());
     return failure;

@@ -42,6 +42,11 @@ std::vector<Value> read_job_file(const std::string& path) {
                      (path.find(' ') == std::string::npos ? interpreter : "") + path);
   }
   const Value document = read_document(path);
+  if (document.kind == Value::Kind::text) {
+    throw InputError(path +
+                     " has neither job keys nor a list of jobs; if it is a table, end its "
+                     "name in .csv or .tsv");
+  }
   if (document.kind != Value::Kind::map) return document.as_list();
   const Value* list = document.find("jobs");
   if (list == nullptr) return {document};
@@ -153,7 +158,7 @@ int submit(const Arguments& arguments) {
     return submit_script(arguments, *script);
   if (arguments.operands.size() > 1)
     throw InputError("unexpected " + in_quotes(arguments.operands[1]) +
-                     "; put -- before the command");
+                     "; give one job file, or put -- before the command");
   const Value flags = job_from_flags(arguments);
   if (arguments.operands.empty() && !arguments.command && !has_image(flags))
     throw InputError("give a job file, or a command after --");

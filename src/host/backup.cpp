@@ -23,11 +23,19 @@ namespace fs = std::filesystem;
 
 void copy_journal(const fs::path& from, const fs::path& to, Backup& made) {
   refuse_newer_journal(from);
+  Database original(from, Database::Mode::read);
+  // This also finds a damaged journal, for which VACUUM would blame the copy.
+  const bool has_state =
+      original.number("SELECT count(*) FROM sqlite_schema WHERE name = 'state'") > 0;
   // One read transaction, which holds up no writer.
-  Database(from, Database::Mode::read).run("VACUUM INTO ?", {to.native()});
+  original.run("VACUUM INTO ?", {to.native()});
   Database copy(to, Database::Mode::write);
-  if (copy.number("SELECT count(*) FROM sqlite_schema WHERE name = 'state'") > 0)
-    copy.write("INSERT OR REPLACE INTO state VALUES (?, '\"a backup\"')", {home_state});
+  if (has_state) {
+    std::string home = "null";
+    copy.run("SELECT value FROM state WHERE name = ?", {home_state},
+             [&](const Database::Row& row) { home = row.text(0); });
+    copy.write("INSERT OR REPLACE INTO state VALUES (?, ?)", {home_state, home_of_backup(home)});
+  }
   copy.commit();
   made.events += copy.number("SELECT count(*) FROM events");
   made.jobs += copy.number("SELECT count(*) FROM jobs");
@@ -90,6 +98,8 @@ Backup back_up(const std::string& state_folder, const std::string& to, bool with
   const std::vector<fs::path> journals = journals_in(state_folder);
   const fs::path logs = fs::path(state_folder) / "logs";
   const fs::path target = new_folder_for(to);
+  if (fs::weakly_canonical(target.parent_path()) == fs::weakly_canonical(logs))
+    throw InputError(in_quotes(to) + " is among the logs that are to be copied; name another");
   std::string draft = target.string() + ".unfinished-XXXXXX";
   if (mkdtemp(draft.data()) == nullptr) throw_errno("cannot make " + target.string());
   try {

@@ -36,9 +36,11 @@ Accounts draw_up(Host& host) {
 }
 
 Books::Books(EventLoop& loop, Site& site) : site_(&site), keeper_(loop, site.logbook.store(), {}) {
-  // Nothing tells when the machine went down, so nobody pays for any time since the last event.
-  const Time last = site.logbook.store().last_event_time();
-  if (!last.any() || site.now() - Millis{uptime_ms()} < last) return;
+  // Nothing tells when the machine went down, or what came after a backup, so nobody pays for any
+  // time since the last event.
+  const Time last = site.last_heard;
+  const bool rebooted = site.now() - Millis{uptime_ms()} >= last;
+  if (!last.any() || (!rebooted && site.provenance < Provenance::backup)) return;
   keeper_.note_downtime(
       draw_up({&site.scheduler, last, {}, [](const Target& /*gpu*/) { return ""; }}), last);
 }

@@ -7,13 +7,16 @@ namespace allot {
 
 void Jobs::recover() {
   std::set<std::string> attempts;
-  const bool copied = take_in_copy(site_->logbook, site_->folder->path());
+  const bool copied = site_->provenance != Provenance::home;
+  const bool restored = site_->provenance == Provenance::restored;
+  if (restored) end_replaced_jobs(*site_->folder);
   for (const std::string& stored : site_->logbook.store().jobs(true, 0, -1)) {
     JobRecord read = parse_record(stored);
     JobRecord& job = live_[read.id] = std::move(read);
     // In a folder that was only moved, the shepherds still answer.
     const bool runs = job.holds_resources() && !job.is_service();
     if (copied && (job.submitter.client || (runs && !shepherds_.attempt(job).connect()))) {
+      if (restored && runs) kill_by_environment(job.tag_variable());
       disown(job);
       site_->logbook.save(job);
     }
@@ -51,8 +54,11 @@ void Jobs::take_over(JobRecord& job, std::set<std::string>& attempts) {
   const Attempt attempt = shepherds_.attempt(job);
   attempts.insert(attempt.folder());
   // The time for which no server was there to see that it had ended is not run time.
-  if (const std::optional<Exit> exit = attempt.exit(); exit && exit->lasted)
+  if (const std::optional<Exit> exit = attempt.exit(); exit && exit->lasted) {
     job.since = std::max(job.since, now - *exit->lasted);
+  } else if (job.boot != boot_id()) {
+    job.since = now - std::max(site_->last_heard - job.since, {});
+  }
   site_->scheduler.adopt(request, placement_of(job.grants, job.spec, site_->inventory), job.since,
                          now, job.past);
   timekeeper_.watch(job);

@@ -14,6 +14,8 @@ Site::Site(const StateFolder& state, Inventory gpus, Settings given, std::string
       confinement(settings.cgroup, state.path()),
       cluster(describe_machine(inventory, settings.labels, state.path())),
       logbook(state.journal(), inventory.pretend, std::move(write_failure)),
+      provenance(take_in(logbook, state.path())),
+      last_heard(logbook.store().last_event_time()),
       rules(rules_of(settings.config)),
       compiler(cluster, logbook.since_1970({})),
       scheduler(cluster, packing_policy(cluster), rules) {

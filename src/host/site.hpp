@@ -6,6 +6,7 @@
 #include "host/confine/confinement.hpp"
 #include "host/gpu/inventory.hpp"
 #include "host/logbook.hpp"
+#include "host/restore.hpp"
 #include "host/settings.hpp"
 #include "host/state_folder.hpp"
 #include "spec/compile.hpp"
@@ -30,6 +31,8 @@ struct Site {
   Confinement confinement;
   Cluster cluster;
   Logbook logbook;
+  Provenance provenance;
+  Time last_heard;  // the time of the last event that the server found in its journal
   Rules rules;
   JobCompiler compiler;
   Scheduler scheduler;

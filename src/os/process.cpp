@@ -73,6 +73,20 @@ void signal_process(int process_fd, int signal) {
   syscall(SYS_pidfd_send_signal, process_fd, signal, nullptr, 0);
 }
 
+std::vector<ProcessId> find_processes(
+    const std::function<bool(const std::vector<std::string>&)>& matches) {
+  std::vector<ProcessId> found;
+  for (const pid_t pid : all_pids()) {
+    const std::optional<ProcessId> process = identify(pid);
+    if (!process || !runs_only_as(pid, geteuid())) continue;
+    std::istringstream line(proc_file(pid, "cmdline").value_or(""));
+    std::vector<std::string> words;
+    for (std::string word; std::getline(line, word, '\0');) words.push_back(word);
+    if (matches(words)) found.push_back(*process);
+  }
+  return found;
+}
+
 std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> pids = all_pids();
   std::erase_if(pids, [&](pid_t pid) { return stat_field(pid, 4) != std::to_string(parent); });

@@ -24,6 +24,9 @@ std::optional<ProcessId> identify(pid_t pid);
 Fd open_process(const ProcessId& process);
 void signal_process(int process_fd, int signal);
 
+// This user's processes whose command line `matches`.
+std::vector<ProcessId> find_processes(
+    const std::function<bool(const std::vector<std::string>&)>& matches);
 std::vector<pid_t> children_of(pid_t parent);
 // Signals the processes that `list` names, and no later owner of one of their pids.
 void signal_listed(const std::function<std::vector<pid_t>()>& list, int signal);

@@ -210,12 +210,23 @@ std::string invisible_fault(const std::string& text, int last_line) {
   return "";
 }
 
+// YAML allows a blank line to hold tabs, as editors leave them, but yaml-cpp does not.
+void blank_out_lone_tabs(std::string& text) {
+  for (std::size_t at = text.find("\n\t"); at != std::string::npos;) {
+    const std::size_t end = std::min(text.find_first_not_of(" \t\r", at + 1), text.size());
+    if (end == text.size() || text[end] == '\n')
+      std::replace(text.data() + at, text.data() + end, '\t', ' ');
+    at = text.find("\n\t", end);
+  }
+}
+
 }  // namespace
 
 Value read_document(const std::string& path) {
   std::string text = read_input_file(path);
   // To yaml-cpp a lone CR ends no line, so one comment would hide the whole file.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  blank_out_lone_tabs(text);
   if (!lower(path).ends_with(".json")) return parse_yaml(text, path);
   TreeBuilder tree(path);
   JsonEvents(tree, text).parse();

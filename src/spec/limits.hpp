@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// The largest input that allot takes. docs/commands.md lists these. Products of amounts and counts
+// The largest input that allot takes. docs/limits.md lists these. Products of amounts and counts
 // within them stay far inside 64 bits.
 namespace allot::limits {
 

@@ -55,6 +55,10 @@ void Value::fail_at(std::string wrong, std::string_view problem) const {
 }
 
 void Value::fail_unknown(const std::vector<std::string>& known) const {
+  if (key.find("\xc2\xa0") != std::string::npos) {
+    throw InputError(fmt::format("{}unknown key {}: it has a no-break space; type a plain one",
+                                 origin.prefix(), in_quotes(key)));
+  }
   throw InputError(
       fmt::format("{}unknown key {}{}; did you mean \"{}\"?", origin.prefix(), in_quotes(key),
                   kind == Kind::text ? " with value " + shown(*this) : "", nearest(key, known)));
@@ -101,6 +105,25 @@ std::vector<std::string> stated_keys(const Value& map) {
   return keys;
 }
 
+namespace {
+
+bool is_text(std::string_view bytes) {
+  return is_utf8(bytes) && bytes.find('\0') == std::string::npos;
+}
+
+// By halving, since a file may have millions of lines.
+std::int64_t first_line_that_is_no_text(std::string_view bytes) {
+  std::string_view suspect = bytes;
+  while (true) {
+    std::size_t cut = suspect.substr(0, suspect.size() / 2).rfind('\n');
+    if (cut == std::string::npos) cut = suspect.find('\n');
+    if (cut == std::string::npos) return 1 + std::count(bytes.data(), suspect.data(), '\n');
+    suspect = is_text(suspect.substr(0, cut)) ? suspect.substr(cut + 1) : suspect.substr(0, cut);
+  }
+}
+
+}  // namespace
+
 std::string read_input_file(const std::string& path) {
   std::string text;
   try {
@@ -113,8 +136,10 @@ std::string read_input_file(const std::string& path) {
     throw InputError(
         fmt::format("{}: larger than the limit of {} MiB", path, limits::file_bytes >> 20));
   }
-  if (!is_utf8(text) || text.find('\0') != std::string::npos) {
-    throw InputError(path + ": not UTF-8 text; save it as UTF-8 (in a spreadsheet: \"CSV UTF-8\")");
+  if (!is_text(text)) {
+    throw InputError(fmt::format(
+        "{}: not UTF-8 text, from line {}; save it as UTF-8 (in a spreadsheet: \"CSV UTF-8\")",
+        path, first_line_that_is_no_text(text)));
   }
   constexpr std::string_view mark = "\xef\xbb\xbf";
   if (text.starts_with(mark)) text.erase(0, mark.size());

@@ -1,7 +1,6 @@
 """`allot backup`, and what a server does with a backup, a copy or a newer version's folder."""
 
 import os
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -12,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from people import Mounts
-from support import (PATIENCE, Server, allot, ended, events, eventually, listed, logged, output,
-                     reaches, refusal, shell, show, sleeper, states, submit, until_exists, words)
+from support import (PATIENCE, Server, alive, allot, ended, events, eventually, listed, logged,
+                     numbers_in, output, reaches, refusal, shell, show, sleeper, states, submit,
+                     until_exists, words)
 from surroundings import ALLOT
 
 
@@ -107,18 +107,51 @@ def test_opening_a_copy_harms_no_job_of_the_original_and_runs_none_twice(server,
     assert attached.wait(PATIENCE) == 0 and Path("runs").read_text() == "ran\n"
 
 
+def restore(server, backup):
+    server.stop()
+    os.rename(server.state, "replaced")
+    os.rename(backup, server.state)
+    server.start()
+
+
 def test_a_backup_put_in_the_originals_place_runs_no_job_twice(server):
     job = shell(f"echo ran >> runs; echo up; {until_exists('go')}")
     logged(job, "up")
     allot("backup", "saved", "--no-logs")
     Path("go").touch()
     allot("wait", job)
-    server.stop()
-    shutil.rmtree(server.state)
-    os.rename("saved", server.state)
-    server.start()
+    restore(server, "saved")
     assert ended(job)["end_reason"] == "lost" and Path("runs").read_text() == "ran\n"
     assert "no longer kept" in allot("logs", job, status=1).stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--cgroup", "/absent"]], ids=["cgroups", "none"])
+def test_a_restore_ends_the_jobs_that_still_run_before_it_starts_any(unstarted, flags):
+    server = unstarted.start(*unstarted.flags, *flags)
+    script = "setsid sleep 600 & echo $! >> {}; wait"
+    again = [shell(script.format("before"), "--preemptible") for _ in range(2)]
+    firm = shell(script.format("before"))
+    first = numbers_in(Path("before"), 3)
+    allot("backup", "saved")
+    shell(script.format("after"))
+    first += numbers_in(Path("after"), 1)
+    restore(server, "saved")
+    assert not any(map(alive, first)) and "killing its 4 running jobs" in server.log.read_text()
+    assert ended(firm)["end_reason"] == "lost"
+    numbers_in(Path("before"), 5)
+    assert [show(job)["attempt"] for job in again] == [2, 2]
+
+
+def test_the_time_since_a_backup_is_neither_run_time_nor_billed(server):
+    job = sleeper("--preemptible", "--gpus", 4, "--time-limit", "1h")
+    reaches(job, "running")
+    allot("backup", "saved")
+    with closing(sqlite3.connect("saved/journal.db")) as backup, backup:
+        backup.execute("UPDATE journal SET origin_ms = origin_ms - 86400000")
+    restore(server, "saved")
+    eventually(lambda: show(job)["attempt"] == 2)
+    assert show(job)["ran_seconds"] < 3600 < 86000 < events()[-1]["t"]
+    assert sum(row["gpu_hours"] for row in listed("report", "usage")["rows"]) < 4
 
 
 def test_a_stopped_or_killed_server_is_backed_up_by_its_folder(server):
@@ -140,9 +173,16 @@ def test_a_backup_replaces_nothing_and_names_what_is_wrong(server, write):
     assert "there is no journal" in refusal("backup", "saved", "--state", ".")
     assert "own machine" in refusal(
         "backup", "saved", env={"ALLOT_SERVER": "127.0.0.1:1", "ALLOT_TOKEN": "x"})
+    assert "among the logs" in refusal("backup", server.state / "logs/saved")
     Path("empty").mkdir()
     allot("backup", "empty")
     assert os.listdir("empty") and not list(Path().glob("saved*"))
+
+
+def test_a_damaged_journal_is_named_as_that(server):
+    allot("backup", "damaged")
+    os.truncate("damaged/journal.db", 9000)
+    assert "malformed" in allot("backup", "saved", "--state", "damaged", status=1).stderr
 
 
 def test_a_backup_that_does_not_fit_leaves_nothing(server, tmp_path):

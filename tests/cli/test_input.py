@@ -62,7 +62,9 @@ def test_a_job_list_as_saved_gives_the_clean_journal(write, form):
     ("name,after\na,b\n", "j.csv:2: after: \"b\" is not the name of a job above"),
     ("name\na\na\n", 'j.csv:3: name: "a" is an earlier job\'s too'),
     ("\n", "j.csv: the file is empty"),
-    (CLEAN.encode("utf-16"), "j.csv: not UTF-8 text"),
+    (CLEAN.encode("utf-16"), "j.csv: not UTF-8 text, from line 1"),
+    *[(b"name\n" * line + b"caf\xe9" + b"\nx" * rest, f"not UTF-8 text, from line {line + 1};")
+      for line, rest in [(1, 0), (1, 900), (700, 300), (999, 1)]],
 ])
 def test_a_bad_job_list_names_the_place_and_stores_nothing(write, tmp_path, text, message):
     write("s.yaml", NODES)
@@ -89,6 +91,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
     ("jobs: [{name: a", "not valid YAML"),
     ("jobs:\n\t- name: a\n\t  gpus: 1", "line 3 is indented with a tab"),
     ("jobs:\n  - name: a\n    gpus:\u00a01\n    cpus: 1", "line 4 has a no-break space"),
+    ("jobs:\n  - name: a\n\u00a0\u00a0gpus: 1", "it has a no-break space"),
     ("---\njobs: []", "a second document"),
     ("jobs: &loop [*loop]", "inside its own anchor"),
     ("jobs: " + "[" * 100 + "]" * 100, "nested deeper than the limit of 32"),
@@ -163,6 +166,17 @@ def test_yaml_anchors_merges_and_leading_zeros(write):
       - {name: b, <<: *base, submit: 1}""")
     assert [(e["job"], e["t"]) for e in journal("s.yaml") if e["event"] == "finish"] == [
         ("a", 10), ("b", 11)]
+
+
+@pytest.mark.parametrize("blank", ["\t", "\t \t\r"])
+def test_a_blank_line_of_yaml_may_hold_tabs(write, blank):
+    lines = [NODES + "jobs:", "  - name: a", "    duration: 60", "  - name: b", ""]
+    clean = journal(write("clean.yaml", "\n".join(lines)))
+    assert journal(write("s.yaml", f"\n{blank}\n".join(lines) + blank)) == clean
+
+
+def test_a_table_under_another_name_is_told_which_to_take(write):
+    assert ".csv or .tsv" in refusal("submit", write("jobs.txt", "name\tgpus\na\t1\n"))
 
 
 def test_a_quote_inside_a_plain_cell_is_a_character(write):
