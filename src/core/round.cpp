@@ -290,17 +290,20 @@ std::vector<std::pair<Line*, Round::Due>> Round::due_lines(const State& state, L
   // Most lines are ruled out by their size alone.
   const GpuUnits abroad = std::max({outlook.by_reclaim, outlook.by_share, outlook.by_nothing});
   GpuUnits at_home = nothing;
+  GpuUnits on_changes = nothing;
   for (const Spot& spot : spots_) {
     GpuUnits reach = spot.free;
     for (const Spot::Tenant& tenant : spot.evictable)
       reach += tenant.queue == outlook.queue ? tenant.gpus : GpuUnits{};
     at_home = std::max(at_home, reach);
+    if (abroad != nothing) reach += spot.spoils(state, outlook.queue, lane.sizes.begin()->first);
+    on_changes = std::max(on_changes, reach);
   }
   const FormMask forms = holds_changed_ ? roomy_ | may_hold_ : roomy_;
   std::vector<std::pair<Line*, Due>> lines;
   for (Line& line : lane.lines) {
     const Line::Memory& memory = line.memory;
-    const bool dormant = memory.resting && memory.owed && line.gang;
+    const bool dormant = memory.resting && memory.owed && (line.gang || line.replica > on_changes);
     const bool may_evict =
         !dormant && (line.gpus <= abroad || (line.replica <= at_home &&
                                              (line.gang || outlook.weakest_on_changes != nullptr)));
