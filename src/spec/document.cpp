@@ -215,7 +215,7 @@ void blank_out_lone_tabs(std::string& text) {
   for (std::size_t at = text.find("\n\t"); at != std::string::npos;) {
     const std::size_t end = std::min(text.find_first_not_of(" \t\r", at + 1), text.size());
     if (end == text.size() || text[end] == '\n')
-      std::replace(text.data() + at, text.data() + end, '\t', ' ');
+      std::fill(text.data() + at + 1, text.data() + end, ' ');
     at = text.find("\n\t", end);
   }
 }

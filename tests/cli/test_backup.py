@@ -125,9 +125,17 @@ def test_a_backup_put_in_the_originals_place_runs_no_job_twice(server):
     assert "no longer kept" in allot("logs", job, status=1).stderr
 
 
-@pytest.mark.parametrize("flags", [[], ["--cgroup", "/absent"]], ids=["cgroups", "none"])
-def test_a_restore_ends_the_jobs_that_still_run_before_it_starts_any(unstarted, flags):
-    server = unstarted.start(*unstarted.flags, *flags)
+@pytest.fixture(params=["as it is", "without cgroups"])
+def any_server(request, unstarted):
+    if request.param == "without cgroups":
+        mounts = Mounts()
+        request.addfinalizer(mounts.close)
+        mounts.mount("-t", "tmpfs", "tmpfs", "/sys/fs/cgroup")
+        unstarted.wrapper = mounts.wrapper
+    return unstarted.start()
+
+
+def test_a_restore_ends_the_jobs_that_still_run_before_it_starts_any(any_server):
     script = "setsid sleep 600 & echo $! >> {}; wait"
     again = [shell(script.format("before"), "--preemptible") for _ in range(2)]
     firm = shell(script.format("before"))
@@ -135,8 +143,9 @@ def test_a_restore_ends_the_jobs_that_still_run_before_it_starts_any(unstarted, 
     allot("backup", "saved")
     shell(script.format("after"))
     first += numbers_in(Path("after"), 1)
-    restore(server, "saved")
-    assert not any(map(alive, first)) and "killing its 4 running jobs" in server.log.read_text()
+    restore(any_server, "saved")
+    assert not any(map(alive, first))
+    assert "killing its 4 running jobs" in any_server.log.read_text()
     assert ended(firm)["end_reason"] == "lost"
     numbers_in(Path("before"), 5)
     assert [show(job)["attempt"] for job in again] == [2, 2]

@@ -4,6 +4,7 @@ import os
 import pty
 import select
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -55,6 +56,7 @@ def in_terminal(command, *dialogue):
     """Types each text once the one before it has been seen. Returns the exit status."""
     pid, terminal = pty.fork()
     if pid == 0:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a run in the background ignores it
         os.execvpe(command[0], command, {**os.environ, "TERM": "dumb", "PS1": "> "})
     try:
         for typed, expected in dialogue:
