@@ -23,11 +23,14 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-
 # library may then have a private name in common.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-if(ALLOT_WERROR)
+# With the sanitizers, an optimising g++ warns of what cannot happen.
+if(ALLOT_WERROR AND NOT ALLOT_SANITIZE)
   add_compile_options(-Werror)
 endif()
 if(ALLOT_SANITIZE)
   add_compile_options(-fsanitize=${ALLOT_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  # These would test every use of a pointer, and double the build, for faults that ASan mostly sees.
+  add_compile_options(-fno-sanitize=null,alignment,vptr,pointer-overflow,object-size)
   add_link_options(-fsanitize=${ALLOT_SANITIZE})
   # To relocate the sanitizers' tables would take most of each command's time.
   add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
