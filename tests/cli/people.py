@@ -26,7 +26,8 @@ class Mounts:
         self.holder = subprocess.Popen(["unshare", "-m", "sh", "-c", "echo; exec cat"],
                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self.holder.stdout.readline() == b"\n"
-        self.wrapper = ["nsenter", "-m", "-t", self.holder.pid]
+        # Without --root, entering the namespace would leave a chroot.
+        self.wrapper = ["nsenter", "--mount", "--root", "--wd", "--target", self.holder.pid]
 
     def mount(self, *arguments):
         subprocess.run(words([*self.wrapper, "mount", *arguments]), check=True)
