@@ -196,7 +196,7 @@ std::optional<Placer::Found> Placer::place_gang(const Order& order, const Fit& f
                                                 Choices& known) {
   std::vector<Bid> bids = bids_for(order, fit, most, known);
   const auto wanted = static_cast<int>(
-      std::min<std::int64_t>(std::min(most, order.form->most), capacity_of(bids, *order.form)));
+      std::min<std::int64_t>({most, order.form->most, capacity_of(bids, *order.form)}));
   if (wanted < order.least) return std::nullopt;
   std::ranges::sort(bids, {}, &Bid::order);
   std::vector<Lot> lots;

@@ -29,6 +29,11 @@ bool may_take_all_around(const State& state, const Form& form, NodeId node) {
                              });
 }
 
+// Whether it waits for its turn to search, and cannot use the most that a changed node might give.
+bool is_dormant(const Line& line, GpuUnits on_changes) {
+  return line.memory.resting && line.memory.owed && (line.gang || line.replica > on_changes);
+}
+
 }  // namespace
 
 void Round::begin(State& state, const Backlog& backlog) {
@@ -303,7 +308,7 @@ std::vector<std::pair<Line*, Round::Due>> Round::due_lines(const State& state, L
   std::vector<std::pair<Line*, Due>> lines;
   for (Line& line : lane.lines) {
     const Line::Memory& memory = line.memory;
-    const bool dormant = memory.resting && memory.owed && (line.gang || line.replica > on_changes);
+    const bool dormant = is_dormant(line, on_changes);
     const bool may_evict =
         !dormant && (line.gpus <= abroad || (line.replica <= at_home &&
                                              (line.gang || outlook.weakest_on_changes != nullptr)));

@@ -323,7 +323,6 @@ bool fits(const State& state, const Job& job, const Variant& variant) {
   std::map<int, int> slots;  // by domain
   for (const Ledger::Tier& tier : state.ledger.tiers_for(fit)) {
     for (const Ledger::Listing& listed : tier) {
-      if (!listed.may_take(fit)) continue;
       const Ledger::Group& group = state.ledger.groups()[listed.group];
       const int each = fit.slots(group.room);
       if (each == 0) continue;
