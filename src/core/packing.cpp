@@ -104,7 +104,7 @@ class Packing final : public Policy {
     if (gpu_per_cpu_ > 0) gpus = std::min(gpus, host.cpus.real() * gpu_per_cpu_);
     if (gpu_per_memory_ > 0) gpus = std::min(gpus, host.memory.real() * gpu_per_memory_);
     if (gpu_per_disk_ > 0) gpus = std::min(gpus, host.disk.real() * gpu_per_disk_);
-    return gpus;
+    return std::max(gpus, 0.0);  // a closed node has less than no CPUs
   }
 
   // A slight lack is often made up by a frugal job and a large one seldom, so it counts squared.
@@ -143,8 +143,10 @@ class Packing final : public Policy {
                     double free_gpus) {
     const auto gpu_per = [&](auto resource) {
       double free = 1;
-      for (const Ledger::Group& group : ledger.groups())
-        free += (group.room.host.*resource).real() * static_cast<double>(group.nodes.size());
+      for (const Ledger::Group& group : ledger.groups()) {
+        free += std::max((group.room.host.*resource).real(), 0.0) *
+                static_cast<double>(group.nodes.size());
+      }
       double asked = 0;
       for (const auto& [fit, share] : mix) asked += share * (fit->shape().host.*resource).real();
       return asked > 0 ? std::max(demand / asked, free_gpus * one_gpu.real() / free) : 0;

@@ -117,7 +117,7 @@ std::int64_t first_line_that_is_no_text(std::string_view bytes) {
   while (true) {
     std::size_t cut = suspect.substr(0, suspect.size() / 2).rfind('\n');
     if (cut == std::string::npos) cut = suspect.find('\n');
-    if (cut == std::string::npos) return 1 + std::count(bytes.data(), suspect.data(), '\n');
+    if (cut == std::string::npos) return 1 + std::count(bytes.begin(), suspect.begin(), '\n');
     suspect = is_text(suspect.substr(0, cut)) ? suspect.substr(cut + 1) : suspect.substr(0, cut);
   }
 }

@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
+#include "core/ledger.hpp"
 #include "models/plain_fgd.hpp"
 #include "sim/fill.hpp"
 #include "sim/simulator.hpp"
@@ -57,6 +60,20 @@ TEST(Policy, BestFitTakesTheNodeThatIsLeftFullest) {
   const Replay result = replay(scenario, {PolicyName::best_fit});
   EXPECT_EQ(result.outcomes[0].node, 2);
   EXPECT_EQ(result.outcomes[1].node, 1);
+}
+
+TEST(Policy, CostsStayFiniteHoweverManyNodesAreDrained) {
+  const Cluster cluster = scenario_of("nodes: [{name: n, count: 7, gpus: 1, cpus: 8}]").cluster;
+  const Shape shape{.gpus = one_gpu, .host = {.cpus = {1000}}};
+  const Fit fit(cluster, shape);
+  for (NodeId open = 1; open <= 7; ++open) {
+    Ledger ledger(cluster);
+    for (NodeId node = open; node < 7; ++node) ledger.set_in_service({node}, false);
+    const std::unique_ptr<Policy> policy = packing_policy(cluster);
+    policy->observe({}, fit);
+    policy->adapt(ledger);
+    EXPECT_TRUE(std::isfinite(policy->cost(ledger.room(0)))) << open << " open";
+  }
 }
 
 // On a small server, a share that opens a second GPU without need shuts out a whole-GPU job.
