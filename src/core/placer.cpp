@@ -195,8 +195,8 @@ std::optional<Placer::Found> Placer::place_one(const Order& order, const Fit& fi
 std::optional<Placer::Found> Placer::place_gang(const Order& order, const Fit& fit, int most,
                                                 Choices& known) {
   std::vector<Bid> bids = bids_for(order, fit, most, known);
-  const auto wanted = static_cast<int>(
-      std::min<std::int64_t>({most, order.form->most, capacity_of(bids, *order.form)}));
+  const std::int64_t asked = std::min(most, order.form->most);
+  const auto wanted = static_cast<int>(std::min(asked, capacity_of(bids, *order.form)));
   if (wanted < order.least) return std::nullopt;
   std::ranges::sort(bids, {}, &Bid::order);
   std::vector<Lot> lots;
