@@ -29,7 +29,7 @@ if(ALLOT_WERROR AND NOT ALLOT_SANITIZE)
 endif()
 if(ALLOT_SANITIZE)
   add_compile_options(-fsanitize=${ALLOT_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
-  # These would test every use of a pointer, and double the build, for faults that ASan mostly sees.
+  # These add code to every use of a pointer, and so slow the build and the tests.
   add_compile_options(-fno-sanitize=null,alignment,vptr,pointer-overflow,object-size)
   add_link_options(-fsanitize=${ALLOT_SANITIZE})
   # To relocate the sanitizers' tables would take most of each command's time.
