@@ -69,6 +69,10 @@ test("1,000 nodes are one stop for Tab, and 10,000 jobs can be searched", async 
   }
   await visit(page, "nodes");
   assert.equal(await page.locator(".map a").count(), 1000);
+  const tops = await page
+    .locator(".map a:first-child i")
+    .evaluateAll((cells) => cells.map((cell) => cell.offsetTop));
+  assert.deepEqual(tops.slice(0, 8), Array(8).fill(tops[0]));
   await page.getByRole("searchbox").focus();
   for (const key of ["Tab", "Tab", "ArrowRight", "ArrowRight", "Enter"])
     await page.keyboard.press(key);

@@ -13,6 +13,8 @@ import { count } from "../words";
 
 // With no more nodes than this, each is shown in full.
 const fewNodes = 4;
+// n-2 comes before n-10.
+const names = new Intl.Collator("en", { numeric: true });
 
 interface NodeProps {
   source: Source;
@@ -65,7 +67,7 @@ function matches(node: Node, wanted: string, jobs: Map<number, JobLine>): boolea
 
 function Groups({ nodes }: { nodes: Node[] }): JSX.Element {
   const groups = new Map<string, Node[]>();
-  for (const node of nodes) {
+  for (const node of [...nodes].sort((one, other) => names.compare(one.name, other.name))) {
     const title = node.models.join(", ") + (node.rack ? ` in rack ${node.rack}` : "");
     if (!groups.has(title)) groups.set(title, []);
     groups.get(title)?.push(node);
