@@ -20,7 +20,7 @@ struct Submission {
   bool is_list = false;
 };
 
-Submission read_submission(const Request& request, std::size_t most) {
+Submission read_submission(const Request& request, bool is_dry_run) {
   Json body = parse_request(request.body);
   if (!body.is_object())
     throw InputError("the body must be a JSON object of job keys, or of `jobs`");
@@ -34,10 +34,11 @@ Submission read_submission(const Request& request, std::size_t most) {
   } else {
     read.jobs.push_back(std::move(given));
   }
-  if (read.submitter.client) most = 1;
+  const std::size_t limit = is_dry_run ? limits::dry_run_jobs : limits::submitted_jobs;
+  const std::size_t most = read.submitter.client ? 1 : limit;
   if (read.jobs.size() > most) {
     throw InputError(fmt::format("{} jobs at once is above the limit of {}{}", read.jobs.size(),
-                                 most, most == limits::dry_run_jobs ? " for a dry run" : ""));
+                                 most, is_dry_run ? " for a dry run" : ""));
   }
   return read;
 }
@@ -107,7 +108,7 @@ bool matches(Host& host, const Value& wanted, const JobRecord& job) {
 }  // namespace
 
 Answer submit(Host& host, const Request& request) {
-  const Submission given = read_submission(request, limits::submitted_jobs);
+  const Submission given = read_submission(request, false);
   const std::vector<JobId> ids = host.submit(given.jobs, given.submitter, request.caller);
   const Json notes = notes_on(host, ids);
   if (!given.is_list) return json_response(notes.empty() ? Json{{"id", ids[0]}} : notes[0], 201);
@@ -117,7 +118,7 @@ Answer submit(Host& host, const Request& request) {
 }
 
 Answer dry_run(Host& host, const Request& request) {
-  const Submission given = read_submission(request, limits::dry_run_jobs);
+  const Submission given = read_submission(request, true);
   Json answers = host.dry_run(given.jobs, given.submitter, request.caller);
   name_services(answers);
   return json_response(given.is_list ? answers : answers[0]);

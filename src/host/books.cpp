@@ -40,7 +40,9 @@ Books::Books(EventLoop& loop, Site& site) : site_(&site), keeper_(loop, site.log
   // time since the last event.
   const Time last = site.last_heard;
   const bool rebooted = site.now() - Millis{uptime_ms()} >= last;
-  if (!last.any() || (!rebooted && site.provenance < Provenance::backup)) return;
+  const bool from_backup =
+      site.provenance == Provenance::backup || site.provenance == Provenance::restored;
+  if (!last.any() || (!rebooted && !from_backup)) return;
   keeper_.note_downtime(
       draw_up({&site.scheduler, last, {}, [](const Target& /*gpu*/) { return ""; }}), last);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/diagnosis.hpp"
+#include "kube/driver/device_rules.hpp"
 #include "kube/driver/sizing.hpp"
 #include "spec/amount_words.hpp"
 #include "spec/answer.hpp"
@@ -42,7 +43,7 @@ std::string struck_note(const State& state, const Job& job, const std::string& s
   for (const Shape& role : job.form->needs.roles) {
     for (const FilterId id : role.node_filters) {
       const std::string& reason = state.cluster().filters[id].reason;
-      if (reason.starts_with("its claims, ") && said.find(reason) == std::string::npos)
+      if (reason.starts_with(struck_reason) && said.find(reason) == std::string::npos)
         return "; other nodes with free GPUs do not meet " + reason;
     }
   }

@@ -110,8 +110,8 @@ void DeviceRules::strike(const Specs& specs, NodeId node, const Shape& shape,
     filter.allowed[other] = false;
     entry.struck.push_back(other);
   }
-  filter.reason = "its claims, whose devices are taken (on " + board_->cluster.nodes[node].name +
-                  ", " + refusal + ")";
+  filter.reason = std::string(struck_reason) + " (on " + board_->cluster.nodes[node].name + ", " +
+                  refusal + ")";
   board_->scheduler().filters_changed();
 }
 

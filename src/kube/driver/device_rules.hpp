@@ -7,6 +7,9 @@
 
 namespace allot::kube {
 
+// How the reason begins of a filter from which nodes have been struck off.
+inline constexpr const char* struck_reason = "its claims, whose devices are taken";
+
 // Compiles a pod's unallocated claims to the core's terms: an amount of GPUs of some kinds, on the
 // nodes that could allocate them. That is coarser than what claims can say, so a node that has the
 // amount but not the devices is struck off when it is found out, until some device comes free.
