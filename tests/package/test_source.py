@@ -34,6 +34,6 @@ def test_quickstart_builds_a_program_that_installs_and_runs_a_job_and_a_replay(i
 
 
 def test_all_the_tests_pass(in_clone):
-    said = in_clone("scripts/test")
+    said = in_clone("LANG=C.UTF-8 scripts/test")
     print(said)
     assert "The linters found nothing." in said and " passed" in said
