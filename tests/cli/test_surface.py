@@ -1,11 +1,6 @@
-"""Nothing that programs are written against has gone: see tests/compatibility/surface.
-
-Each line there has a place and the names in it. A name that is missing fails for good. A new one
-fails until it is listed, which ALLOT_RECORD=1 does.
-"""
+"""Nothing that programs are written against has gone: see surface.py."""
 
 import json
-import os
 import re
 import socket
 from collections import defaultdict
@@ -15,41 +10,13 @@ import yaml
 
 from calls import fetched
 from openapi import DESCRIPTION
-from rig import becomes
-from support import (allot, ended, events, eventually, listed, output, reaches, shell, sleeper,
-                     submit)
-from surroundings import CHART, ROOT, free_port
+from rig import becomes, gpu, uuid
+from support import (allot, ended, events, eventually, listed, logged, reaches, shell, show,
+                     sleeper, submit)
+from surface import KEPT, event_fields, fields, holds
+from surroundings import CHART, free_port
 
 pytest_plugins = ["rig"]
-KEPT = ROOT / "tests/compatibility"
-# Their keys are data, not names of fields.
-MAPS = {"set", "sources", "request", "changes", "prices", "unavailable", "use_by_model", "stated"}
-
-
-def holds(list_name, found):
-    path = KEPT / "surface" / f"{list_name}.txt"
-    lines = [line.rpartition(":") for line in path.read_text().splitlines()]
-    released = {(place, name) for place, _, names in lines for name in ["", *names.split()]}
-    now = {(place, name) for place, names in found.items() for name in ["", *names]}
-    assert sorted(released - now) == [], "these were released, and must keep working"
-    if os.environ.get("ALLOT_RECORD"):
-        path.write_text("".join(" ".join([f"{place}:", *sorted(set(names))]) + "\n"
-                                for place, names in sorted(found.items())))
-    else:
-        assert sorted(now - released) == [], "these are new: list them, with ALLOT_RECORD=1"
-
-
-def fields(place, value, found):
-    """Adds those of a JSON value, at every depth."""
-    if isinstance(value, list):
-        for item in value:
-            fields(place, item, found)
-    elif isinstance(value, dict):
-        found[place] |= value.keys()
-        for name, item in value.items():
-            if name not in MAPS:
-                fields(f"{place} .{name}", item, found)
-    return found
 
 
 def properties(place, schema, found):
@@ -57,7 +24,8 @@ def properties(place, schema, found):
     for name, inner in schema.get("properties", {}).items():
         found[place].add(name)
         properties(f"{place} .{name}", inner, found)
-    for inner in [*schema.get("allOf", []), *filter(None, [schema.get("items")])]:
+    for inner in [*schema.get("allOf", []), *schema.get("oneOf", []), *schema.get("anyOf", []),
+                  *filter(None, [schema.get("items")])]:
         properties(place, inner, found)
     if "enum" in schema:
         found[f"{place} values"] |= set(map(str, schema["enum"]))
@@ -71,11 +39,22 @@ def test_commands_and_flags():
 
 
 def test_job_keys_and_variables(server):
-    submit("--replicas", 2, "--array", "0-0", "--disk", "8M", "--preemptible", "--", "/usr/bin/env",
-           env={"ALLOT_SOCKET": "allot.sock"})
-    variables = output("1_0")
-    holds("keys", {"job": [key["key"] for key in listed("keys")],
-                   "variable": re.findall(r"^([A-Z_]+)=", variables, re.M)})
+    def variables(job):
+        logged(job, "printed")
+        names = re.findall(r"^([A-Z_]+)=", allot("logs", job).stdout, re.M)
+        return set(names) - {"PWD", "SHLVL", "_"}  # the shell's own
+
+    script, bare = "/usr/bin/env; echo printed", {"env": {"ALLOT_SOCKET": "allot.sock"}}
+    found = {"job": [key["key"] for key in listed("keys")]}
+    for place, *flags in [
+            ["variable", "--replicas", 2, "--array", "0-0", "--disk", "8M", "--preemptible"],
+            ["variable with roles", "--roles", "[{name: chief}, {name: worker}]"],
+            ["variable with speeds", "--speeds", "1=1,2=2"],
+            ["variable of a service", "--port", free_port()]]:
+        job = submit(*flags, "--", "/bin/sh", "-c", script, **bare)
+        found[place] = variables(f"{job}_0" if "--array" in flags else job)
+    found["variable of notify"] = variables(submit("--notify", script, "--", "/bin/true", **bare))
+    holds("keys", found)
 
 
 def test_configuration_keys(configured, tmp_path, write):
@@ -90,8 +69,11 @@ def test_configuration_keys(configured, tmp_path, write):
     allot("check", "--kubernetes", "--config", write("cluster.yaml", filled("cluster.yaml")))
 
 
-def test_routes_and_their_fields():
+def test_routes_and_their_fields(server):
     found = defaultdict(set)
+    for path in ("/", "/v1/openapi.yaml"):
+        if fetched("GET", path)[0] == 200:
+            found[f"server GET {path}"] = set()
     for path, methods in DESCRIPTION["paths"].items():
         for method, operation in methods.items():
             for driver in operation["tags"]:
@@ -100,6 +82,9 @@ def test_routes_and_their_fields():
                                 for parameter in operation.get("parameters", [])}
                 for content in operation.get("requestBody", {}).get("content", {}).values():
                     properties(f"{place} body", content["schema"], found)
+                for answer in operation["responses"].values():
+                    for content in answer.get("content", {}).values():
+                        properties(f"{place} answer", content.get("schema", {}), found)
     for name, schema in DESCRIPTION["components"]["schemas"].items():
         properties(name, schema, found)
     holds("routes", found)
@@ -131,30 +116,61 @@ def test_the_fields_that_commands_print(configured):
         fields("submit --dry-run" if "--dry-run" in flags else "submit",
                json.loads(allot("submit", "--json", *flags, "--", "sleep", 600).stdout), found)
     assert listed("ps", "--all")[0].keys() == listed("show", 1).keys()
-    for event in events():
-        fields(f"event {event['event']}", event, found)
-    holds("fields", found)
+    holds("fields", event_fields(events(), found))
+
+
+def test_the_fields_of_the_tools(unstarted, write):
+    unstarted.start("--pretend", "4xH100", "--listen", "127.0.0.1:0")
+    found = fields("check", json.loads(allot("check", "--json", status=None).stdout),
+                   defaultdict(set))
+    for place, *arguments in [["dashboard"], ["token revoke", 1],
+                              ["reserve", "--gpus", 1, "--from", "1d", "--until", "2d"]]:
+        fields(place, listed(*place.split(), *arguments), found)
+    matrix = listed("eval", write("need.yaml", "nodes: [{name: n, gpus: 1}]\njobs: [{name: a}]\n"
+                                               "expect: [{job: a, start: 0}]"))
+    fields("eval .requirements .cells", matrix["requirements"][0]["cells"]["simulator"], found)
+    holds("tools", fields("eval", matrix, found))
+
+
+def test_the_fields_of_a_job_that_is_under_way(configured):
+    configured("{}", "2xH100-MIG")
+    job = shell('echo 0.5 > "$ALLOT_PROGRESS_FILE"; [ -e again ] && exec sleep 600; touch again',
+                "--mig", "1g", "--restart", "always", "--roles", "[{name: chief}]")
+    service = sleeper("--port", free_port(), "--gpus", 0)
+    eventually(lambda: show(job)["restarts"] and show(service)["placement"])
+    reaches(job, "running")
+    eventually(lambda: show(job)["progress"])
+    found = defaultdict(set)
+    for one in (show(job), show(service)):
+        for name in ("placement", "progress", "last_restart"):
+            fields(f"show .{name}", one[name], found)
+    holds("jobs", fields("gpus .jobs", [one["jobs"] for one in listed("gpus")], found))
 
 
 def test_the_fields_of_a_replay():
     found = fields("sim", listed("sim", KEPT / "scenario.yaml", "--events", "events", "--accounts",
                                  "--why", "borrower@1h", "--why", "sized@0"), defaultdict(set))
-    for event in map(json.loads, Path("events").read_text().splitlines()):
-        fields(f"event {event['event']}", event, found)
-    holds("replay", found)
+    holds("replay", event_fields(map(json.loads, Path("events").read_text().splitlines()), found))
 
 
-def test_metrics_readings_and_findings(rig):
+def test_metrics_readings_and_findings(rig, write):
+    Path("class/infiniband/mlx5_0/ports/1/counters").mkdir(parents=True)
+    write("class/infiniband/mlx5_0/ports/1/counters/symbol_error", "7\n")
     rig.add("H100", "off", "watts 300", "watt-limit 700", "celsius 61", "pcie-replays 3",
             "nvlink-errors 5").add("H100", "off")
-    rig.start(more={"telemetry": {"interval": "0.1s"}, "power": [{"budget": "2kW"}]})
+    rig.start(more={"telemetry": {"interval": "0.1s", "sysfs": str(Path.cwd())},
+                    "power": [{"budget": "2kW"}]})
     reaches(sleeper(), "running")
     rig.set(1, "xid 79")
     becomes("failed", 1)
-    eventually(lambda: "allot_gpu_power_watts{" in fetched("GET", "/metrics")[2])
+    rig.outsider(uuid(0))
     found = fields("findings", eventually(lambda: listed("findings")), defaultdict(set))
-    fields("gpus .telemetry", listed("gpus")[0]["telemetry"], found)
-    for name, labels in re.findall(r"^(allot_\w+)(.*)", fetched("GET", "/metrics")[2], re.M):
+    fields("gpus .telemetry", gpu()["telemetry"], found)
+    fields("gpus .outsiders", eventually(lambda: gpu()["outsiders"]), found)
+    fields("top", eventually(lambda: (top := listed("top"))["jobs"][0]["telemetry"] and top), found)
+    page = eventually(lambda: "allot_gpu_power_watts{" in (page := fetched("GET", "/metrics")[2])
+                      and "allot_gpu_infiniband_errors_total{" in page and page)
+    for name, labels in re.findall(r"^(allot_\w+)(.*)", page, re.M):
         found[name] |= set(re.findall(r"[{,](\w+)=", labels))
     holds("metrics", found)
 

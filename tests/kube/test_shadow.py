@@ -33,6 +33,10 @@ def test_what_a_shadow_saw_can_be_replayed(cluster, tmp_path):
     cluster.end("done")
     cluster.create(theirs("next", 8, nodeName="n"))
     eventually(lambda: "default/next" in shadow.jobs())
+    [seen] = eventually(lambda: [event for event in shadow.events()
+                                 if event["event"] == "observed" and event["pod"] == "next"])
+    assert (seen["job"], seen["namespace"], seen["node"]) == ("default/next", "default", "n")
+    assert seen.keys() >= {"t", "seq", "id", "time", "actor", "shadow"}
     (tmp_path / "seen.yaml").write_text(shadow("scenario").stdout)
     journal = map(json.loads, shadow("sim", tmp_path / "seen.yaml", "--events",
                                      "-").stdout.splitlines())
