@@ -75,7 +75,7 @@ Plan::Start as_grown(Plan::Start start, const Plan& plan) {
 void Conductor::carry_out(const Plan& plan) {
   for (const JobId id : plan.over_time) {
     Gang& gang = gang_of(id);
-    evicter_->evict({{&gang, gang.those(&Member::staying), "time_limit"}});
+    evictor_->evict({{&gang, gang.those(&Member::staying), "time_limit"}});
   }
   for (const Plan::Notice& notice : plan.notices) {
     Gang& gang = gang_of(notice.job);
@@ -139,8 +139,8 @@ void Conductor::learn_from(Gang& gang, const Trial::Misfit& misfit) {
   scene_->pause(gang, {reasons::unschedulable, misfit.why}, first_pause);
 }
 
-std::map<JobId, std::vector<Evicter::Victim>> Conductor::victims_of(const Plan& plan) {
-  std::map<JobId, std::vector<Evicter::Victim>> victims;
+std::map<JobId, std::vector<PodEvictor::Victim>> Conductor::victims_of(const Plan& plan) {
+  std::map<JobId, std::vector<PodEvictor::Victim>> victims;
   const auto add = [&](Gang& gang, std::vector<Member*> members, const Plan::Cause& cause) {
     if (members.empty()) return;
     const JobId job = cause.is_for_a_job() ? cause.beneficiary : 0;
@@ -170,11 +170,11 @@ std::map<JobId, std::vector<Evicter::Victim>> Conductor::victims_of(const Plan& 
 }
 
 // The claims, by uid, whose devices come free there once the victims and all who leave are gone.
-std::set<std::string> Conductor::claims_leaving(const Placement& place,
-                                                const std::vector<Evicter::Victim>& victims) const {
+std::set<std::string> Conductor::claims_leaving(
+    const Placement& place, const std::vector<PodEvictor::Victim>& victims) const {
   const State& state = scene_->board().state();
   std::set<const Member*> going;
-  for (const Evicter::Victim& victim : victims)
+  for (const PodEvictor::Victim& victim : victims)
     going.insert(victim.members.begin(), victim.members.end());
   for (const Replica& replica : place) {
     for (const auto& [job, count] : state.ledger.holders(replica.node)) {
@@ -204,9 +204,9 @@ std::set<std::string> Conductor::claims_leaving(const Placement& place,
 }
 
 // A gang is of no use without its head. The core is told to take it whole or not at all.
-bool Conductor::spares_heads(const std::vector<Evicter::Victim>& victims) {
+bool Conductor::spares_heads(const std::vector<PodEvictor::Victim>& victims) {
   bool spares = true;
-  for (const Evicter::Victim& victim : victims) {
+  for (const PodEvictor::Victim& victim : victims) {
     Gang& gang = *victim.gang;
     if (victim.members.size() == gang.those(&Member::staying).size() ||
         std::ranges::none_of(victim.members, [](const Member* one) { return one->pod->is_head(); }))
@@ -218,10 +218,10 @@ bool Conductor::spares_heads(const std::vector<Evicter::Victim>& victims) {
   return spares;
 }
 
-void Conductor::evict(const std::vector<Evicter::Victim>& victims, JobId beneficiary) {
+void Conductor::evict(const std::vector<PodEvictor::Victim>& victims, JobId beneficiary) {
   if (beneficiary == 0) {
-    for (const Evicter::Victim& victim : victims) {
-      if (spares_heads({victim}) && evicter_->evict({victim}))
+    for (const PodEvictor::Victim& victim : victims) {
+      if (spares_heads({victim}) && evictor_->evict({victim}))
         victim.gang->trimmed_in = scene_->turnover;
     }
     return;
@@ -233,7 +233,7 @@ void Conductor::evict(const std::vector<Evicter::Victim>& victims, JobId benefic
       Trial(*scene_).seat_all(*gang.application, place, claims_leaving(place, victims));
   if (misfit) {
     learn_from(gang, *misfit);
-  } else if (!spares_heads(victims) || !evicter_->evict(victims)) {
+  } else if (!spares_heads(victims) || !evictor_->evict(victims)) {
     withdraw(*scene_, gang);
     scene_->roster.dirty.insert(gang.id);
   }

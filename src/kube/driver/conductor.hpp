@@ -9,8 +9,8 @@ namespace allot::kube {
 // Carries out the core's plans, once they have passed what only the driver can check.
 class Conductor {
  public:
-  Conductor(Scene& scene, Launcher& launcher, Evicter& evicter, Reporter& reporter)
-      : scene_(&scene), launcher_(&launcher), evicter_(&evicter), reporter_(&reporter) {}
+  Conductor(Scene& scene, Launcher& launcher, PodEvictor& evictor, Reporter& reporter)
+      : scene_(&scene), launcher_(&launcher), evictor_(&evictor), reporter_(&reporter) {}
 
   void carry_out(const Plan& plan);
 
@@ -19,15 +19,15 @@ class Conductor {
   std::vector<Member*> start(const Plan::Start& start);
   void learn_from(Gang& gang, const Trial::Misfit& misfit);
   // By the job that they go for; zero if they go for none.
-  std::map<JobId, std::vector<Evicter::Victim>> victims_of(const Plan& plan);
-  bool spares_heads(const std::vector<Evicter::Victim>& victims);
+  std::map<JobId, std::vector<PodEvictor::Victim>> victims_of(const Plan& plan);
+  bool spares_heads(const std::vector<PodEvictor::Victim>& victims);
   std::set<std::string> claims_leaving(const Placement& place,
-                                       const std::vector<Evicter::Victim>& victims) const;
-  void evict(const std::vector<Evicter::Victim>& victims, JobId beneficiary);
+                                       const std::vector<PodEvictor::Victim>& victims) const;
+  void evict(const std::vector<PodEvictor::Victim>& victims, JobId beneficiary);
 
   Scene* scene_;
   Launcher* launcher_;
-  Evicter* evicter_;
+  PodEvictor* evictor_;
   Reporter* reporter_;
 };
 

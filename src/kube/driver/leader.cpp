@@ -24,7 +24,7 @@ std::size_t clutter_of(const Table& table) {
 }  // namespace
 
 Leader::Leader(EventLoop& loop, const Options& options)
-    : scene_(loop, options), observer_(loop, scene_, evicter_), books_(loop, scene_, observer_) {}
+    : scene_(loop, options), observer_(loop, scene_, evictor_), books_(loop, scene_, observer_) {}
 
 Leader::~Leader() {
   if (ready()) scene_.history.commit(scene_);
@@ -114,7 +114,7 @@ void Leader::recover() {
   for (auto& [id, gang] : scene_.roster.gangs()) {
     Roster::read(gang, scene_.world);
     recall_outlook(gang);
-    evicter_.resume(gang);
+    evictor_.resume(gang);
   }
   sync();
   core_wakes_ = scene_.now;
@@ -141,7 +141,7 @@ void Leader::sync() {
       Roster::read(*gang, scene_.world);
       track_work(scene_, *gang);
       seat_gang(scene_, *gang);
-      follow(scene_, *gang, evicter_);
+      follow(scene_, *gang, evictor_);
     }
     scene_.table->devices.refresh();
     for (const JobId id : dirty) {

@@ -40,9 +40,9 @@ class Leader {
   Scene scene_;
   Reporter reporter_{scene_};
   Launcher launcher_{scene_, reporter_};
-  Evicter evicter_{scene_, reporter_};
-  Conductor conductor_{scene_, launcher_, evicter_, reporter_};
-  Steward steward_{scene_, evicter_};
+  PodEvictor evictor_{scene_, reporter_};
+  Conductor conductor_{scene_, launcher_, evictor_, reporter_};
+  Steward steward_{scene_, evictor_};
   Releaser releaser_{scene_};
   Observer observer_;
   Books books_;

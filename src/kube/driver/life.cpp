@@ -85,7 +85,7 @@ bool is_due(Scene& scene, Gang& gang, Time due) {
 }
 
 // What cannot be made whole is of no use, and may keep another such gang from being.
-void watch_wholeness(Scene& scene, Gang& gang, Evicter& evicter) {
+void watch_wholeness(Scene& scene, Gang& gang, PodEvictor& evictor) {
   const std::vector<Member*> staying = gang.those(&Member::staying);
   if (staying.empty() || std::ssize(staying) + gang.excused >= gang.least ||
       std::ranges::all_of(gang.members, &Member::placed)) {
@@ -99,10 +99,10 @@ void watch_wholeness(Scene& scene, Gang& gang, Evicter& evicter) {
                        gang.pause.reason == reasons::binding;
   if (refused ||
       is_due(scene, gang, since + gang.spec.stages.ready_timeout.value_or(mending_patience)))
-    evicter.evict({{&gang, staying, "incomplete"}});
+    evictor.evict({{&gang, staying, "incomplete"}});
 }
 
-void watch_readiness(Scene& scene, Gang& gang, Evicter& evicter) {
+void watch_readiness(Scene& scene, Gang& gang, PodEvictor& evictor) {
   Career& career = gang.career;
   const std::vector<Member*> staying = gang.those(&Member::staying);
   if (staying.empty() || career.was_ready || !career.started) return;
@@ -118,7 +118,7 @@ void watch_readiness(Scene& scene, Gang& gang, Evicter& evicter) {
   if (!timeout || scene.now < gang.shielded_until || gang.delay.any()) return;
   // Nobody knows whether it was ready before this scheduler began.
   if (!is_due(scene, gang, std::max(*career.started, scene.began) + *timeout) ||
-      !evicter.evict({{&gang, staying, "ready_timeout"}}))
+      !evictor.evict({{&gang, staying, "ready_timeout"}}))
     return;
   scene.pause(gang,
               {reasons::gang, "its last run was not ready within " + format_duration(*timeout) +
@@ -202,7 +202,7 @@ void watch_max_wait(Scene& scene, Gang& gang) {
     reject(scene, gang);
 }
 
-void follow(Scene& scene, Gang& gang, Evicter& evicter) {
+void follow(Scene& scene, Gang& gang, PodEvictor& evictor) {
   if (gang.foreign) {
     if (gang.members.empty()) scene.roster.remove(gang);
     return;
@@ -222,8 +222,8 @@ void follow(Scene& scene, Gang& gang, Evicter& evicter) {
     scene.history.passed("stop", gang, scene.now);
   }
   if (!gang.members.empty()) {
-    watch_readiness(scene, gang, evicter);
-    watch_wholeness(scene, gang, evicter);
+    watch_readiness(scene, gang, evictor);
+    watch_wholeness(scene, gang, evictor);
     fail_barred_pods(scene, gang);
     return;
   }

@@ -42,13 +42,13 @@ std::string spread_of(const Board& board, const Gang& gang) {
 
 }  // namespace
 
-Observer::Observer(EventLoop& loop, Scene& scene, Evicter& evicter)
+Observer::Observer(EventLoop& loop, Scene& scene, PodEvictor& evictor)
     : scene_(&scene),
-      evicter_(&evicter),
+      evictor_(&evictor),
       settings_(read_monitoring(scene.options->settings.document, Driver::kubernetes)),
       casebook_(loop, settings_, desk()),
       monitor_(settings_, casebook_, points_a_job),
-      sickbay_(scene, evicter, settings_, casebook_),
+      sickbay_(scene, evictor, settings_, casebook_),
       scraper_(loop),
       power_(loop) {}
 
@@ -204,7 +204,7 @@ void Observer::mind_idleness(Gang& gang, const telemetry::Run& run) {
   const Millis idle = idleness.clock.idle_for();
   if (now - idleness.known_at > std::max(settings_.stale_after(), Millis{timeout.value / 2}) &&
       !std::exchange(idleness.told_of_limits, true)) {
-    evicter_->warn(
+    evictor_->warn(
         gang, "idle_unknown", "IdlenessUnknown",
         "its idle_timeout has no effect while no dcgm-exporter tells its own use of each "
         "of its GPUs");
@@ -212,9 +212,9 @@ void Observer::mind_idleness(Gang& gang, const telemetry::Run& run) {
   if (!idle.any()) {
     idleness.warned = false;
   } else if (idleness.warned && idle >= timeout && now >= gang.shielded_until) {
-    evicter_->evict({{&gang, gang.those(&Member::staying), "idle_timeout"}});
+    evictor_->evict({{&gang, gang.those(&Member::staying), "idle_timeout"}});
   } else if (idle * 2 >= timeout && !std::exchange(idleness.warned, true)) {
-    evicter_->warn(gang, "idle", "GpusIdle",
+    evictor_->warn(gang, "idle", "GpusIdle",
                    "it has left its GPUs idle for half of its idle_timeout of " +
                        format_duration(timeout) + ", and will be stopped unless it uses them");
   }

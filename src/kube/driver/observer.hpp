@@ -14,7 +14,7 @@ namespace allot::kube {
 // reads the exporters' pages; then the nodes and the gangs are gone through, a slice at a time.
 class Observer {
  public:
-  Observer(EventLoop& loop, Scene& scene, Evicter& evicter);
+  Observer(EventLoop& loop, Scene& scene, PodEvictor& evictor);
 
   // Due in each pass while the table is good. Returns when it is next due.
   std::optional<Time> tend();
@@ -69,7 +69,7 @@ class Observer {
   bool runs(JobId gang) const;
 
   Scene* scene_;
-  Evicter* evicter_;
+  PodEvictor* evictor_;
   Monitoring settings_;
   telemetry::Casebook casebook_;
   telemetry::Monitor monitor_;

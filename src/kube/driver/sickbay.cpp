@@ -41,9 +41,9 @@ bool is_pardoned(const Node& node) { return value_of(node.labels, pardon_label) 
 
 }  // namespace
 
-Sickbay::Sickbay(Scene& scene, Evicter& evicter, const Monitoring& settings,
+Sickbay::Sickbay(Scene& scene, PodEvictor& evictor, const Monitoring& settings,
                  telemetry::Casebook& casebook)
-    : scene_(&scene), evicter_(&evicter), settings_(&settings), casebook_(&casebook) {
+    : scene_(&scene), evictor_(&evictor), settings_(&settings), casebook_(&casebook) {
   for (const Json& stored : scene.history.kept(health_key)) {
     faults_[stored.at("uuid")] = {stored.at("node"), stored.at("index"), stored.at("reason"),
                                   stored.at("remap_failed"), stored.at("uncorrected")};
@@ -103,7 +103,7 @@ void Sickbay::admit(NodeId node, const Card& card, const std::vector<std::string
       return part.pods.contains(member->pod->meta.full_name());
     };
     if (std::ranges::any_of(card.parts, has_pod))
-      evicter_->warn(*member->gang, "gpu_fault", "GpuFault", finding.message);
+      evictor_->warn(*member->gang, "gpu_fault", "GpuFault", finding.message);
   }
   casebook_->raise(std::move(finding), scene_->now);
 }

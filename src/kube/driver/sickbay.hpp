@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "kube/driver/evicter.hpp"
 #include "kube/driver/outpost.hpp"
+#include "kube/driver/pod_evictor.hpp"
 #include "telemetry/casebook.hpp"
 
 namespace allot::kube {
@@ -27,7 +27,7 @@ class Sickbay {
     std::optional<Time> well_since;
   };
 
-  Sickbay(Scene& scene, Evicter& evicter, const Monitoring& settings,
+  Sickbay(Scene& scene, PodEvictor& evictor, const Monitoring& settings,
           telemetry::Casebook& casebook);
 
   // Both make the table stale if a GPU leaves service or returns.
@@ -52,7 +52,7 @@ class Sickbay {
   void save();
 
   Scene* scene_;
-  Evicter* evicter_;
+  PodEvictor* evictor_;
   const Monitoring* settings_;
   telemetry::Casebook* casebook_;
   std::map<std::string, Fault> faults_;  // by UUID

@@ -97,7 +97,7 @@ void Steward::clear_out() {
       // A disruption budget shields it for a while, and then it is tried again.
       if (std::ranges::count(staying, name, &Member::node) > 0 &&
           gang->shielded_until <= scene_->now)
-        evicter_->evict({{gang, staying, "withdraw"}});
+        evictor_->evict({{gang, staying, "withdraw"}});
       for (const Member* member : gang->members) {
         if (member->node == name && member->pod->meta.deleting) hurry(*member, withdrawal.by);
       }

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "kube/driver/evicter.hpp"
+#include "kube/driver/pod_evictor.hpp"
 
 namespace allot::kube {
 
@@ -12,7 +12,7 @@ namespace allot::kube {
 // annotation of the node, so every leader finds it.
 class Steward {
  public:
-  Steward(Scene& scene, Evicter& evicter) : scene_(&scene), evicter_(&evicter) {}
+  Steward(Scene& scene, PodEvictor& evictor) : scene_(&scene), evictor_(&evictor) {}
 
   // Tells a new table's scheduler of the withdrawals.
   void begin();
@@ -29,7 +29,7 @@ class Steward {
   void record(const char* event, NodeId node, const Withdrawal* withdrawal);
 
   Scene* scene_;
-  Evicter* evicter_;
+  PodEvictor* evictor_;
   std::map<NodeId, Withdrawal> withdrawn_;
   std::map<std::string, Time> hurried_;  // pods, by uid
   bool unjournalled_ = false;

@@ -1,4 +1,4 @@
-#include "kube/driver/evicter.hpp"
+#include "kube/driver/pod_evictor.hpp"
 
 #include <algorithm>
 
@@ -20,7 +20,7 @@ std::vector<const Pod*> pods_of(const std::vector<Member*>& members) {
 
 }  // namespace
 
-DisruptionBudgets::Charges Evicter::charges_under_way() {
+DisruptionBudgets::Charges PodEvictor::charges_under_way() {
   std::vector<Member*> members;
   std::erase_if(doomed_, [&](const std::string& uid) {
     Member* member = scene_->roster.member(uid);
@@ -33,7 +33,7 @@ DisruptionBudgets::Charges Evicter::charges_under_way() {
   return charges;
 }
 
-bool Evicter::evict(const std::vector<Victim>& victims) {
+bool PodEvictor::evict(const std::vector<Victim>& victims) {
   DisruptionBudgets::Charges charges = charges_under_way();
   bool allowed = true;
   for (const Victim& victim : victims) {
@@ -58,7 +58,7 @@ bool Evicter::evict(const std::vector<Victim>& victims) {
   return allowed;
 }
 
-void Evicter::doom(const Victim& victim) {
+void PodEvictor::doom(const Victim& victim) {
   Gang& gang = *victim.gang;
   Career& career = gang.career;
   const bool whole = victim.members.size() == gang.those(&Member::staying).size();
@@ -93,7 +93,7 @@ void Evicter::doom(const Victim& victim) {
 }
 
 // Admission may refuse one pod of several.
-void Evicter::rehearse(const Handle& round) {
+void PodEvictor::rehearse(const Handle& round) {
   round->rehearsals = round->uids.size();
   const auto then = [this, round](const Reply& reply) {
     if (!reply.ok() && reply.status != 404 && !std::exchange(round->refused, true))
@@ -111,11 +111,11 @@ void Evicter::rehearse(const Handle& round) {
     scene_->client.send(calls::evict(*scene_->roster.member(uid)->pod, true), then);
 }
 
-void Evicter::note_refusal(const Reply& reply) {
+void PodEvictor::note_refusal(const Reply& reply) {
   if (reply.status != 429) scene_->options->note("an eviction was refused: " + reply.message());
 }
 
-void Evicter::resume(Gang& gang) {
+void PodEvictor::resume(Gang& gang) {
   const Handle round = std::make_shared<Round>(
       Round{gang.id, {}, true, eviction_message(*scene_, gang, only(gang.space))});
   for (const Member* member : gang.those(&Member::doomed)) {
@@ -124,18 +124,18 @@ void Evicter::resume(Gang& gang) {
   }
 }
 
-void Evicter::warn(const Gang& gang, const char* reason, const char* event_reason,
-                   const std::string& message) {
+void PodEvictor::warn(const Gang& gang, const char* reason, const char* event_reason,
+                      const std::string& message) {
   scene_->history.warned(gang, reason, message, scene_->now);
   reporter_->announce(gang, "Warning", event_reason, message);
 }
 
-void Evicter::go_on(const Handle& round) {
+void PodEvictor::go_on(const Handle& round) {
   if (std::exchange(round->begun, true)) return;
   for (std::size_t index = 1; index < round->uids.size(); ++index) send(round, round->uids[index]);
 }
 
-void Evicter::send(const Handle& round, const std::string& uid) {
+void PodEvictor::send(const Handle& round, const std::string& uid) {
   const Member* member = scene_->roster.member(uid);
   if (member == nullptr || member->pod->meta.deleting) {
     go_on(round);
@@ -155,12 +155,12 @@ void Evicter::send(const Handle& round, const std::string& uid) {
   });
 }
 
-void Evicter::shield(Gang& gang) {
+void PodEvictor::shield(Gang& gang) {
   gang.shielded_until = scene_->clock() + shield_time;
   scene_->reseat_until(gang, gang.shielded_until);
 }
 
-void Evicter::spare(const Round& round) {
+void PodEvictor::spare(const Round& round) {
   Gang* gang = scene_->roster.gang(round.gang);
   if (gang == nullptr) return;
   for (const std::string& uid : round.uids) {

@@ -5,7 +5,7 @@
 namespace allot::kube {
 
 // Evicts pods through the eviction API: all that must go together, or none.
-class Evicter {
+class PodEvictor {
  public:
   struct Victim {
     Gang* gang = nullptr;
@@ -14,7 +14,7 @@ class Evicter {
     Gang* beneficiary = nullptr;
   };
 
-  Evicter(Scene& scene, Reporter& reporter) : scene_(&scene), reporter_(&reporter) {}
+  PodEvictor(Scene& scene, Reporter& reporter) : scene_(&scene), reporter_(&reporter) {}
 
   // Evicts them all or, if a disruption budget would refuse one, none. Those that it protects are
   // then left alone for a while.
