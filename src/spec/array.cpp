@@ -10,6 +10,7 @@
 #include "spec/job.hpp"
 #include "spec/limits.hpp"
 #include "spec/marks.hpp"
+#include "spec/shell.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
@@ -47,15 +48,6 @@ Range read_range(const Value& item) {
   if (range.step == 0) item.fail("has a step of zero");
   range.last -= (range.last - range.first) % range.step;
   return range;
-}
-
-// The first of a command's words that names a shell, or their number.
-std::size_t first_shell(const std::vector<std::string>& command) {
-  static const std::vector<std::string> shells = split("sh bash dash ksh zsh", " ");
-  const auto is_shell = [](const std::string& word) {
-    return std::ranges::count(shells, word.substr(word.rfind('/') + 1)) > 0;
-  };
-  return static_cast<std::size_t>(std::ranges::find_if(command, is_shell) - command.begin());
 }
 
 // Each path's hash stands for it, as there may be a million.
@@ -166,6 +158,7 @@ void settle_array(const Value& given, JobSpec& job) {
     if (filled_bytes(job) > most_filled_bytes)
       given.fail_at("params",
                     "would add more than the limit of 2 MiB to a task's command and output");
+    check_scripts(given, job);
   }
   if (job.is_array() && job.is_service())
     given.fail_at("array", "cannot be of services, which would all have one port");
@@ -183,12 +176,9 @@ JobSpec task_of(JobSpec array, std::int64_t index) {
   const Marks marks(params.get());
   for (std::string& variable : marks.variables(index)) task.env.push_back(std::move(variable));
   const std::vector<std::string> command = task.command;
-  const std::size_t shell = first_shell(command);
-  for (std::size_t word = 0; word < command.size(); ++word) {
-    const bool for_shell = word >= 2 && shell < word && command[word - 1].starts_with('-') &&
-                           command[word - 1].ends_with('c');
-    task.command[word] = Pattern(command[word], marks).filled(index, for_shell);
-  }
+  const std::vector<bool> scripts = scripts_in(command);
+  for (std::size_t word = 0; word < command.size(); ++word)
+    task.command[word] = Pattern(command[word], marks).filled(index, scripts[word]);
   // A cell that is empty must not leave the task without a program.
   if (!command.empty() && task.command[0].empty()) task.command[0] = command[0];
   task.output = Pattern(task.output, marks).filled(index);

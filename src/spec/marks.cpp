@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "spec/job.hpp"
+#include "spec/shell.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
@@ -24,35 +26,6 @@ bool is_plain_word(const std::string& text) {
     return std::isalnum(letter) != 0 ||
            std::string_view("_-+.,/:=@%").find(static_cast<char>(letter)) != std::string_view::npos;
   });
-}
-
-// Follows the quotes of a shell's line as that grows.
-class Quoting {
- public:
-  // The quote that is open at its end, or zero.
-  char open_after(std::string_view line) {
-    for (; read_ < line.size(); ++read_) {
-      const char letter = line[read_];
-      if (letter == '\\' && quote_ != '\'') {
-        ++read_;
-      } else if (letter == quote_) {
-        quote_ = 0;
-      } else if (quote_ == 0 && (letter == '"' || letter == '\'')) {
-        quote_ = letter;
-      }
-    }
-    return quote_;
-  }
-
- private:
-  std::size_t read_ = 0;
-  char quote_ = 0;
-};
-
-// One word's worth of a variable, in or out of quotes.
-std::string shell_reference(const std::string& name, char quote) {
-  if (quote == '"') return fmt::format("${{{}}}", name);
-  return fmt::format(fmt::runtime(quote == 0 ? R"("${{{}}}")" : R"('"${{{}}}"')"), name);
 }
 
 bool has_unknown_mark(std::string_view text) {
@@ -93,14 +66,16 @@ std::vector<std::string> Marks::variables(std::int64_t index) const {
   return all;
 }
 
-Pattern::Pattern(std::string_view text, const Marks& marks) : marks_(&marks), rest_(text) {
+Pattern::Pattern(std::string_view text, const Marks& marks)
+    : marks_(&marks), text_(text), rest_(text) {
   for (std::size_t from = 0, close = 0;
        (close = rest_.find('}', from)) != std::string_view::npos;) {
     const std::string_view part = rest_.substr(from, close - from);
     const std::size_t open = part.rfind('{');
     const bool is_mark = open != std::string_view::npos && (open == 0 || part[open - 1] != '$');
     if (const auto mark = is_mark ? marks.find(part.substr(open + 1)) : std::nullopt) {
-      pieces_.push_back({rest_.substr(0, from + open), *mark});
+      pieces_.push_back(
+          {rest_.substr(0, from + open), *mark, text.size() - rest_.size() + from + open});
       rest_.remove_prefix(close + 1);
       from = 0;
     } else {
@@ -119,15 +94,40 @@ bool Pattern::has_unknown_marks() const {
 
 std::string Pattern::filled(std::int64_t index, bool for_shell) const {
   std::string result;
-  Quoting quoting;
-  for (const auto& [before, mark] : pieces_) {
+  const std::vector<Quoting> quoting = quoting_in(for_shell && has_columns() ? text_ : "");
+  for (const auto& [before, mark, place] : pieces_) {
     result += before;
     const std::string value = marks_->value(mark, index);
     result += for_shell && !is_plain_word(value)
-                  ? shell_reference(marks_->variable(mark), quoting.open_after(result))
+                  ? shell_reference(marks_->variable(mark), quoting[place])
                   : value;
   }
   return result.append(rest_);
+}
+
+void check_scripts(const Value& given, const JobSpec& job) {
+  const Marks marks(job.params.get());
+  const std::vector<bool> scripts = scripts_in(job.command);
+  std::set<std::size_t> columns;  // that stand where no variable can
+  for (std::size_t word = 0; word < scripts.size(); ++word) {
+    if (!scripts[word]) continue;
+    const std::vector<Quoting> quoting = quoting_in(job.command[word]);
+    const Pattern pattern(job.command[word], marks);
+    for (const Pattern::Piece& piece : pattern.pieces()) {
+      if (quoting[piece.place] == Quoting::verbatim) columns.insert(piece.mark);
+    }
+  }
+  columns.erase(Marks::of_index);
+  for (const std::size_t column : columns) {
+    for (const std::vector<std::string>& row : job.params->rows) {
+      if (is_plain_word(row[column])) continue;
+      given.fail_at("command",
+                    fmt::format("has {{{0}}} in a here-document with a quoted delimiter, where the "
+                                "cell {1} cannot be filled in safely; read the variable {0} there, "
+                                "or take the quotes off the delimiter",
+                                marks.variable(column), in_quotes(row[column])));
+    }
+  }
 }
 
 std::size_t filled_bytes(const JobSpec& job) {

@@ -35,6 +35,7 @@ class Pattern {
   struct Piece {
     std::string_view before;
     std::size_t mark = 0;
+    std::size_t place = 0;  // of the mark in the whole text
   };
 
   Pattern(std::string_view text, const Marks& marks);
@@ -49,8 +50,12 @@ class Pattern {
  private:
   const Marks* marks_;
   std::vector<Piece> pieces_;
+  std::string_view text_;
   std::string_view rest_;
 };
+
+// Throws InputError if a shell could be given a cell neither as it is nor as a variable.
+void check_scripts(const Value& given, const JobSpec& job);
 
 // At most how much the cells of `params` add to one task's command and output.
 std::size_t filled_bytes(const JobSpec& job);

@@ -45,6 +45,18 @@ bool has_decimal_comma(const std::string& cell) {
          cell.find_first_not_of("+-0123456789,eE") == std::string::npos;
 }
 
+// A spreadsheet separates by semicolons where its numbers have commas. A column with "1,2,3" in it
+// holds lists.
+void put_decimal_points(Params& params) {
+  for (std::size_t column = 0; column < params.columns.size(); ++column) {
+    const auto is_list = [&](const auto& row) { return std::ranges::count(row[column], ',') > 1; };
+    if (std::ranges::any_of(params.rows, is_list)) continue;
+    for (std::vector<std::string>& row : params.rows) {
+      if (has_decimal_comma(row[column])) std::ranges::replace(row[column], ',', '.');
+    }
+  }
+}
+
 void check_size(const Value& value, std::size_t rows, std::size_t columns) {
   if (rows == 0) value.fail("has no rows");
   if (rows > limits::array_tasks || columns > most_params || rows * columns > most_values) {
@@ -89,11 +101,10 @@ Params from_file(const Value& value) {
     std::vector<std::string>& row = params.rows.emplace_back();
     for (const Value& column : header) {
       const Value* cell = cells.find(column.key);
-      std::string& text = row.emplace_back(cell ? cell->as_text() : "");
-      // A spreadsheet separates by semicolons where its numbers have commas.
-      if (table.delimiter() == ';' && has_decimal_comma(text)) std::ranges::replace(text, ',', '.');
+      row.push_back(cell ? cell->as_text() : "");
     }
   }
+  if (table.delimiter() == ';') put_decimal_points(params);
   return params;
 }
 

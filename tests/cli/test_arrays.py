@@ -124,6 +124,55 @@ def test_a_cell_stays_one_word_in_a_shells_line_in_or_out_of_quotes(server, writ
     assert output("1_0") == f'[{text}]["{text}][<{text}]' and not Path("hit").exists()
 
 
+AWKWARD = "a  *; $(touch hit) `touch hit` ' \" \\n"
+SHOW = "printf '[%s]'"
+
+
+@pytest.fixture
+def with_cell(server, write):
+    """Runs a command for one awkward cell, and returns its output."""
+    write("p.csv", 'cell\n"' + AWKWARD.replace('"', '""') + '"\n')
+    yield lambda *command: output(f"{submit('--params', 'p.csv', '--', *command)}_0")
+    assert not Path("hit").exists()
+
+
+def test_a_cell_stays_whole_anywhere_in_a_script(with_cell):
+    lines = ["# don't \"change\n" + SHOW + " {cell}",
+             "echo -n x#'' ${#HOME} >/dev/null; " + SHOW + " {cell} # it's {cell}",
+             'printf %s "$(' + SHOW + ' {cell})"', 'printf %s "$( (' + SHOW + ' "{cell}") )"',
+             'printf %s "`' + SHOW + ' {cell}`"', "printf %s $'[{cell}\\x5d'",
+             ": $((1 << (2))) <<<x\n" + SHOW + " {cell}",
+             "cat <<EOF | tr -d '\\n'\n[{cell}]\nEOF",
+             ": <<'A' <<- B\nit's\nA\n\t\"\n\tB\n" + SHOW + " {cell}",
+             "tr -d '\\n' <<EOF\n$(" + SHOW + " {cell})\nEOF"]
+    assert with_cell("bash", "-c", "\n".join(lines)) == f"[{AWKWARD}]" * len(lines)
+
+
+@pytest.mark.parametrize("start", ["sh -ce", "env A=1 bash -o pipefail -c -u", "bash -c --",
+                                   "sh wrap.sh sh -c"])
+def test_a_shells_script_is_found_after_any_options(with_cell, write, start):
+    write("wrap.sh", 'exec "$@"')
+    assert with_cell(*start.split(), SHOW + " {cell}") == f"[{AWKWARD}]"
+
+
+def test_a_scripts_own_c_flag_is_not_the_shells(with_cell, write):
+    write("train.sh", SHOW + ' "$@"')
+    assert with_cell("bash", "train.sh", "-c", "{cell}") == f"[-c][{AWKWARD}]"
+
+
+def test_a_here_document_that_expands_nothing_takes_only_plain_cells(server, write):
+    write("p.csv", "lr,layers\n0.1,64 128\n")
+    shell("cat <<\\E\n{lr}\nE", "--params", "p.csv")
+    assert output("1_0") == "0.1\n"
+    assert 'the cell "64 128" cannot be filled in safely' in refusal(
+        "submit", "--params", "p.csv", "--", "sh", "-c", "cat <<'E'\n{layers}\nE")
+
+
+def test_a_column_of_lists_keeps_its_commas_in_a_file_with_semicolons(server, write):
+    write("p.csv", "lr;layers\n0,1;64,128\n0,2;1,2,3\n")
+    assert output(f"{shell('echo {lr} {layers}', '--params', 'p.csv')}_0") == "0.1 64,128\n"
+
+
 def test_ranges_may_interleave(server):
     assert show(sleeper("--array", "0-8:2,1-9:2,9,12"))["array"] == "0-9,12"
 
