@@ -104,8 +104,12 @@ Backup back_up(const std::string& state_folder, const std::string& to, bool with
   if (mkdtemp(draft.data()) == nullptr) throw_errno("cannot make " + target.string());
   try {
     Backup made;
-    for (const fs::path& journal : journals)
-      copy_journal(journal, draft / journal.filename(), made);
+    for (const fs::path& journal : journals) {
+      const std::string copy = draft / journal.filename();
+      copy_journal(journal, copy, made);
+      // Copied over a crashed server's files, this replaces a log that would corrupt the backup.
+      const Fd empty_log(open((copy + "-wal").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), copy);
+    }
     if (with_logs && fs::is_directory(logs)) copy_logs(logs, draft + "/logs", made);
     if (syncfs(Fd(open(draft.c_str(), O_RDONLY | O_CLOEXEC), draft).get()) != 0) throw_errno(draft);
     if (rename(draft.c_str(), target.c_str()) != 0) throw_errno("cannot make " + target.string());

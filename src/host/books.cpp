@@ -40,9 +40,7 @@ Books::Books(EventLoop& loop, Site& site) : site_(&site), keeper_(loop, site.log
   // time since the last event.
   const Time last = site.last_heard;
   const bool rebooted = site.now() - Millis{uptime_ms()} >= last;
-  const bool from_backup =
-      site.provenance == Provenance::backup || site.provenance == Provenance::restored;
-  if (!last.any() || (!rebooted && !from_backup)) return;
+  if (!last.any() || (!rebooted && !is_backup(site.provenance))) return;
   keeper_.note_downtime(
       draw_up({&site.scheduler, last, {}, [](const Target& /*gpu*/) { return ""; }}), last);
 }

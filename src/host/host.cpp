@@ -15,6 +15,7 @@
 #include "spec/deadline_answer.hpp"
 #include "spec/instants.hpp"
 #include "spec/sources.hpp"
+#include "spec/text.hpp"
 
 namespace allot {
 namespace {
@@ -62,6 +63,11 @@ Host::Host(EventLoop& loop, const StateFolder& folder, Inventory inventory, Sett
       rations_(jobs_),
       first_commit_at_(site_.now() +
                        (site_.logbook.headroom().exhausted() ? disk_poll : Millis{})) {
+  if (is_backup(site_.provenance) && !tokens_.all().empty()) {
+    fmt::print(stderr,
+               "allot: the backup has {}, valid even if revoked since; see allot token list\n",
+               count_of(std::ssize(tokens_.all()), "token"));
+  }
   restore_recent_use();
   jobs_.reconnect();
 }

@@ -20,6 +20,10 @@ enum class Provenance {
   restored,  // a backup, in the place of the folder that it was made of
 };
 
+inline bool is_backup(Provenance provenance) {
+  return provenance == Provenance::backup || provenance == Provenance::restored;
+}
+
 // What a backup keeps as its `home_state`, given the original's.
 std::string home_of_backup(const std::string& home);
 // From the next commit on, the journal is at home in this folder.

@@ -1,6 +1,7 @@
 """`allot backup`, and what a server does with a backup, a copy or a newer version's folder."""
 
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -123,6 +124,25 @@ def test_a_backup_put_in_the_originals_place_runs_no_job_twice(server):
     restore(server, "saved")
     assert ended(job)["end_reason"] == "lost" and Path("runs").read_text() == "ran\n"
     assert "no longer kept" in allot("logs", job, status=1).stderr
+
+
+def test_a_restore_warns_that_revoked_tokens_are_back(server):
+    allot("token", "create", "--name", "laptop")
+    allot("backup", "saved")
+    allot("token", "revoke", 1)
+    restore(server, "saved")
+    assert "the backup has 1 token, valid even if revoked since" in server.log.read_text()
+
+
+def test_a_backup_may_be_copied_over_the_files_of_a_server_that_crashed(server):
+    output(shell("echo result"))
+    allot("backup", "saved")
+    for _ in range(20):
+        shell("true")
+    server.stop(signal.SIGKILL)
+    shutil.copytree("saved", server.state, dirs_exist_ok=True)
+    server.start()
+    assert [job["id"] for job in listed("ps", "--all")] == [1] and output(1) == "result\n"
 
 
 @pytest.fixture(params=["as it is", "without cgroups"])
