@@ -7,7 +7,11 @@ namespace allot {
 namespace {
 
 int scenario(const Arguments& arguments) {
-  print_json(connect(arguments).get("/v1/scenario"));
+  const Client client = connect(arguments);
+  if (!client.get("/v1/server?brief=1").contains("kubernetes"))
+    throw InputError(
+        "allot scenario is for a Kubernetes cluster, and this server runs one machine");
+  print_json(client.get("/v1/scenario"));
   return 0;
 }
 

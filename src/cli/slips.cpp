@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include "os/process.hpp"
+#include "spec/marks.hpp"
+#include "spec/shell.hpp"
 #include "spec/text.hpp"
 
 namespace allot {
@@ -27,6 +29,9 @@ bool is_on_path(const std::string& program, const fs::path& workdir) {
 std::string obstacle_to(const JobSpec& job) {
   const fs::path workdir = job.workdir.empty() ? "." : job.workdir;
   if (!is_there(workdir)) return "there is no folder " + in_quotes(job.workdir);
+  const fs::path logs = fs::path(job.output).parent_path();
+  if (logs.native().find_first_of("{~") == std::string::npos && !is_there(workdir / logs))
+    return "there is no folder " + in_quotes(logs.native()) + " for its output";
   const std::string& program = job.command.at(0);
   const bool is_path = program.find('/') != std::string::npos;
   if (is_path ? can_run(workdir / program) : is_on_path(program, workdir)) return "";
@@ -40,15 +45,22 @@ std::string obstacle_to(const JobSpec& job) {
   return "there is no program " + name;
 }
 
-// "{rate}", if that stands in a word of the command. Words with spaces are scripts, which have
-// braces of their own.
-std::string mark_in(const std::string& word) {
-  const std::size_t open = word.find('{');
-  if (open == std::string::npos || word.find_first_of(" $") != std::string::npos) return "";
-  const std::size_t close =
-      lower(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-", open + 1);
-  if (close == std::string::npos || close == open + 1 || word[close] != '}') return "";
-  return word.substr(open, close - open + 1);
+// The first of the form "{rate}" in a word of the command. A script has programs with braces of
+// their own in quotes, so there only a mark in the open counts, or one that is quoted by itself.
+std::string mark_in(const std::string& word, bool is_script) {
+  if (!is_script && word.find_first_of(" $") != std::string::npos) return "";
+  const std::vector<Quoting> quoting = quoting_in(is_script ? word : "");
+  const std::string lowered = lower(word);
+  for (std::size_t open = 0; (open = word.find('{', open)) != std::string::npos; ++open) {
+    const std::size_t close =
+        lowered.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-", open + 1);
+    if (close == std::string::npos || close == open + 1 || word[close] != '}') continue;
+    const char before = open > 0 ? word[open - 1] : ' ';
+    const std::size_t outside = before == '"' ? open - 1 : open;
+    if (before != '$' && (!is_script || quoting[outside] == Quoting::none))
+      return word.substr(open, close - open + 1);
+  }
+  return "";
 }
 
 std::string marks_of(const JobSpec& array) {
@@ -59,21 +71,41 @@ std::string marks_of(const JobSpec& array) {
   return join(marks, ", ");
 }
 
+std::vector<std::string> unfilled_marks(const JobSpec& array) {
+  std::vector<std::string> slips;
+  const Marks marks(array.params.get());
+  const std::vector<bool> scripts = scripts_in(array.command);
+  for (std::size_t word = 0; word < scripts.size(); ++word) {
+    // Braces in a cell are no marks, so each that is known gives way to a plain word.
+    std::string text = array.command[word];
+    const Pattern pattern(array.command[word], marks);
+    for (const Pattern::Piece& piece : pattern.pieces()) text[piece.place] = '_';
+    if (const std::string mark = mark_in(text, scripts[word]); !mark.empty())
+      slips.push_back(mark + " is left as it is; allot fills in only " + marks_of(array));
+  }
+  for (const auto& [key, text] :
+       {std::pair("env", join(array.env, " ")), {"prepare", array.stages.prepare}}) {
+    const Pattern pattern(text, marks);
+    if (pattern.pieces().empty()) continue;
+    slips.push_back(std::string("marks are filled in only in command and output, not in ") + key +
+                    "; each task has the variable " + marks.variable(pattern.pieces()[0].mark));
+  }
+  return slips;
+}
+
 }  // namespace
 
 std::vector<std::string> slips_in(const JobSpec& job) {
   if (job.command.empty()) return {};
-  std::vector<std::string> slips;
   const bool has_tasks = job.params != nullptr || !job.array.empty();
+  std::vector<std::string> slips = has_tasks ? unfilled_marks(job) : std::vector<std::string>();
   const std::int64_t first = !job.array.empty() ? job.array.ranges().front().first : 0;
   const JobSpec run = has_tasks ? task_of(job, first) : job;
-  for (const std::string& word : run.command) {
-    if (const std::string mark = mark_in(word); has_tasks && !mark.empty())
-      slips.push_back(mark + " is left as it is; allot fills in only " + marks_of(job));
-  }
   const bool has_own_path = std::ranges::any_of(
       run.env, [](const std::string& entry) { return entry.starts_with("PATH="); });
-  if (has_own_path || !job.stages.prepare.empty() || !job.after.empty()) return slips;
+  if (has_own_path || !job.stages.prepare.empty() || !job.after.empty() ||
+      job.workdir.starts_with('~'))
+    return slips;
   if (const std::string obstacle = obstacle_to(run); !obstacle.empty())
     slips.push_back("as things are, it will fail to start: " + obstacle);
   return slips;

@@ -23,7 +23,13 @@ std::pair<std::optional<Time>, std::optional<Time>> read_span(const Arguments& a
   };
   const std::optional<Value> last = arguments.value("to");
   const std::optional<Time> from = read(arguments.value("from"));
-  const std::optional<Time> to = read(last);
+  std::optional<Time> to = read(last);
+  // At noon, the 17:00 of "from 09:00 to 17:00" is today's.
+  if (origin && from && last && to <= from && last->text.find(':') <= 2) {
+    const Millis next = read_instant(*last, now, now);
+    if (format_local_time(next).starts_with(format_local_time(now).substr(0, 10)))
+      to = next - *origin;
+  }
   if (from && last && to <= from) last->fail("is not after --from; a day means its beginning");
   return {from, to};
 }

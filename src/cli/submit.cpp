@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/connect.hpp"
 #include "cli/job_flags.hpp"
@@ -114,10 +115,25 @@ void print_taken(const Json& answer, bool as_json) {
 
 bool has_image(const Value& job) { return stated(job, "image") != nullptr; }
 
-int send(const Client& client, const Arguments& arguments, const std::vector<Value>& jobs,
-         const Value& flags, const Json& submitter) {
+// Each is told once, with the line of the first job that has it.
+void note_slips(const std::vector<Value>& jobs, const Json& sent) {
+  constexpr std::size_t most_slips = 10;
+  std::set<std::string> told;
+  for (std::size_t index = 0; index < jobs.size() && told.size() < most_slips; ++index) {
+    for (const std::string& slip : slips_in(read_job(to_value(sent[index]), {}, Driver::server))) {
+      if (told.insert(slip).second) note(jobs[index].origin.prefix() + slip);
+    }
+  }
+}
+
+Json body_for(const std::vector<Value>& jobs, const Value& flags) {
   Json body{{"jobs", Json::array()}};
   for (const Value& job : jobs) body["jobs"].push_back(overlay(job, flags));
+  return body;
+}
+
+int send(const Client& client, const Arguments& arguments, const std::vector<Value>& jobs,
+         Json& body, const Json& submitter) {
   // This machine's variables and folders mean nothing on another.
   if (!client.is_remote()) body["submitter"] = submitter;
   try {
@@ -149,7 +165,8 @@ int submit_script(Arguments arguments, const slurm::Script& script) {
   Value job = to_value(slurm::job_for(client, script.options,
                                       std::filesystem::path(words[0]).filename(), words, &script));
   job.origin.file = std::make_shared<std::string>(printable(words[0]));
-  return send(client, arguments, {job}, flags, slurm::submitter_for(script.options));
+  Json body = body_for({job}, flags);
+  return send(client, arguments, {job}, body, slurm::submitter_for(script.options));
 }
 
 int submit(const Arguments& arguments) {
@@ -174,10 +191,9 @@ int submit(const Arguments& arguments) {
   }
   arguments.forbid({"kubeconfig", "namespace"}, "goes with --image");
   const Client client = connect(arguments);
-  const int status = send(client, arguments, jobs, flags, this_submitter());
-  if (status == 0 && arguments.operands.empty() && !client.is_remote()) {
-    for (const std::string& slip : slips_in(read_job(flags, {}, Driver::server))) note(slip);
-  }
+  Json body = body_for(jobs, flags);
+  const int status = send(client, arguments, jobs, body, this_submitter());
+  if (status == 0 && !client.is_remote()) note_slips(jobs, body["jobs"]);
   return status;
 }
 

@@ -43,6 +43,14 @@ void check_served(const JobSpec& spec, const Submitter& submitter) {
     throw InputError("env: ALLOT_PORT would have no effect: allot gives each replica its own");
 }
 
+// No shell has expanded a `~` in a job file.
+void expand_home(std::string& path, const Submitter& submitter) {
+  if (path != "~" && !path.starts_with("~/")) return;
+  const auto is_home = [](const std::string& entry) { return entry.starts_with("HOME=/"); };
+  const auto home = std::ranges::find_if(submitter.environment, is_home);
+  if (home != submitter.environment.end()) path.replace(0, 1, home->substr(home->find('/')));
+}
+
 }  // namespace
 
 void check_servable(const JobSpec& spec, const Site& site) {
@@ -69,6 +77,8 @@ JobSpec read_submitted(const Value& keys, const Submitter& submitter, const Pers
         "array: its tasks cannot share a terminal, so use allot submit, not allot run");
   if (spec.is_service()) check_served(spec, submitter);
   if (spec.name.empty()) spec.name = command_name(spec);
+  expand_home(spec.workdir, submitter);
+  expand_home(spec.output, submitter);
   spec.workdir = spec.workdir.empty()
                      ? submitter.folder
                      : (std::filesystem::path(submitter.folder) / spec.workdir).string();

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import socket
 import time
 
@@ -204,6 +205,14 @@ def test_a_report_begins_no_earlier_than_the_journal(server, start):
     report = listed("report", "capacity", f"--from={start}")
     assert report["t"] == listed("report", "capacity")["t"]
     assert report["capacity_gpu_seconds"] == pytest.approx(4 * report["seconds"])
+
+
+def test_a_span_may_end_later_today(server):
+    # In this zone it is between 12:00 and 13:00.
+    midday = {"env": {**os.environ, "TZ": f"X{time.gmtime().tm_hour - 12:+}"}}
+    submit("--", "true")
+    assert "submit" in allot("events", "--from", "09:00", "--to", "17:00", **midday).stdout
+    assert "is not after" in refusal("events", "--from", "10:00", "--to", "09:00", **midday)
 
 
 @pytest.mark.parametrize("ago, least, most", [("1y", 364, 367), ("2 years ago", 729, 732),

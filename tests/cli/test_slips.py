@@ -1,5 +1,6 @@
 """The mistakes that newcomers make, and what they are told."""
 
+import os
 import shlex
 
 import pytest
@@ -23,6 +24,7 @@ def files(write):
     ("-- job.sh", "write ./job.sh"),
     ("-- 'echo hello'", "leave out the quotes"),
     ("-- pyhton train.py", 'there is no program "pyhton"'),
+    ("--output logs/{id}.txt -- true", 'there is no folder "logs" for its output'),
     ("--workdir absent -- true", 'there is no folder "absent"')])
 def test_a_job_that_cannot_start_is_taken_with_a_warning(server, files, arguments, warning):
     done = allot("submit", *shlex.split(arguments))
@@ -33,7 +35,10 @@ def test_a_job_that_cannot_start_is_taken_with_a_warning(server, files, argument
 @pytest.mark.parametrize("arguments, warning", [
     ("--params grid.csv -- echo --lr={rate}", "{rate} is left as it is; allot fills in only "
                                               "{index}, {lr}"),
-    ("--array 0-1 -- echo {i}", "{i} is left as it is")])
+    ("--array 0-1 -- echo {i}", "{i} is left as it is"),
+    ("--params grid.csv -- sh -c 'echo $HOME \"{rate}\"'", "{rate} is left as it is"),
+    ("--array 0-1 --env SEED={index} -- true", "not in env; each task has the variable ALLOT_ARR"),
+    ("--params grid.csv --prepare 'echo {lr}' -- true", "not in prepare")])
 def test_a_mark_that_nothing_fills_in_is_pointed_out(server, files, arguments, warning):
     assert warning in allot("submit", *shlex.split(arguments)).stderr
 
@@ -41,10 +46,29 @@ def test_a_mark_that_nothing_fills_in_is_pointed_out(server, files, arguments, w
 @pytest.mark.parametrize("arguments", [
     "-- ./job.sh", "--workdir / -- bin/true", "--env PATH=. -- job.sh", "-- echo {braces}",
     "--prepare 'cp job.sh made' -- ./made", "--params grid.csv -- echo {LR} {index} {} ${HOME}",
-    "--array 0-1 -- sh -c 'echo | awk {print}'"])
+    "--array 0-1 -- sh -c \"echo {index} ${HOME} {a,b} | awk '{print}'\""])
 def test_a_job_that_will_work_gets_no_warning(server, files, arguments):
     done = allot("submit", *shlex.split(arguments))
     assert done.stderr == "" and ended(int(done.stdout))["state"] == "succeeded"
+
+
+def test_a_job_files_slips_are_told_once_with_their_line(server, files, write):
+    write("jobs.yaml", "- {command: 'true'}\n" + "- {params: grid.csv, command: 'echo {r}'}\n" * 2)
+    assert allot("submit", "jobs.yaml").stderr == (
+        "allot: jobs.yaml:2: {r} is left as it is; allot fills in only {index}, {lr}\n")
+
+
+def test_a_tilde_in_a_job_file_is_the_home_folder(server, write, tmp_path):
+    (tmp_path / "home/work").mkdir(parents=True)
+    write("job.yaml", "{command: pwd, workdir: ~/work, output: ~/out.txt}")
+    done = allot("submit", "job.yaml", env={**os.environ, "HOME": str(tmp_path / "home")})
+    allot("wait", int(done.stdout))
+    assert done.stderr == ""
+    assert (tmp_path / "home/out.txt").read_text() == f"{tmp_path}/home/work\n"
+
+
+def test_scenario_says_that_it_is_for_a_cluster(server):
+    assert "is for a Kubernetes cluster" in refusal("scenario")
 
 
 def test_the_line_that_is_suggested_for_a_script_runs_it(server, write):
