@@ -28,6 +28,13 @@ def test_an_install_has_a_program_units_that_name_it_and_a_man_page_of_every_fla
         assert [flag for flag in flags if flag + "\\fR" not in text] == ["--help"]
 
 
+def test_each_link_of_the_installed_manual_leads_to_an_installed_file():
+    run("cmake", "--install", BUILD, "--prefix", Path.cwd())
+    targets = [page.parent / link for page in Path("share/doc/allot").rglob("*.md")
+               for link in re.findall(r"]\(([^#):]+)[#)]", page.read_text())]
+    assert targets and [target for target in targets if not target.exists()] == []
+
+
 def test_the_commented_configuration_is_valid_as_it_is_and_with_every_setting_on(configured):
     text = (ROOT / "deploy/allot.yaml").read_text()
     server = configured(text)
