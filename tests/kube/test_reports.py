@@ -9,7 +9,7 @@ import pytest
 
 from exporters import StandInExporters, card
 from harness import eventually, run
-from objects import node, pod
+from objects import node, pod, queue
 from openapi import check, operations
 from surroundings import ALLOT
 
@@ -82,6 +82,21 @@ def test_a_token_sees_no_other_namespace_in_any_of_them(cluster):
     assert [allot.http(path, token)[0] for path in ["/metrics", "/v1/accounts"]] == [403, 403]
     assert [allot.http(path)[0] for path in ["/", "/dashboard.js", "/metrics"]] == [200, 200, 401]
     assert allot("dashboard").stdout == allot.url + "/\n"
+
+
+def test_a_victim_learns_only_the_id_of_a_job_in_a_namespace_that_it_cannot_see(cluster):
+    cluster.create(node("n"), queue("a", quota=0), queue("b", quota=8))
+    allot = cluster.start()
+    cluster.run(pod("mine", 8, namespace="own", queue="a", preemptible=True))
+    cluster.run(pod("secret", 8, namespace="hidden", queue="b"))
+    [evict] = [event for event in map(json.loads, allot("events", "--json").stdout.splitlines())
+               if event["event"] == "evict"]
+    assert (evict["for"], evict["for_namespace"]) == ("hidden/secret", "hidden")
+    token = cluster.user("stranger", "own")
+    assert f'"for":"job {evict["for_id"]}"' in allot.http("/v1/events", token)[1]
+    for path in ["/v1/events", "/v1/jobs?all=1", f"/v1/jobs/{evict['id']}"]:
+        status, text = allot.http(path, token)
+        assert status == 200 and "hidden" not in text and "secret" not in text, path
 
 
 def test_the_leader_has_the_metrics_and_one_that_stands_by_says_so(cluster):
