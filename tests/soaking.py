@@ -69,5 +69,9 @@ def soak(steps, early_steps, pause, pid):
                      for sixth in range(2, 6)] for name in samples[0][1]}
     for name, medians in levels.items():
         print(f"{name}, the median of each quarter of the last process's life: {medians}")
-    # In the first quarter its caches fill.
-    return [name for name, (_, second, _, last) in levels.items() if last > 1.1 * second + 4]
+    # In the first quarter its caches fill. But the thread that makes the accounts' balances starts
+    # only when the first is due, with a cache of SQLite's of its own.
+    new_thread = levels["threads"][3] > levels["threads"][1]
+    leeway = {"KiB of heap and stacks": 2000 * new_thread, "threads": 1, "descriptors": 4}
+    return [name for name, (_, second, _, last) in levels.items()
+            if last > 1.1 * second + leeway[name]]

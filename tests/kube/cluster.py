@@ -22,7 +22,8 @@ SWEPT = ["CronJob", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job
 
 def need_programs(*programs):
     for program in programs:
-        need(shutil.which(program, path=PATH), f"{program}, which scripts/test installs")
+        need(shutil.which(program, path=PATH),
+             f"{program}, which scripts/test installs if there is micromamba")
 
 
 def key_of(item):
