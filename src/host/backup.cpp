@@ -108,7 +108,7 @@ Backup back_up(const std::string& state_folder, const std::string& to, bool with
       const std::string copy = draft / journal.filename();
       copy_journal(journal, copy, made);
       // Copied over a crashed server's files, this replaces a log that would corrupt the backup.
-      const Fd empty_log(open((copy + "-wal").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), copy);
+      write_file(copy + "-wal", "");
     }
     if (with_logs && fs::is_directory(logs)) copy_logs(logs, draft + "/logs", made);
     if (syncfs(Fd(open(draft.c_str(), O_RDONLY | O_CLOEXEC), draft).get()) != 0) throw_errno(draft);
